@@ -1,0 +1,3 @@
+//! The `tickscope` program.
+
+fn main() {}

@@ -1,0 +1,175 @@
+use std::fmt;
+
+/// Names a connection within one recording. It is never reused.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConnectionId(pub u32);
+
+/// The way a packet travels. It means the same at both ends.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Direction {
+    /// Server to client.
+    #[default]
+    Down,
+    /// Client to server.
+    Up,
+}
+
+impl Direction {
+    /// Both directions, in the order of [`Self::index`].
+    pub const BOTH: [Self; 2] = [Self::Down, Self::Up];
+
+    /// 0 for down and 1 for up, to index a pair.
+    #[inline]
+    pub const fn index(self) -> usize {
+        self as usize
+    }
+
+    /// The other direction.
+    pub const fn reverse(self) -> Self {
+        match self {
+            Self::Down => Self::Up,
+            Self::Up => Self::Down,
+        }
+    }
+
+    /// `down` or `up`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Down => "down",
+            Self::Up => "up",
+        }
+    }
+}
+
+impl fmt::Display for Direction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// The end of a connection at which it was recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    /// The player's end.
+    Client,
+    /// The server's end.
+    Server,
+}
+
+impl Role {
+    /// The direction in which this end sends.
+    #[inline]
+    pub const fn sends(self) -> Direction {
+        match self {
+            Self::Client => Direction::Up,
+            Self::Server => Direction::Down,
+        }
+    }
+
+    /// The direction in which this end receives.
+    #[inline]
+    pub const fn receives(self) -> Direction {
+        self.sends().reverse()
+    }
+
+    /// `client` or `server`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Client => "client",
+            Self::Server => "server",
+        }
+    }
+}
+
+/// What carries a connection's packets, which decides their size on the wire.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Carrier {
+    /// UDP over IPv4.
+    UdpIpv4,
+    /// UDP over IPv6.
+    UdpIpv6,
+}
+
+impl Carrier {
+    /// UDP to or from this address. An IPv4 address mapped into IPv6 travels as IPv4.
+    pub fn udp(address: std::net::IpAddr) -> Self {
+        if address.to_canonical().is_ipv4() { Self::UdpIpv4 } else { Self::UdpIpv6 }
+    }
+
+    /// The bytes of UDP and IP header on each packet.
+    pub const fn header_bytes(self) -> u32 {
+        match self {
+            Self::UdpIpv4 => 28,
+            Self::UdpIpv6 => 48,
+        }
+    }
+}
+
+/// How much of a connection is recorded. Each tier includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Tier {
+    /// Figures for live views, such as the net graph, and log messages. No packet is stored.
+    Stats,
+    /// One record for each packet, with its categories.
+    Packets,
+    /// Each packet's span tree too.
+    Fields,
+}
+
+impl Tier {
+    /// Every tier, lowest first.
+    pub const ALL: [Self; 3] = [Self::Stats, Self::Packets, Self::Fields];
+
+    /// `stats`, `packets` or `fields`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Stats => "stats",
+            Self::Packets => "packets",
+            Self::Fields => "fields",
+        }
+    }
+}
+
+/// Who a connection is with, and what its source is able to see of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ConnectionInfo {
+    /// The end at which it was recorded.
+    pub role: Role,
+    /// A name for people, such as the player's.
+    pub name: String,
+    /// The other end's address or id.
+    pub peer: Option<String>,
+    /// What carries its packets. Without it there is no rate on the wire.
+    pub carrier: Option<Carrier>,
+    /// The only direction that the source sees, as in a demo. The other is unknown, not idle.
+    pub only_direction: Option<Direction>,
+    /// Choke uses up sequence numbers too, so a gap in them is `skipped` and not `lost`.
+    pub gaps_may_be_choke: bool,
+    /// The source never sees packets: each [`Packet`](crate::Packet) is one message of the game's.
+    pub messages_only: bool,
+}
+
+impl ConnectionInfo {
+    /// A connection whose packets are seen in both directions.
+    pub fn new(role: Role, name: impl Into<String>) -> Self {
+        Self {
+            role,
+            name: name.into(),
+            peer: None,
+            carrier: None,
+            only_direction: None,
+            gaps_may_be_choke: false,
+            messages_only: false,
+        }
+    }
+
+    /// The same connection, over UDP to `peer`.
+    pub fn udp(self, peer: std::net::SocketAddr) -> Self {
+        Self { peer: Some(peer.to_string()), carrier: Some(Carrier::udp(peer.ip())), ..self }
+    }
+
+    /// Whether the source sees the packets that travel in `direction`.
+    pub fn sees(&self, direction: Direction) -> bool {
+        self.only_direction.is_none_or(|only| only == direction)
+    }
+}

@@ -1,0 +1,31 @@
+//! The vocabulary of tickscope. Every source produces a stream of [`Event`]s, and every view is a
+//! [`Sink`] that consumes that stream and nothing else.
+//!
+//! What a source does not know is absent (`None`), never zero.
+
+mod category;
+mod connection;
+mod event;
+mod game;
+mod label;
+pub mod limits;
+mod packet;
+mod sequence;
+pub mod settings;
+mod span;
+mod stream;
+pub mod text;
+mod time;
+
+pub use category::{Category, CategoryStyle};
+pub use connection::{Carrier, ConnectionId, ConnectionInfo, Direction, Role, Tier};
+pub use event::{Event, EventKind, Figure, Gap, Level, Note, RecordingInfo, Sample};
+pub use game::{Correction, Frame, Input, InputStage, ServerTick};
+pub use label::{LabelId, LabelInfo, LabelKind, Labels, LabelsFull};
+pub use packet::{
+    AckTiming, Choke, Delivery, Fate, Fragment, HoldReason, Message, NotSent, Outcome, Packet,
+};
+pub use sequence::Sequence;
+pub use span::{MessagePart, Span, TreeBuilder, Value};
+pub use stream::{ReadReport, Sink};
+pub use time::Micros;

@@ -1,0 +1,172 @@
+use crate::{Category, Direction, LabelId, MessagePart, Micros, Sequence, Span};
+
+/// One datagram, sent or received. The event's time is when the recording end handled it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Packet {
+    /// The way it travels.
+    pub direction: Direction,
+    /// Its UDP payload; in a demo, its messages.
+    pub bytes: u32,
+    /// Its size before compression, which is what its spans and categories then describe.
+    pub uncompressed_bytes: Option<u32>,
+    /// Its number among the packets of its direction. Handshakes often have none.
+    pub sequence: Option<Sequence>,
+    /// Its place among the fragments that share its sequence number.
+    pub fragment: Option<Fragment>,
+    /// The newest sequence number of the other direction that it acknowledges.
+    pub ack: Option<u64>,
+    /// The game tick that it belongs to.
+    pub tick: Option<u32>,
+    /// When it was sent, on the sender's clock.
+    pub sender_time: Option<Micros>,
+    /// How long it lay in the socket before the recording end read it.
+    pub socket_wait: Option<Micros>,
+    /// Present on each update of a sender whose choke is known, even when there was none.
+    pub choke: Option<Choke>,
+    /// XXH64 of its payload with seed 0, to recognise it at the other end.
+    pub content_hash: Option<u64>,
+    /// It is part of connecting or loading, or a full state: no sample of steady play.
+    pub setup: bool,
+    /// Its bits in each category, each at most once and in stacking order. The rest are in none.
+    pub categories: Vec<(Category, u32)>,
+    /// Its span tree.
+    pub spans: Vec<Span>,
+    /// Which of its spans are ranges of messages, in the order of the spans.
+    pub parts: Vec<MessagePart>,
+    /// The bytes that its spans describe.
+    pub payload: Option<Vec<u8>>,
+}
+
+impl Packet {
+    /// A packet of which only direction and size are known.
+    pub fn new(direction: Direction, bytes: u32) -> Self {
+        Self { direction, bytes, ..Self::default() }
+    }
+
+    /// The size that its spans and categories describe.
+    pub fn content_bytes(&self) -> u32 {
+        self.uncompressed_bytes.unwrap_or(self.bytes)
+    }
+}
+
+/// One of several datagrams that share a sequence number, which arrives only if all of them do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fragment {
+    /// Its place, from 0.
+    pub index: u16,
+    /// How many there are. Some protocols tell only in the last.
+    pub count: Option<u16>,
+}
+
+/// How the sender held back between its previous update and this one.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Choke {
+    /// The times that it held back a packet that was due.
+    pub times: u32,
+    /// The wanted updates that never left because of it. A sender that checks more often than it
+    /// wants to send holds back several times for each.
+    pub missed_updates: f32,
+}
+
+impl Choke {
+    /// The choke of a sender that checks once for each update that it wants to send.
+    pub fn times(times: u32) -> Self {
+        Self { times, missed_updates: times as f32 }
+    }
+}
+
+/// The span tree of something that is serialised first, and packed, sliced, resent or broadcast
+/// later. It costs bits only where a packet's [`MessagePart`] refers to it.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Message {
+    /// Unique in the recording, whatever the connection.
+    pub id: u64,
+    /// Its size.
+    pub bits: u32,
+    /// Its span tree.
+    pub spans: Vec<Span>,
+}
+
+/// A received message was handed to the game.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Delivery {
+    /// The channel that it came on.
+    pub channel: u16,
+    /// How long it waited, whole, for messages before it. It is zero when nothing blocked it.
+    pub blocked: Micros,
+    /// The copies of it that came besides the first.
+    pub duplicates: u16,
+}
+
+/// What became of a packet that the recording end sent. The event's time is when that was learnt.
+///
+/// A packet with no fate is still in flight. An ack after a loss takes the loss back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fate {
+    /// The packet's sequence number.
+    pub sequence: Sequence,
+    /// What became of it.
+    pub outcome: Outcome,
+}
+
+/// Whether a sent packet arrived.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    /// It arrived. An ack with timing is a sample of the round trip; one without came too
+    /// indirectly for that, as in the redundant bits of a later packet.
+    Acked(Option<AckTiming>),
+    /// The sender has given up on it.
+    Lost,
+}
+
+/// The parts of a round trip that were not spent on the network.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AckTiming {
+    /// How long the peer held the packet before it answered. Without it the round trip is only an
+    /// upper bound on the network's.
+    pub peer_hold: Option<Micros>,
+    /// How long the answer lay in the socket here.
+    pub socket_wait: Option<Micros>,
+}
+
+/// A decision of the recording end to hold something back. It explains; the figure `choked` is
+/// counted from [`Packet::choke`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotSent {
+    /// Why.
+    pub reason: HoldReason,
+    /// What it was, such as a type of entity or a channel.
+    pub label: Option<LabelId>,
+    /// Which one it was. With neither this nor a label, it was a whole packet.
+    pub instance: Option<u64>,
+    /// Its size.
+    pub bits: Option<u32>,
+}
+
+/// Why something was held back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum HoldReason {
+    /// The connection's rate did not allow it yet.
+    Choke,
+    /// It did not fit in what was left of the packet's or the tick's budget.
+    Budget,
+    /// More important things had filled the budget before its turn.
+    Priority,
+    /// It does not concern this client.
+    Irrelevant,
+}
+
+impl HoldReason {
+    /// Every reason, in the order of their numbers in a capture.
+    pub const ALL: [Self; 4] = [Self::Choke, Self::Budget, Self::Priority, Self::Irrelevant];
+
+    /// Its name in lower case.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Choke => "choke",
+            Self::Budget => "budget",
+            Self::Priority => "priority",
+            Self::Irrelevant => "irrelevant",
+        }
+    }
+}
