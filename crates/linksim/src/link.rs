@@ -1,0 +1,85 @@
+use tickscope_model::{Direction, Micros};
+
+use crate::flight::Flight;
+use crate::random::Random;
+use crate::shaper::Shaper;
+use crate::{Conditions, Counts, Datagram, Fate, LogEntry};
+
+/// Both directions between a client and a server, on the caller's clock.
+///
+/// The fates of one direction depend only on the seed, its faults, and the times and sizes of the
+/// packets sent that way.
+#[derive(Clone, Debug)]
+pub struct Link {
+    shapers: [Shaper; 2],
+    flights: [Flight; 2],
+    log: Option<Vec<LogEntry>>,
+}
+
+impl Link {
+    /// A link whose outages and stalls count from time zero.
+    pub fn new(conditions: Conditions, seed: u64) -> Self {
+        let mut seeds = Random::new(seed);
+        let shapers = Direction::BOTH.map(|way| Shaper::new(conditions[way], seeds.next()));
+        Self { shapers, flights: Default::default(), log: None }
+    }
+
+    /// An empty link with the same conditions and schedules.
+    #[cfg(feature = "relay")]
+    pub(crate) fn reseeded(&self, seed: u64) -> Self {
+        let mut seeds = Random::new(seed);
+        let shapers = self.shapers.each_ref().map(|shaper| shaper.reseeded(seeds.next()));
+        Self { shapers, flights: Default::default(), log: self.log.as_ref().map(|_| Vec::new()) }
+    }
+
+    /// The conditions in effect.
+    pub fn conditions(&self) -> Conditions {
+        let [down, up] = self.shapers.each_ref().map(Shaper::faults);
+        Conditions { down, up }
+    }
+
+    /// Changes the conditions for packets sent from now on. An outage or a stall that differs from
+    /// the one in effect counts from `now`.
+    pub fn set_conditions(&mut self, now: Micros, conditions: Conditions) {
+        for direction in Direction::BOTH {
+            self.shapers[direction.index()].set_faults(now, conditions[direction]);
+        }
+    }
+
+    /// Sends a packet, and tells what will become of it.
+    pub fn send(&mut self, now: Micros, direction: Direction, bytes: &[u8]) -> Fate {
+        let fate = self.shapers[direction.index()].decide(now, bytes.len());
+        let flight = &mut self.flights[direction.index()];
+        let number = flight.counts().sent;
+        let fate = flight.launch(now, bytes, fate);
+        if let Some(log) = &mut self.log {
+            log.push(LogEntry { direction, number, sent: now, bytes: bytes.len(), fate });
+        }
+        fate
+    }
+
+    /// The next packet that travelled in `direction` and has arrived by `now`.
+    pub fn receive(&mut self, now: Micros, direction: Direction) -> Option<Datagram<'_>> {
+        self.flights[direction.index()].land(now)
+    }
+
+    /// When the next packet arrives in either direction, if any is still to be received.
+    pub fn next_arrival(&self) -> Option<Micros> {
+        self.flights.iter().filter_map(Flight::next_arrival).min()
+    }
+
+    /// What has crossed in `direction`.
+    pub fn counts(&self, direction: Direction) -> Counts {
+        self.flights[direction.index()].counts()
+    }
+
+    /// Logs the fate of each packet sent from now on. The log grows until it is taken.
+    pub fn keep_log(&mut self) {
+        self.log.get_or_insert_default();
+    }
+
+    /// What was logged since the last call, in the order of sending.
+    pub fn take_log(&mut self) -> Vec<LogEntry> {
+        self.log.as_mut().map(std::mem::take).unwrap_or_default()
+    }
+}

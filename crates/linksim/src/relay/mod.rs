@@ -1,0 +1,240 @@
+//! A link between real UDP sockets.
+
+mod running;
+
+use std::collections::HashMap;
+use std::io::{self, ErrorKind};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
+use mio::net::UdpSocket;
+use mio::{Interest, Registry, Token};
+pub use running::RunningRelay;
+use tickscope_model::{Direction, Micros};
+
+use crate::{Conditions, Counts, Link, LogEntry};
+
+/// A client that has been silent both ways for this long gives its socket back.
+const IDLE_LIMIT: Micros = Micros::from_secs(300);
+/// Reads from one socket in one turn, so that a flood cannot hold up deliveries.
+const READS_PER_TURN: usize = 1024;
+const FRONT: Token = Token(0);
+
+/// A UDP relay on loopback. Clients send to its [address](Self::address) in place of the server's.
+///
+/// Each client gets a [`Link`] of its own, and a socket of its own towards the server. The first
+/// client's link has the relay's seed, the second's that seed plus one, and so on. Either
+/// [spawn](Self::spawn) the relay, or [pump](Self::pump) it on a clock of your own.
+#[derive(Debug)]
+pub struct Relay {
+    front: UdpSocket,
+    address: SocketAddr,
+    server: SocketAddr,
+    /// Carries nothing. New clients' links are copies of it.
+    pattern: Link,
+    seed: u64,
+    clients: Vec<Client>,
+    index_of: HashMap<SocketAddr, usize>,
+    clients_seen: usize,
+    departed_counts: [Counts; 2],
+    departed_log: Vec<(SocketAddr, LogEntry)>,
+    registry: Option<Registry>,
+    buffer: Vec<u8>,
+}
+
+#[derive(Debug)]
+struct Client {
+    address: SocketAddr,
+    socket: UdpSocket,
+    token: Token,
+    link: Link,
+    last_heard: Micros,
+}
+
+impl Relay {
+    /// A relay to `server`, on a free loopback port.
+    pub fn bind(server: SocketAddr, conditions: Conditions, seed: u64) -> io::Result<Self> {
+        let front = UdpSocket::bind((loopback_like(server), 0).into())?;
+        Ok(Self {
+            address: front.local_addr()?,
+            front,
+            server,
+            pattern: Link::new(conditions, seed),
+            seed,
+            clients: Vec::new(),
+            index_of: HashMap::new(),
+            clients_seen: 0,
+            departed_counts: Default::default(),
+            departed_log: Vec::new(),
+            registry: None,
+            buffer: vec![0; 1 << 16],
+        })
+    }
+
+    /// Where clients send to.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The conditions in effect.
+    pub fn conditions(&self) -> Conditions {
+        self.pattern.conditions()
+    }
+
+    /// Changes the conditions of every client, as [`Link::set_conditions`] does.
+    pub fn set_conditions(&mut self, now: Micros, conditions: Conditions) {
+        self.links().for_each(|link| link.set_conditions(now, conditions));
+    }
+
+    /// What has crossed in `direction`, over all clients.
+    pub fn counts(&self, direction: Direction) -> Counts {
+        let mut total = self.departed_counts[direction.index()];
+        self.clients.iter().for_each(|client| total += client.link.counts(direction));
+        total
+    }
+
+    /// Logs the fate of each packet from now on. The log grows until it is taken.
+    pub fn keep_log(&mut self) {
+        self.links().for_each(Link::keep_log);
+    }
+
+    /// What was logged since the last call, by time, each entry with its client's address.
+    pub fn take_log(&mut self) -> Vec<(SocketAddr, LogEntry)> {
+        let mut log = std::mem::take(&mut self.departed_log);
+        self.clients.iter_mut().for_each(|client| client.move_log_to(&mut log));
+        log.sort_by_key(|(_, entry)| entry.sent);
+        log
+    }
+
+    /// When the next packet is due to be passed on.
+    pub fn next_arrival(&self) -> Option<Micros> {
+        self.clients.iter().filter_map(|client| client.link.next_arrival()).min()
+    }
+
+    /// Takes in what waits in the sockets as sent at `now`, and passes on what is due. It never
+    /// blocks.
+    pub fn pump(&mut self, now: Micros) -> io::Result<()> {
+        self.turn(now, |_| true).map(drop)
+    }
+
+    /// Reads the sockets that are `ready`, and tells whether any may hold more.
+    fn turn(&mut self, now: Micros, ready: impl Fn(Token) -> bool) -> io::Result<bool> {
+        let mut more = ready(FRONT) && self.read_front(now)?;
+        for client in &mut self.clients {
+            if ready(client.token) {
+                more |= client.read(now, &mut self.buffer)?;
+            }
+            while let Some(datagram) = client.link.receive(now, Direction::Up) {
+                pass_on(|| client.socket.send(datagram.bytes))?;
+            }
+            while let Some(datagram) = client.link.receive(now, Direction::Down) {
+                pass_on(|| self.front.send_to(datagram.bytes, client.address))?;
+            }
+        }
+        self.forget_idle_clients(now);
+        Ok(more)
+    }
+
+    fn read_front(&mut self, now: Micros) -> io::Result<bool> {
+        for _ in 0..READS_PER_TURN {
+            let (length, from) = match self.front.recv_from(&mut self.buffer) {
+                Ok(received) => received,
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+                Err(error) if is_passing(&error) => continue,
+                Err(error) => return Err(error),
+            };
+            let index = match self.index_of.get(&from) {
+                Some(&index) => index,
+                None => self.admit(now, from)?,
+            };
+            let client = &mut self.clients[index];
+            client.last_heard = now;
+            client.link.send(now, Direction::Up, &self.buffer[..length]);
+        }
+        Ok(true)
+    }
+
+    fn admit(&mut self, now: Micros, address: SocketAddr) -> io::Result<usize> {
+        let local = match self.server.ip() {
+            ip if ip.is_loopback() || ip.is_unspecified() => loopback_like(self.server),
+            IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
+            IpAddr::V6(_) => Ipv6Addr::UNSPECIFIED.into(),
+        };
+        let mut socket = UdpSocket::bind((local, 0).into())?;
+        // A server bound to every address reports none, and not every system can send to that.
+        let ip = if self.server.ip().is_unspecified() { local } else { self.server.ip() };
+        let mut server = self.server;
+        server.set_ip(ip);
+        socket.connect(server)?;
+
+        let link = self.pattern.reseeded(self.seed.wrapping_add(self.clients_seen as u64));
+        self.clients_seen += 1;
+        let token = Token(self.clients_seen);
+        if let Some(registry) = &self.registry {
+            registry.register(&mut socket, token, Interest::READABLE)?;
+        }
+        self.index_of.insert(address, self.clients.len());
+        self.clients.push(Client { address, socket, token, link, last_heard: now });
+        Ok(self.clients.len() - 1)
+    }
+
+    fn forget_idle_clients(&mut self, now: Micros) {
+        let is_idle = |client: &mut Client| {
+            now - client.last_heard > IDLE_LIMIT && client.link.next_arrival().is_none()
+        };
+        for mut client in self.clients.extract_if(.., is_idle) {
+            for direction in Direction::BOTH {
+                self.departed_counts[direction.index()] += client.link.counts(direction);
+            }
+            client.move_log_to(&mut self.departed_log);
+        }
+        if self.index_of.len() != self.clients.len() {
+            self.index_of = self.clients.iter().map(|client| client.address).zip(0..).collect();
+        }
+    }
+
+    fn links(&mut self) -> impl Iterator<Item = &mut Link> {
+        self.clients.iter_mut().map(|client| &mut client.link).chain([&mut self.pattern])
+    }
+}
+
+impl Client {
+    fn read(&mut self, now: Micros, buffer: &mut [u8]) -> io::Result<bool> {
+        for _ in 0..READS_PER_TURN {
+            match self.socket.recv(buffer) {
+                Ok(length) => {
+                    self.last_heard = now;
+                    self.link.send(now, Direction::Down, &buffer[..length]);
+                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+                Err(error) if is_passing(&error) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(true)
+    }
+
+    fn move_log_to(&mut self, log: &mut Vec<(SocketAddr, LogEntry)>) {
+        log.extend(self.link.take_log().into_iter().map(|entry| (self.address, entry)));
+    }
+}
+
+fn pass_on(send: impl Fn() -> io::Result<usize>) -> io::Result<()> {
+    // An error left over from an earlier packet takes the place of this send, so try once more.
+    match send().or_else(|_| send()) {
+        Err(error) if !is_passing(&error) && error.kind() != ErrorKind::WouldBlock => Err(error),
+        _ => Ok(()),
+    }
+}
+
+/// Whether `error` only says that a peer is not there just now.
+fn is_passing(error: &io::Error) -> bool {
+    use ErrorKind::*;
+    matches!(
+        error.kind(),
+        ConnectionRefused | ConnectionReset | HostUnreachable | NetworkUnreachable | Interrupted
+    )
+}
+
+fn loopback_like(address: SocketAddr) -> IpAddr {
+    if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() }
+}

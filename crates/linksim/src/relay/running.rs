@@ -1,0 +1,140 @@
+use std::io::{self, ErrorKind};
+use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use mio::{Events, Interest, Poll, Token, Waker};
+use tickscope_model::{Direction, Micros};
+
+use super::{FRONT, Relay};
+use crate::{Conditions, Counts, LogEntry};
+
+const WAKER: Token = Token(usize::MAX);
+/// The longest sleep while a packet is due within a millisecond. Sockets go unread meanwhile.
+const NAP: Duration = Duration::from_micros(200);
+
+/// A [`Relay`] on a thread of its own. Dropping it stops the thread.
+#[derive(Debug)]
+pub struct RunningRelay {
+    shared: Arc<Shared>,
+    waker: Waker,
+    thread: Option<JoinHandle<io::Result<()>>>,
+}
+
+#[derive(Debug)]
+struct Shared {
+    relay: Mutex<Relay>,
+    started: Instant,
+    stopping: AtomicBool,
+}
+
+impl Relay {
+    /// Runs the relay on a thread, on a clock that starts now at zero.
+    pub fn spawn(mut self) -> io::Result<RunningRelay> {
+        let poll = Poll::new()?;
+        let registry = poll.registry().try_clone()?;
+        let waker = Waker::new(&registry, WAKER)?;
+        registry.register(&mut self.front, FRONT, Interest::READABLE)?;
+        for client in &mut self.clients {
+            registry.register(&mut client.socket, client.token, Interest::READABLE)?;
+        }
+        self.registry = Some(registry);
+        let shared = Arc::new(Shared {
+            relay: Mutex::new(self),
+            started: Instant::now(),
+            stopping: AtomicBool::new(false),
+        });
+        let thread = thread::Builder::new().name("tickscope-linksim".to_owned()).spawn({
+            let shared = Arc::clone(&shared);
+            move || shared.run(poll)
+        })?;
+        Ok(RunningRelay { shared, waker, thread: Some(thread) })
+    }
+}
+
+impl RunningRelay {
+    /// Where clients send to.
+    pub fn address(&self) -> SocketAddr {
+        self.shared.relay().address()
+    }
+
+    /// The moment from which the times of its schedules and its log count.
+    pub fn started(&self) -> Instant {
+        self.shared.started
+    }
+
+    /// The conditions in effect.
+    pub fn conditions(&self) -> Conditions {
+        self.shared.relay().conditions()
+    }
+
+    /// Changes the conditions of every client from now on.
+    pub fn set_conditions(&self, conditions: Conditions) {
+        self.shared.relay().set_conditions(self.shared.now(), conditions);
+    }
+
+    /// What has crossed in `direction`, over all clients.
+    pub fn counts(&self, direction: Direction) -> Counts {
+        self.shared.relay().counts(direction)
+    }
+
+    /// As [`Relay::take_log`]. Call [`Relay::keep_log`] before spawning.
+    pub fn take_log(&self) -> Vec<(SocketAddr, LogEntry)> {
+        self.shared.relay().take_log()
+    }
+
+    /// Takes in what has been sent so far and stops; packets that are not due stay undelivered. The
+    /// counts and the log are then final. Returns the socket error that stopped it early, if any.
+    pub fn stop(&mut self) -> io::Result<()> {
+        let Some(thread) = self.thread.take() else { return Ok(()) };
+        self.shared.stopping.store(true, Ordering::Release);
+        self.waker.wake()?;
+        thread.join().unwrap_or_else(|_| Err(io::Error::other("the relay's thread panicked")))
+    }
+}
+
+impl Drop for RunningRelay {
+    fn drop(&mut self) {
+        // A caller who cares about the error calls `stop`.
+        self.stop().ok();
+    }
+}
+
+impl Shared {
+    fn relay(&self) -> MutexGuard<'_, Relay> {
+        self.relay.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn now(&self) -> Micros {
+        self.started.elapsed().into()
+    }
+
+    fn run(&self, mut poll: Poll) -> io::Result<()> {
+        let mut events = Events::with_capacity(256);
+        // Readiness is reported once, so a socket that was left unfinished will raise no event.
+        let mut unfinished = true;
+        while !self.stopping.load(Ordering::Acquire) {
+            let mut relay = self.relay();
+            let ready = |token| unfinished || events.iter().any(|event| event.token() == token);
+            unfinished = relay.turn(self.now(), ready)?;
+            let due = if unfinished { Some(Micros::ZERO) } else { relay.next_arrival() };
+            drop(relay);
+            wait(&mut poll, &mut events, due.map(|due| (due - self.now()).to_duration()))?;
+        }
+        self.relay().pump(self.now())
+    }
+}
+
+/// Waits for a socket, but no longer than `limit`. Polling rounds up to whole milliseconds, which
+/// would add to every delay, so the last fraction of one is slept.
+fn wait(poll: &mut Poll, events: &mut Events, limit: Option<Duration>) -> io::Result<()> {
+    if let Some(short) = limit.filter(|limit| limit.as_millis() == 0) {
+        thread::sleep(short.min(NAP));
+    }
+    match poll.poll(events, limit.map(|limit| Duration::from_millis(limit.as_millis() as u64))) {
+        Err(error) if error.kind() == ErrorKind::Interrupted => Ok(()),
+        result => result,
+    }
+}

@@ -1,0 +1,6 @@
+//! The link simulator, through its public API.
+
+mod faults;
+#[cfg(feature = "relay")]
+mod relay;
+mod text;
