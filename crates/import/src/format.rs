@@ -1,0 +1,57 @@
+use std::fmt;
+
+/// A kind of file that [`read`](crate::read) takes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// A demo of the Source engine.
+    SourceDemo,
+}
+
+pub(crate) const SOURCE_DEMO_MAGIC: &[u8] = b"HL2DEMO\0";
+
+/// Demos of related engines, which are recognised so that the refusal can say what they are.
+pub(crate) const OTHER_DEMOS: [(&[u8], &str); 3] = [
+    (b"PBDEMS2\0", "a Source 2 demo (Counter-Strike 2, Dota 2, Deadlock)"),
+    (b"PBUFDEM\0", "a Dota 2 replay from before Source 2"),
+    (b"HLDEMO\0\0", "a GoldSrc demo (Half-Life, Counter-Strike 1.6)"),
+];
+
+impl Format {
+    /// How much of a file [`Self::detect`] wants to see.
+    pub const HEAD_BYTES: usize = 4096;
+
+    /// The format of the file that starts with `head`: its first [`Self::HEAD_BYTES`], or all of it.
+    ///
+    /// A file that ends inside a format's magic number counts as that format, and so do near
+    /// relatives that cannot be read: [`read`](crate::read) then gives an error that says why.
+    pub fn detect(head: &[u8]) -> Option<Self> {
+        let fits = |magic: &[u8]| starts_like(head, magic);
+        if fits(SOURCE_DEMO_MAGIC) || OTHER_DEMOS.iter().any(|(magic, _)| fits(magic)) {
+            Some(Self::SourceDemo)
+        } else {
+            None
+        }
+    }
+
+    /// Its name as the source of a recording, which is also the name of its cargo feature.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::SourceDemo => "source-demo",
+        }
+    }
+}
+
+impl fmt::Display for Format {
+    /// Its name in a sentence.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::SourceDemo => "Source demo",
+        })
+    }
+}
+
+/// Whether `head` starts with `magic`, or ends inside it.
+pub(crate) fn starts_like(head: &[u8], magic: &[u8]) -> bool {
+    !head.is_empty() && (head.starts_with(magic) || magic.starts_with(head))
+}

@@ -1,0 +1,50 @@
+//! Reads other people's formats as tickscope events: streaming, and in bounded memory.
+//!
+//! Each format has a cargo feature, and all are on by default.
+//!
+//! ```no_run
+//! use tickscope_import::{Format, Options};
+//!
+//! let file = std::fs::read("match.dem")?;
+//! let format = Format::detect(&file).ok_or("not a known format")?;
+//! let mut events = Vec::new();
+//! let report = tickscope_import::read(format, &mut &file[..], &Options::default(), &mut events)?;
+//! println!("{} events, truncated: {}", events.len(), report.truncated);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+// Which of the shared helpers are used depends on the formats that are built.
+#![cfg_attr(not(feature = "default"), allow(dead_code, unused_variables))]
+
+#[cfg(feature = "source-demo")]
+mod demo;
+mod error;
+mod format;
+mod input;
+mod options;
+
+use std::io::Read;
+
+pub use error::ImportError;
+pub use format::Format;
+pub use options::Options;
+use tickscope_model::{ReadReport, Sink};
+
+/// Reads `input`, from its first byte, into `sink`. The input needs no buffer of its own.
+///
+/// A file that is cut short gives what it holds, and the report says so. After an error the sink may
+/// have had some events, which should be thrown away.
+pub fn read(
+    format: Format,
+    input: &mut dyn Read,
+    options: &Options,
+    sink: &mut dyn Sink,
+) -> Result<ReadReport, ImportError> {
+    let _ = options;
+    match format {
+        #[cfg(feature = "source-demo")]
+        Format::SourceDemo => demo::read(input, sink),
+        #[allow(unreachable_patterns)]
+        _ => Err(ImportError::NotBuilt(format)),
+    }
+}

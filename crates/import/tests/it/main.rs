@@ -1,0 +1,9 @@
+//! The importers, through their public API.
+
+mod common;
+#[cfg(feature = "source-demo")]
+mod demo_builder;
+#[cfg(feature = "source-demo")]
+mod demo_synthetic;
+#[cfg(feature = "source-demo")]
+mod demo_truth;
