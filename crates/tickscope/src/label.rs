@@ -1,0 +1,118 @@
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+
+use tickscope_model::{Event, LabelId, LabelInfo, LabelKind, Labels, Sink};
+
+use crate::FIELDS_COMPILED;
+
+/// Gives a `&'static Label` that is interned once, at its first use.
+///
+/// `label!("health")` names a field, and `label!(Entity, "Player")` any other [`LabelKind`].
+#[macro_export]
+macro_rules! label {
+    ($kind:ident, $name:expr) => {{
+        static LABEL: $crate::Label = $crate::Label::new($crate::LabelKind::$kind, $name);
+        &LABEL
+    }};
+    ($name:expr) => {
+        $crate::label!(Field, $name)
+    };
+}
+
+/// The name and kind of a span. Keep one in a `static` (see [`label!`]) or wherever it lasts: its
+/// first use takes a lock, and later ones cost one load.
+///
+/// A build without the fields tier holds no label's name.
+#[derive(Debug)]
+pub struct Label {
+    name: &'static str,
+    kind: LabelKind,
+    scale: Option<f64>,
+    estimated: bool,
+    id: AtomicU16,
+}
+
+/// No label has this id, since there are at most 65,535.
+const NOT_INTERNED: u16 = u16::MAX;
+pub(crate) const UNATTRIBUTED: u16 = 0;
+pub(crate) const PADDING: u16 = 1;
+const OVER_THE_LIMIT: u16 = 2;
+
+impl Label {
+    /// A label whose name is known when the game is built.
+    pub const fn new(kind: LabelKind, name: &'static str) -> Self {
+        let name = if FIELDS_COMPILED { name } else { "" };
+        Self { name, kind, scale: None, estimated: false, id: AtomicU16::new(NOT_INTERNED) }
+    }
+
+    /// The same label for a quantized field, whose recorded integers count steps of `scale`.
+    pub const fn with_scale(self, scale: f64) -> Self {
+        Self { scale: Some(scale), id: AtomicU16::new(NOT_INTERNED), ..self }
+    }
+
+    /// The same label for spans whose widths are estimates.
+    pub const fn estimated(self) -> Self {
+        Self { estimated: true, id: AtomicU16::new(NOT_INTERNED), ..self }
+    }
+
+    /// A label whose name is known only at run time. This takes a lock, so keep the result.
+    /// Past 65,535 labels in a process, new ones share the name `(over the label limit)`.
+    pub fn named(kind: LabelKind, name: &str, scale: Option<f64>) -> Self {
+        let label = Self::new(kind, "");
+        if FIELDS_COMPILED {
+            label.id.store(intern(LabelInfo { scale, ..LabelInfo::new(name, kind) }), Relaxed);
+        }
+        label
+    }
+
+    #[inline]
+    pub(crate) fn id(&self) -> u16 {
+        match self.id.load(Relaxed) {
+            NOT_INTERNED => self.intern(),
+            id => id,
+        }
+    }
+
+    #[cold]
+    fn intern(&self) -> u16 {
+        let plain = LabelInfo::new(self.name, self.kind);
+        let id = intern(LabelInfo { scale: self.scale, estimated: self.estimated, ..plain });
+        self.id.store(id, Relaxed);
+        id
+    }
+}
+
+impl Clone for Label {
+    fn clone(&self) -> Self {
+        Self { id: AtomicU16::new(self.id.load(Relaxed)), ..*self }
+    }
+}
+
+/// The process's one table of names. It only grows and holds nothing of any recording, so scopes
+/// stay independent, and a call site can keep its id in a `static`.
+static TABLE: LazyLock<Mutex<Labels>> = LazyLock::new(|| {
+    let mut labels = Labels::default();
+    for name in [LabelInfo::UNATTRIBUTED, LabelInfo::PADDING, "(over the label limit)"] {
+        // An empty table has room for three.
+        let _ = labels.intern(LabelInfo::new(name, LabelKind::Overhead), &mut Discard);
+    }
+    Mutex::new(labels)
+});
+
+struct Discard;
+
+impl Sink for Discard {
+    fn event(&mut self, _: &Event) {}
+}
+
+fn table() -> MutexGuard<'static, Labels> {
+    TABLE.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn intern(label: LabelInfo) -> u16 {
+    table().intern(label, &mut Discard).map_or(OVER_THE_LIMIT, |id| id.0)
+}
+
+pub(crate) fn describe(id: u16) -> Option<LabelInfo> {
+    table().get(LabelId(id)).cloned()
+}
