@@ -1,0 +1,303 @@
+//! Span trees. All that repeats in a span (label, depth, width, type of value) is one entry in the
+//! block's table of shapes, so a span costs an index, and zstd finds the runs. Values go to a column
+//! for each label, as distances from the last value of that label in the same instance.
+
+use rustc_hash::FxHashMap;
+use tickscope_model::{LabelId, Span, Value, limits::SPAN_DEPTH};
+
+use super::labels::{LabelsIn, LabelsOut};
+use super::{ColumnsIn, ColumnsOut, column};
+use crate::bytes::{Cursor, Put};
+use crate::error::Fault;
+
+const MAX_SPANS: usize = 1 << 20;
+const BAD_DEPTH: Fault = Fault::Malformed("a span is more than one level below the span before it");
+
+const NO_VALUE: u8 = 0;
+const FALSE: u8 = 1;
+const TRUE: u8 = 2;
+const INT: u8 = 3;
+const UINT: u8 = 4;
+const F32: u8 = 5;
+const F64: u8 = 6;
+const VECTOR: u8 = 7;
+const TEXT: u8 = 8;
+
+fn value_type(value: Option<&Value>) -> u8 {
+    match value {
+        None => NO_VALUE,
+        Some(Value::Bool(false)) => FALSE,
+        Some(Value::Bool(true)) => TRUE,
+        Some(Value::Int(_)) => INT,
+        Some(Value::Uint(_)) => UINT,
+        Some(Value::F32(_)) => F32,
+        Some(Value::F64(_)) => F64,
+        Some(Value::Vector(_)) => VECTOR,
+        Some(Value::Text(_)) => TEXT,
+    }
+}
+
+/// What deltas are taken from. It starts at zero in each block.
+#[derive(Default)]
+struct History {
+    /// By label.
+    instances: Vec<u64>,
+    /// By instance, and label × 4 + the place in a vector.
+    values: FxHashMap<(u64, u32), u64>,
+}
+
+impl History {
+    #[inline]
+    fn instance(&mut self, label: u16) -> &mut u64 {
+        let index = usize::from(label);
+        if self.instances.len() <= index {
+            self.instances.resize(index + 1, 0);
+        }
+        &mut self.instances[index]
+    }
+
+    #[inline]
+    fn value(&mut self, label: u16, instance: u64, place: u32) -> &mut u64 {
+        self.values.entry((instance, u32::from(label) * 4 + place)).or_default()
+    }
+
+    fn clear(&mut self) {
+        self.instances.clear();
+        self.values.clear();
+    }
+}
+
+/// The instance that each level of the tree lies in: its own, or else its parent's, or else 0.
+struct Enclosing {
+    instances: [u64; SPAN_DEPTH + 1],
+    levels: usize,
+}
+
+impl Enclosing {
+    fn new() -> Self {
+        Self { instances: [0; SPAN_DEPTH + 1], levels: 0 }
+    }
+
+    #[inline]
+    fn enter(&mut self, depth: u8, instance: Option<u64>) -> Result<u64, Fault> {
+        let depth = usize::from(depth);
+        if depth > self.levels {
+            return Err(BAD_DEPTH);
+        }
+        self.levels = depth + 1;
+        self.instances[depth + 1] = instance.unwrap_or(self.instances[depth]);
+        Ok(self.instances[depth + 1])
+    }
+}
+
+#[derive(Default)]
+pub(super) struct SpansOut {
+    shapes: FxHashMap<u64, u32>,
+    /// By label.
+    values: Vec<Vec<u8>>,
+    value_bytes: usize,
+    history: History,
+    own_bits: Vec<u32>,
+}
+
+impl SpansOut {
+    pub fn put(
+        &mut self,
+        spans: &[Span],
+        labels: &mut LabelsOut,
+        columns: &mut ColumnsOut,
+    ) -> Result<(), Fault> {
+        if spans.len() > MAX_SPANS {
+            return Err(Fault::SPAN_COUNT);
+        }
+        columns[column::SPAN_COUNTS].uint(spans.len() as u64);
+        self.find_own_bits(spans)?;
+        let mut enclosing = Enclosing::new();
+        for span in spans {
+            let label = labels.number(span.label)?;
+            let own_bits = self.own_bits.pop().unwrap_or_default();
+            let form = value_type(span.value.as_ref()) << 1 | u8::from(span.instance.is_some());
+            let key = u64::from(own_bits) << 32
+                | u64::from(label) << 16
+                | u64::from(span.depth) << 8
+                | u64::from(form);
+            let next = self.shapes.len() as u32;
+            let shape = *self.shapes.entry(key).or_insert_with(|| {
+                let table = &mut columns[column::SHAPE_TABLE];
+                [label.into(), span.depth.into(), form.into(), own_bits.into()]
+                    .into_iter()
+                    .for_each(|field| table.uint(field));
+                next
+            });
+            columns[column::SHAPES].uint(shape.into());
+            if let Some(instance) = span.instance {
+                columns[column::INSTANCES].delta(instance, self.history.instance(label));
+            }
+            let instance = enclosing.enter(span.depth, span.instance)?;
+            if let Some(value) = &span.value {
+                self.put_value(value, label, instance);
+            }
+        }
+        Ok(())
+    }
+
+    /// Each span's width less its children's, last span first. A group's is nearly always zero,
+    /// which keeps the shapes few.
+    fn find_own_bits(&mut self, spans: &[Span]) -> Result<(), Fault> {
+        let mut sums = [0u32; SPAN_DEPTH + 1];
+        self.own_bits.clear();
+        for span in spans.iter().rev() {
+            let depth = usize::from(span.depth);
+            if depth >= SPAN_DEPTH {
+                return Err(Fault::SPAN_DEPTH);
+            }
+            self.own_bits.push(span.bits.wrapping_sub(std::mem::take(&mut sums[depth + 1])));
+            sums[depth] = sums[depth].wrapping_add(span.bits);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn put_value(&mut self, value: &Value, label: u16, instance: u64) {
+        let index = usize::from(label);
+        if self.values.len() <= index {
+            self.values.resize_with(index + 1, Vec::new);
+        }
+        let column = &mut self.values[index];
+        let before = column.len();
+        let mut number =
+            |value: u64, place| column.delta(value, self.history.value(label, instance, place));
+        match value {
+            Value::Bool(_) => {}
+            Value::Int(value) => number(*value as u64, 0),
+            Value::Uint(value) => number(*value, 0),
+            Value::F32(value) => number(value.to_bits().into(), 0),
+            Value::F64(value) => number(value.to_bits(), 0),
+            Value::Vector(parts) => {
+                (0..).zip(parts).for_each(|(place, part)| number(part.to_bits().into(), place))
+            }
+            Value::Text(text) => column.text(text),
+        }
+        self.value_bytes += column.len() - before;
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.value_bytes
+    }
+
+    pub fn end_block(&mut self, columns: &mut ColumnsOut) {
+        let used =
+            self.values.iter().rposition(|values| !values.is_empty()).map_or(0, |last| last + 1);
+        for values in &mut self.values[..used] {
+            columns[column::VALUES].blob(values);
+            values.clear();
+        }
+        self.value_bytes = 0;
+        self.shapes.clear();
+        self.history.clear();
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Shape {
+    id: LabelId,
+    label: u16,
+    depth: u8,
+    has_instance: bool,
+    value_type: u8,
+    own_bits: u32,
+}
+
+pub(super) struct SpansIn<'a> {
+    shapes: Vec<Shape>,
+    /// By label, or `None` when values are not wanted.
+    values: Option<Vec<Cursor<'a>>>,
+    history: History,
+}
+
+impl<'a> SpansIn<'a> {
+    pub fn new(
+        columns: &ColumnsIn<'a>,
+        labels: &LabelsIn,
+        with_values: bool,
+    ) -> Result<Self, Fault> {
+        let (mut table, mut shapes) = (columns[column::SHAPE_TABLE], Vec::new());
+        while !table.is_empty() {
+            let (label, depth, form) = (table.narrow()?, table.uint()?, table.narrow::<u8>()?);
+            if depth >= SPAN_DEPTH as u64 {
+                return Err(Fault::SPAN_DEPTH);
+            }
+            let (id, own_bits) = (labels.id(label)?, table.narrow()?);
+            shapes.push(Shape {
+                id,
+                label,
+                depth: depth as u8,
+                has_instance: form & 1 == 1,
+                value_type: form >> 1,
+                own_bits,
+            });
+        }
+        let mut all = columns[column::VALUES];
+        let next = |_| if all.is_empty() { Ok(Cursor::default()) } else { all.blob().map(Cursor) };
+        let values = with_values.then(|| (0..labels.count()).map(next).collect()).transpose()?;
+        Ok(Self { shapes, values, history: History::default() })
+    }
+
+    pub fn take(
+        &mut self,
+        columns: &mut ColumnsIn<'a>,
+        spans: &mut Vec<Span>,
+    ) -> Result<(), Fault> {
+        let count = columns[column::SPAN_COUNTS].uint()?;
+        if count > MAX_SPANS as u64 {
+            return Err(Fault::SPAN_COUNT);
+        }
+        let mut enclosing = Enclosing::new();
+        for _ in 0..count {
+            let index: usize = columns[column::SHAPES].narrow()?;
+            let shape =
+                *self.shapes.get(index).ok_or(Fault::Malformed("a shape is not in its table"))?;
+            let instance = if shape.has_instance {
+                Some(columns[column::INSTANCES].delta(self.history.instance(shape.label))?)
+            } else {
+                None
+            };
+            let value = self.take_value(shape, enclosing.enter(shape.depth, instance)?)?;
+            spans.push(Span {
+                label: shape.id,
+                depth: shape.depth,
+                bits: shape.own_bits,
+                instance,
+                value,
+            });
+        }
+        let mut sums = [0u32; SPAN_DEPTH + 1];
+        for span in spans.iter_mut().rev() {
+            let depth = usize::from(span.depth);
+            span.bits = span.bits.wrapping_add(std::mem::take(&mut sums[depth + 1]));
+            sums[depth] = sums[depth].wrapping_add(span.bits);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn take_value(&mut self, shape: Shape, instance: u64) -> Result<Option<Value>, Fault> {
+        let Some(values) = &mut self.values else { return Ok(None) };
+        let column = &mut values[usize::from(shape.label)];
+        let mut number = |place| column.delta(self.history.value(shape.label, instance, place));
+        let float = |bits: u64| f32::from_bits(bits as u32);
+        Ok(Some(match shape.value_type {
+            NO_VALUE => return Ok(None),
+            FALSE => Value::Bool(false),
+            TRUE => Value::Bool(true),
+            INT => Value::Int(number(0)? as i64),
+            UINT => Value::Uint(number(0)?),
+            F32 => Value::F32(float(number(0)?)),
+            F64 => Value::F64(f64::from_bits(number(0)?)),
+            VECTOR => Value::Vector([number(0)?, number(1)?, number(2)?].map(float)),
+            TEXT => Value::Text(column.text()?.into()),
+            // A type that a later release adds is stored as text is.
+            _ => return column.blob().map(|_| None),
+        }))
+    }
+}

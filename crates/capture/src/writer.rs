@@ -1,0 +1,162 @@
+use std::io::{self, Write};
+
+use tickscope_model::{Event, Micros, Sink, limits};
+
+use crate::announcement::{self, BlockInfo};
+use crate::block::encode::BlockEncoder;
+use crate::error::Fault;
+use crate::frame::Packer;
+
+/// A block ends early at this size, which bounds memory and what damage can cost.
+const FULL_BLOCK_BYTES: usize = 2 << 20;
+
+/// Turns events into a capture's bytes, for a host that moves them itself. A capture is
+/// [`Self::opening`], any run of blocks, and [`Self::closing`].
+pub struct Encoder {
+    block: BlockEncoder,
+    info: BlockInfo,
+    packer: Packer,
+    unpacked: Vec<u8>,
+    packed: Vec<u8>,
+}
+
+impl Default for Encoder {
+    fn default() -> Self {
+        Self {
+            block: BlockEncoder::default(),
+            info: BlockInfo::EMPTY,
+            packer: Packer::default(),
+            unpacked: Vec::new(),
+            packed: Vec::new(),
+        }
+    }
+}
+
+impl Encoder {
+    /// Appends the bytes that begin a capture.
+    pub fn opening(out: &mut Vec<u8>) {
+        announcement::put_opening(out);
+    }
+
+    /// Appends the bytes that tell a reader that the capture is whole.
+    pub fn closing(out: &mut Vec<u8>) {
+        announcement::put_closing(out);
+    }
+
+    /// Adds an event to the present block. An event that breaks the model's rules or limits is an
+    /// error, and takes that block with it.
+    pub fn push(&mut self, event: &Event) -> io::Result<()> {
+        match self.block.put(event) {
+            Ok(true) => self.info.count(event),
+            Ok(false) => {}
+            Err(fault) => {
+                self.block.end_block(&mut self.unpacked);
+                self.info = BlockInfo::EMPTY;
+                return Err(fault.into());
+            }
+        }
+        Ok(())
+    }
+
+    /// The events in the present block.
+    pub fn events(&self) -> u64 {
+        self.info.events
+    }
+
+    /// Whether the present block should end before an event at `time`: it is large, or would cover
+    /// `interval` or more.
+    pub fn is_due(&self, time: Micros, interval: Micros) -> bool {
+        // Adding up the columns costs as much as a small event does.
+        let worth_measuring = self.info.events < 64 || self.info.events.is_multiple_of(16);
+        time - self.info.first >= interval
+            || (worth_measuring && self.block.bytes() >= FULL_BLOCK_BYTES)
+    }
+
+    /// Appends the present block, unless it is empty, and begins the next.
+    pub fn end_block(&mut self, out: &mut Vec<u8>) -> io::Result<()> {
+        if self.info.events == 0 {
+            return Ok(());
+        }
+        let mut info = std::mem::replace(&mut self.info, BlockInfo::EMPTY);
+        self.block.end_block(&mut self.unpacked);
+        if self.unpacked.len() > limits::BLOCK_BYTES {
+            return Err(Fault::BLOCK_SIZE.into());
+        }
+        self.packer.pack(&self.unpacked, &mut self.packed)?;
+        (info.packed_bytes, info.unpacked_bytes) = (self.packed.len(), self.unpacked.len());
+        if info.first > info.last {
+            (info.first, info.last) = (Micros::ZERO, Micros::ZERO);
+        }
+        announcement::put_block(out, &info);
+        out.extend_from_slice(&self.packed);
+        Ok(())
+    }
+}
+
+/// Writes events as a capture, one block for each second of them.
+///
+/// After an error it writes no more, and [`Self::finish`] gives that error.
+pub struct Writer<W> {
+    out: W,
+    encoder: Encoder,
+    bytes: Vec<u8>,
+    error: Option<io::Error>,
+}
+
+impl<W: Write> Writer<W> {
+    /// Begins a capture in `out`.
+    pub fn new(mut out: W) -> io::Result<Self> {
+        let mut bytes = Vec::new();
+        Encoder::opening(&mut bytes);
+        out.write_all(&bytes)?;
+        Ok(Self { out, encoder: Encoder::default(), bytes, error: None })
+    }
+
+    /// Writes out the present block, however short.
+    pub fn flush(&mut self) {
+        self.unless_failed(Self::write_block);
+    }
+
+    /// Writes what is left and marks the capture as whole.
+    pub fn finish(self) -> io::Result<W> {
+        let (mut out, mut closing) = (self.finish_cut()?, Vec::new());
+        Encoder::closing(&mut closing);
+        out.write_all(&closing)?;
+        out.flush()?;
+        Ok(out)
+    }
+
+    /// Writes what is left, of a recording that is known to be cut short. It reads as truncated.
+    pub fn finish_cut(mut self) -> io::Result<W> {
+        self.flush();
+        self.error.map_or(Ok(self.out), Err)
+    }
+
+    fn write_block(&mut self) -> io::Result<()> {
+        self.bytes.clear();
+        self.encoder.end_block(&mut self.bytes)?;
+        self.out.write_all(&self.bytes)?;
+        self.out.flush()
+    }
+
+    fn unless_failed(&mut self, write: impl FnOnce(&mut Self) -> io::Result<()>) {
+        if self.error.is_none() {
+            self.error = write(self).err();
+        }
+    }
+}
+
+impl<W: Write> Sink for Writer<W> {
+    fn event(&mut self, event: &Event) {
+        self.unless_failed(|writer| {
+            if writer.encoder.is_due(event.time, Micros::SECOND) {
+                writer.write_block()?;
+            }
+            writer.encoder.push(event)
+        });
+    }
+
+    fn is_done(&self) -> bool {
+        self.error.is_some()
+    }
+}
