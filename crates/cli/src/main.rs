@@ -1,3 +1,49 @@
 //! The `tickscope` program.
 
-fn main() {}
+mod commands;
+mod input;
+mod output;
+mod table;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Where every bit of a multiplayer game went, and why it lags.
+#[derive(Parser)]
+#[command(name = "tickscope", version, after_help = HELP, max_term_width = 100)]
+struct Program {
+    #[command(subcommand)]
+    command: commands::Command,
+}
+
+const HELP: &str = "\
+Examples:
+  tickscope demo                                 Play a small game over a bad link, and record it
+  tickscope summary match.dem                    Packets, loss, choke and round trip
+  tickscope bits server.tickscope --depth 3      Where the bits went
+  tickscope doctor evening.pcap                  Why it lagged
+  tickscope graph match.dem --at 300 -o x.png    The net graph at 5:00
+
+A FILE is a tickscope capture, a Source demo, or a pcap or pcapng file. It is known by its content,
+not its name, and may be packed with gzip or zstd; `-` is standard input.
+
+Exit status: 0 done, 1 a budget broken, 2 bad usage or input.";
+
+fn main() -> ExitCode {
+    match Program::parse().command.run() {
+        Ok(status) => status,
+        // Whoever reads our output, such as `head`, has all that it wants.
+        Err(error) if is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            output::error(&error);
+            ExitCode::from(2)
+        }
+    }
+}
+
+fn is_closed_pipe(error: &anyhow::Error) -> bool {
+    let mut causes = error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>());
+    causes.any(|cause| cause.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,0 +1,42 @@
+//! The commands, one module each.
+
+mod bits;
+mod convert;
+mod demo;
+mod doctor;
+mod dump;
+mod graph;
+mod summary;
+mod whatif;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    Demo(demo::Args),
+    Summary(summary::Args),
+    Bits(bits::Args),
+    Dump(dump::Args),
+    Graph(graph::Args),
+    Doctor(doctor::Args),
+    Whatif(whatif::Args),
+    Convert(convert::Args),
+}
+
+impl Command {
+    pub fn run(self) -> Result<ExitCode> {
+        match self {
+            Self::Demo(args) => demo::run(args)?,
+            Self::Summary(args) => summary::run(args)?,
+            Self::Bits(args) => bits::run(args)?,
+            Self::Dump(args) => dump::run(args)?,
+            Self::Graph(args) => graph::run(args)?,
+            Self::Doctor(args) => doctor::run(args)?,
+            Self::Whatif(args) => whatif::run(args)?,
+            Self::Convert(args) => convert::run(args)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}

@@ -1,0 +1,107 @@
+//! Reads any supported file into a sink.
+
+mod import_flags;
+mod panics;
+mod progress;
+mod unpack;
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Read};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use import_flags::ImportFlags;
+use progress::Progress;
+use tickscope_import::Format;
+use tickscope_model::{Micros, ReadReport, Sink};
+use unpack::Unpacked;
+
+use crate::output;
+
+/// The flags of every command that reads a recording.
+#[derive(clap::Args, Clone, Debug, Default)]
+#[command(next_help_heading = "Input")]
+pub struct Input {
+    /// Only this connection, by its name or its number
+    #[arg(long, value_name = "NAME")]
+    pub connection: Option<String>,
+    /// Only from this time on
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub from: Option<Micros>,
+    /// Only up to this time
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub to: Option<Micros>,
+    #[command(flatten)]
+    import: ImportFlags,
+}
+
+/// Parses a time in a recording.
+pub fn seconds(text: &str) -> Result<Micros, String> {
+    match text.trim().trim_end_matches('s').parse::<f64>() {
+        Ok(seconds) if seconds.is_finite() => Ok(Micros::from_secs_f64(seconds)),
+        _ => Err("expected seconds, such as 12.5".to_owned()),
+    }
+}
+
+impl Input {
+    /// Streams the chosen part of the file at `path` into `sink`, with a progress bar, and prints
+    /// its warnings. An error names the file.
+    pub fn read(&self, path: &Path, sink: &mut dyn Sink) -> Result<ReadReport> {
+        let report = self.read_quietly(path, sink)?;
+        for warning in &report.warnings {
+            output::warn(format_args!("{}: {warning}", name_of(path)));
+        }
+        Ok(report)
+    }
+
+    /// As [`Self::read`], and leaves the warnings to the caller.
+    pub fn read_quietly(&self, path: &Path, sink: &mut dyn Sink) -> Result<ReadReport> {
+        if let (Some(from), Some(to)) = (self.from, self.to)
+            && from > to
+        {
+            bail!("--from is later than --to");
+        }
+        let read = |file: Progress| self.read_stream(file, sink);
+        open(path).and_then(read).with_context(|| name_of(path))
+    }
+
+    /// Streams the chosen part of what `bytes` holds into `sink`.
+    pub fn read_stream(&self, bytes: impl Read, sink: &mut dyn Sink) -> Result<ReadReport> {
+        let mut file = Unpacked::new(bytes)?;
+        let mut report = if tickscope_capture::is_capture(file.head()) {
+            tickscope_capture::read(&mut file, sink)?
+        } else if let Some(format) = Format::detect(file.head()) {
+            let options = self.import.options();
+            panics::quietly(|| tickscope_import::read(format, &mut file, &options, sink))?
+        } else {
+            bail!("{}", file.why_unknown());
+        };
+        if let Some(fault) = file.fault() {
+            report.truncate(fault);
+        }
+        Ok(report)
+    }
+}
+
+/// What to call the file at `path` in a message.
+pub fn name_of(path: &Path) -> String {
+    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
+}
+
+fn open(path: &Path) -> Result<Progress> {
+    if path == Path::new("-") {
+        if io::stdin().is_terminal() {
+            bail!("it is a terminal: pipe a recording in, or name a file");
+        }
+        return Ok(Progress::new(io::stdin(), None));
+    }
+    let file = match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => bail!("no such file"),
+        other => other?,
+    };
+    let metadata = file.metadata()?;
+    if metadata.is_dir() {
+        bail!("this is a folder: name a file in it");
+    }
+    Ok(Progress::new(file, metadata.is_file().then_some(metadata.len())))
+}

@@ -1,0 +1,136 @@
+//! Opens gzip and zstd, and keeps the head of what is inside for finding its format.
+
+use std::cell::RefCell;
+use std::io::{self, Cursor, Read};
+use std::rc::Rc;
+
+use anyhow::{Result, bail};
+use tickscope_import::Format;
+
+/// More layers than anyone makes by accident; a file can be made to unpack to itself.
+const MAX_LAYERS: usize = 3;
+
+/// A file's content, whatever it was packed in.
+pub struct Unpacked<'a> {
+    head: Cursor<Vec<u8>>,
+    rest: Box<dyn Read + 'a>,
+    fault: Fault,
+}
+
+/// Why unpacking stopped early.
+type Fault = Rc<RefCell<Option<String>>>;
+
+impl<'a> Unpacked<'a> {
+    pub fn new(file: impl Read + 'a) -> Result<Self> {
+        let (mut rest, fault): (Box<dyn Read + 'a>, _) = (Box::new(file), Fault::default());
+        for _ in 0..=MAX_LAYERS {
+            let mut head = Vec::new();
+            rest.by_ref().take(Format::HEAD_BYTES as u64).read_to_end(&mut head)?;
+            let packing = Packing::of(&head);
+            let head = Cursor::new(head);
+            let Some(packing) = packing else { return Ok(Self { head, rest, fault }) };
+            let decoder = packing.decoder(head.chain(rest))?;
+            rest =
+                Box::new(UntilFault { decoder, packing, fault: Rc::clone(&fault), ended: false });
+        }
+        bail!("it is packed more than {MAX_LAYERS} times over")
+    }
+
+    /// The first bytes of the content.
+    pub fn head(&self) -> &[u8] {
+        self.head.get_ref()
+    }
+
+    /// Why the content ended before the file did.
+    pub fn fault(&self) -> Option<String> {
+        self.fault.borrow().clone()
+    }
+
+    /// What to tell the user when no reader knows the content.
+    pub fn why_unknown(&self) -> String {
+        let head = self.head();
+        let is_text =
+            |head: &[u8]| head.iter().all(|byte| *byte >= b' ' || b"\t\r\n".contains(byte));
+        let what = match head {
+            [] => return self.fault().unwrap_or_else(|| "the file is empty".to_owned()),
+            [b'P', b'K', 3, 4, ..] => return "this is a zip archive: unpack it first".to_owned(),
+            [b'B', b'Z', b'h', ..] => {
+                return "this is packed with bzip2: unpack it first".to_owned();
+            }
+            [0xfd, b'7', b'z', b'X', ..] => {
+                return "this is packed with xz: unpack it first".to_owned();
+            }
+            _ if is_text(head) => "this is text, not a recording",
+            _ => "this is in no known format",
+        };
+        format!("{what} (`tickscope --help` lists the formats)")
+    }
+}
+
+impl Read for Unpacked<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.head.read(buffer)? {
+            0 => self.rest.read(buffer),
+            count => Ok(count),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Packing {
+    Gzip,
+    Zstd,
+}
+
+impl Packing {
+    fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            [0x1f, 0x8b, ..] => Some(Self::Gzip),
+            // The second is the skippable frame with which pzstd begins.
+            [0x28, 0xb5, 0x2f, 0xfd, ..] | [0x50, 0x2a, 0x4d, 0x18, ..] => Some(Self::Zstd),
+            _ => None,
+        }
+    }
+
+    fn decoder<'a>(self, packed: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+        Ok(match self {
+            Self::Gzip => Box::new(flate2::read::MultiGzDecoder::new(packed)),
+            Self::Zstd => Box::new(zstd::Decoder::new(packed)?),
+        })
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Gzip => "gzip",
+            Self::Zstd => "zstd",
+        }
+    }
+}
+
+/// Ends where the packing is cut or damaged, so that such a file gives what it holds as any other
+/// cut file does.
+struct UntilFault<'a> {
+    decoder: Box<dyn Read + 'a>,
+    packing: Packing,
+    fault: Fault,
+    ended: bool,
+}
+
+impl Read for UntilFault<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.ended {
+            return Ok(0);
+        }
+        self.decoder.read(buffer).or_else(|error| {
+            let name = self.packing.name();
+            let fault = match error.kind() {
+                _ if error.raw_os_error().is_some() => return Err(error),
+                io::ErrorKind::UnexpectedEof => format!("its {name} packing is cut short"),
+                _ => format!("its {name} packing is damaged: {error}"),
+            };
+            self.fault.borrow_mut().get_or_insert(fault);
+            self.ended = true;
+            Ok(0)
+        })
+    }
+}

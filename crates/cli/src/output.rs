@@ -1,0 +1,91 @@
+//! Results go to standard output or to whole files; all else goes to standard error.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use anyhow::{Context, Result, bail};
+use serde::Serialize;
+use tickscope_model::text::printable;
+
+static ON_SCREEN: AtomicBool = AtomicBool::new(false);
+
+/// Whether results are going to the terminal, where a progress bar would tear them.
+pub fn has_begun() -> bool {
+    ON_SCREEN.load(Relaxed)
+}
+
+/// Standard output, buffered. Flush it, to hear of an error. Unlike `println!`, writing to it does
+/// not panic on a closed pipe.
+pub fn stdout() -> BufWriter<StdoutLock<'static>> {
+    ON_SCREEN.store(io::stdout().is_terminal(), Relaxed);
+    BufWriter::new(io::stdout().lock())
+}
+
+/// Prints `value` as JSON.
+pub fn json(value: &impl Serialize) -> Result<()> {
+    let mut out = stdout();
+    serde_json::to_writer_pretty(&mut out, value).map_err(io::Error::from)?;
+    writeln!(out)?;
+    Ok(out.flush()?)
+}
+
+/// Prints one line of warning.
+pub fn warn(warning: impl Display) {
+    complain("warning", &warning.to_string());
+}
+
+/// Prints an error with its causes, on one line.
+pub fn error(error: &anyhow::Error) {
+    complain("error", &format!("{error:#}"));
+}
+
+fn complain(kind: &str, text: &str) {
+    // With standard error gone there is nobody left to tell.
+    let _ = writeln!(io::stderr(), "{kind}: {}", printable(text));
+}
+
+/// Has `write` fill the file at `path`, which appears whole or not at all, and is never one of
+/// `inputs`. `-` is standard output.
+pub fn write_file<T>(
+    path: &Path,
+    inputs: &[&Path],
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
+) -> Result<T> {
+    let failed = || format!("cannot write {}", path.display());
+    if path == Path::new("-") {
+        return fill(io::stdout(), write, || "cannot write to standard output".to_owned());
+    }
+    // Through a link, its target is what is replaced.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    if inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+        bail!("{} is the input: write to another file", path.display());
+    }
+    if fs::metadata(&target).is_ok_and(|existing| !existing.is_file()) {
+        // A pipe or a device is written to, not replaced.
+        return fill(File::create(&target).with_context(failed)?, write, failed);
+    }
+    let folder = target.parent().filter(|folder| *folder != Path::new(""));
+    let draft = tempfile::Builder::new()
+        .prefix(".tickscope-")
+        .make_in(folder.unwrap_or(Path::new(".")), |draft| File::create_new(draft))
+        // The draft's name would only confuse.
+        .map_err(|error| io::Error::from(error.kind()))
+        .with_context(failed)?;
+    let result = fill(draft.as_file(), write, failed)?;
+    draft.persist(&target).map_err(|error| error.error).with_context(failed)?;
+    Ok(result)
+}
+
+fn fill<T>(
+    out: impl Write + Send,
+    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
+    failed: impl FnOnce() -> String,
+) -> Result<T> {
+    let mut out = BufWriter::new(out);
+    let result = write(&mut out)?;
+    out.flush().with_context(failed)?;
+    Ok(result)
+}

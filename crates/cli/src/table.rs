@@ -1,0 +1,1 @@
+//! Tables that a person can read at a glance.
