@@ -6,7 +6,20 @@ use std::fmt;
 pub enum Format {
     /// A demo of the Source engine.
     SourceDemo,
+    /// A packet capture, as pcap or pcapng.
+    Pcap,
 }
+
+pub(crate) const PCAPNG_MAGIC: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];
+
+/// Microseconds and nanoseconds in either byte order, and the variant with longer record headers.
+pub(crate) const PCAP_MAGICS: [[u8; 4]; 5] = [
+    [0xd4, 0xc3, 0xb2, 0xa1],
+    [0xa1, 0xb2, 0xc3, 0xd4],
+    [0x4d, 0x3c, 0xb2, 0xa1],
+    [0xa1, 0xb2, 0x3c, 0x4d],
+    [0x34, 0xcd, 0xb2, 0xa1],
+];
 
 pub(crate) const SOURCE_DEMO_MAGIC: &[u8] = b"HL2DEMO\0";
 
@@ -29,6 +42,8 @@ impl Format {
         let fits = |magic: &[u8]| starts_like(head, magic);
         if fits(SOURCE_DEMO_MAGIC) || OTHER_DEMOS.iter().any(|(magic, _)| fits(magic)) {
             Some(Self::SourceDemo)
+        } else if fits(&PCAPNG_MAGIC) || PCAP_MAGICS.iter().any(|magic| fits(magic)) {
+            Some(Self::Pcap)
         } else {
             None
         }
@@ -38,6 +53,7 @@ impl Format {
     pub const fn name(self) -> &'static str {
         match self {
             Self::SourceDemo => "source-demo",
+            Self::Pcap => "pcap",
         }
     }
 }
@@ -47,6 +63,7 @@ impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::SourceDemo => "Source demo",
+            Self::Pcap => "packet capture",
         })
     }
 }

@@ -22,12 +22,14 @@ mod error;
 mod format;
 mod input;
 mod options;
+#[cfg(feature = "pcap")]
+mod pcap;
 
 use std::io::Read;
 
 pub use error::ImportError;
 pub use format::Format;
-pub use options::Options;
+pub use options::{BadOption, Options, SequenceField, ServerAddress};
 use tickscope_model::{ReadReport, Sink};
 
 /// Reads `input`, from its first byte, into `sink`. The input needs no buffer of its own.
@@ -40,8 +42,9 @@ pub fn read(
     options: &Options,
     sink: &mut dyn Sink,
 ) -> Result<ReadReport, ImportError> {
-    let _ = options;
     match format {
+        #[cfg(feature = "pcap")]
+        Format::Pcap => pcap::read(input, options, sink),
         #[cfg(feature = "source-demo")]
         Format::SourceDemo => demo::read(input, sink),
         #[allow(unreachable_patterns)]

@@ -1,3 +1,125 @@
+use std::fmt;
+use std::net::{IpAddr, SocketAddr};
+use std::str::FromStr;
+
+use tickscope_model::text::printable;
+use tickscope_model::{Role, Sequence};
+
 /// What the user knows about a file and the file does not say. Each format takes what concerns it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Options {}
+pub struct Options {
+    /// In a packet capture: the server, where its traffic does not show it.
+    pub server: Option<ServerAddress>,
+    /// In a packet capture: where the game keeps its packets' sequence number.
+    pub sequence: Option<SequenceField>,
+    /// In a packet capture: the end at which it was made, where its traffic does not show it.
+    pub captured_at: Option<Role>,
+}
+
+/// Why an option's text makes no sense.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("`{}` is not {expected}", printable(.text))]
+pub struct BadOption {
+    text: String,
+    expected: &'static str,
+}
+
+/// A server's address, its port, or both: `203.0.113.7:27960`, `[::1]:27960`, `203.0.113.7`, `27960`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ServerAddress {
+    address: Option<IpAddr>,
+    port: Option<u16>,
+}
+
+impl ServerAddress {
+    pub(crate) fn matches(self, end: SocketAddr) -> bool {
+        self.address.is_none_or(|address| address.to_canonical() == end.ip().to_canonical())
+            && self.port.is_none_or(|port| port == end.port())
+    }
+}
+
+impl FromStr for ServerAddress {
+    type Err = BadOption;
+
+    fn from_str(text: &str) -> Result<Self, BadOption> {
+        let trimmed = text.trim();
+        if let Ok(both) = trimmed.parse::<SocketAddr>() {
+            Ok(Self { address: Some(both.ip()), port: Some(both.port()) })
+        } else if let Ok(address) = trimmed.trim_matches(['[', ']']).parse() {
+            Ok(Self { address: Some(address), port: None })
+        } else if let Ok(port) = trimmed.strip_prefix(':').unwrap_or(trimmed).parse() {
+            Ok(Self { address: None, port: Some(port) })
+        } else {
+            let expected = "ADDR:PORT, such as 203.0.113.7:27960 or [2001:db8::7]:27960";
+            Err(BadOption { text: text.to_owned(), expected })
+        }
+    }
+}
+
+impl fmt::Display for ServerAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.address, self.port) {
+            (Some(address), Some(port)) => SocketAddr::new(address, port).fmt(f),
+            (Some(address), None) => address.fmt(f),
+            (None, port) => write!(f, ":{}", port.unwrap_or_default()),
+        }
+    }
+}
+
+/// A counter in the UDP payload, written `OFFSET:TYPE`, as in `4:u16be`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SequenceField {
+    pub(crate) offset: u16,
+    pub(crate) bytes: u8,
+    pub(crate) big_endian: bool,
+}
+
+impl SequenceField {
+    /// Each type's name, its bytes, and whether it is big-endian.
+    pub(crate) const TYPES: [(&str, u8, bool); 5] = [
+        ("u8", 1, false),
+        ("u16le", 2, false),
+        ("u16be", 2, true),
+        ("u32le", 4, false),
+        ("u32be", 4, true),
+    ];
+
+    /// The counter's value, if the payload is long enough to hold it.
+    #[inline]
+    pub(crate) fn read(self, payload: &[u8]) -> Option<u32> {
+        let bytes = payload.get(usize::from(self.offset)..)?.get(..usize::from(self.bytes))?;
+        let push = |value: u32, &byte: &u8| value << 8 | u32::from(byte);
+        Some(if self.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rfold(0, push) })
+    }
+
+    #[inline]
+    pub(crate) fn sequence(self, value: u32) -> Sequence {
+        Sequence::new(value.into(), self.bytes * 8)
+    }
+}
+
+impl FromStr for SequenceField {
+    type Err = BadOption;
+
+    fn from_str(text: &str) -> Result<Self, BadOption> {
+        let parse = || {
+            let lower = text.to_ascii_lowercase();
+            let (offset, name) = lower.split_once(':')?;
+            let offset = match offset.trim().strip_prefix("0x") {
+                Some(hex) => u16::from_str_radix(hex, 16).ok()?,
+                None => offset.trim().parse().ok()?,
+            };
+            let (_, bytes, big_endian) = Self::TYPES.into_iter().find(|t| t.0 == name.trim())?;
+            Some(Self { offset, bytes, big_endian })
+        };
+        let expected = "OFFSET:TYPE, such as 4:u16be; the types are u8, u16le, u16be, u32le, u32be";
+        parse().ok_or_else(|| BadOption { text: text.to_owned(), expected })
+    }
+}
+
+impl fmt::Display for SequenceField {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let found = Self::TYPES.into_iter().find(|t| (t.1, t.2) == (self.bytes, self.big_endian));
+        write!(f, "{}:{}", self.offset, found.map_or("", |(name, ..)| name))
+    }
+}

@@ -1,12 +1,28 @@
 //! What the user knows about a file and the file does not say.
 
-use tickscope_import::Options;
+use tickscope_import::{Options, SequenceField, ServerAddress};
+use tickscope_model::Role;
 
 #[derive(clap::Args, Clone, Debug, Default)]
-pub struct ImportFlags {}
+pub struct ImportFlags {
+    /// In a pcap: the server, if the traffic does not show it
+    #[arg(long, value_name = "ADDR:PORT")]
+    server: Option<ServerAddress>,
+    /// In a pcap: the game's sequence number, such as 4:u16be (u8, u16le, u16be, u32le, u32be)
+    #[arg(long, value_name = "OFFSET:TYPE")]
+    sequence: Option<SequenceField>,
+    /// In a pcap: the end at which it was made, client or server, if the traffic does not show it
+    #[arg(long, value_name = "END", value_parser = end)]
+    captured_at: Option<Role>,
+}
 
 impl ImportFlags {
     pub fn options(&self) -> Options {
-        Options::default()
+        Options { server: self.server, sequence: self.sequence, captured_at: self.captured_at }
     }
+}
+
+fn end(text: &str) -> Result<Role, &'static str> {
+    let is_named = |role: &Role| role.name().eq_ignore_ascii_case(text.trim());
+    [Role::Client, Role::Server].into_iter().find(is_named).ok_or("expected client or server")
 }

@@ -7,3 +7,5 @@ mod demo_builder;
 mod demo_synthetic;
 #[cfg(feature = "source-demo")]
 mod demo_truth;
+#[cfg(feature = "pcap")]
+mod pcap;
