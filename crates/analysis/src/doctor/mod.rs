@@ -1,0 +1,1 @@
+//! Names the causes of lag in a recording.

@@ -1,0 +1,31 @@
+//! Events in, figures out. Each view here is a [`Sink`](tickscope_model::Sink) that works in one
+//! pass and in bounded memory, on a file or on a running game.
+//!
+//! ```
+//! use tickscope_analysis::summary::Summary;
+//! use tickscope_model::*;
+//!
+//! let (mut summary, player) = (Summary::new(), ConnectionId(0));
+//! let open = EventKind::Open(ConnectionInfo::new(Role::Client, "player"));
+//! summary.event(&Event::new(Micros::ZERO, player, open));
+//! for number in [254u8, 255, 1] {
+//!     let packet = Packet { sequence: Some(number.into()), ..Packet::new(Direction::Down, 100) };
+//!     summary.event(&Event::new(Micros::ZERO, player, EventKind::Packet(packet)));
+//! }
+//! assert_eq!(summary.report().connections[0].down.lost, Some(1));
+//! ```
+
+mod distribution;
+pub mod doctor;
+mod extent;
+pub mod link;
+mod select;
+pub mod summary;
+
+pub use distribution::{Distribution, Percentiles};
+pub use select::{Select, Selection};
+
+/// `part` ÷ `whole`, which is unknown when there is no whole.
+fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| part / whole).filter(|ratio| ratio.is_finite())
+}

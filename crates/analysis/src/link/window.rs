@@ -1,0 +1,267 @@
+//! Figures over the last moments of a link.
+
+use std::collections::VecDeque;
+
+use tickscope_model::{Choke, Direction, Event, EventKind, Figure, Micros, Role};
+
+use super::{Arrival, LatestRtt, LinkTracker, Observation, RttKind, Traffic, Unarrived};
+use crate::ratio;
+
+/// Past this many packets in one direction, the window is shorter than was asked for.
+const MAX_PACKETS: usize = 16_384;
+
+/// The figures of a trailing window: the packets sent and received in it, and what is known of them.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Recent {
+    traffic: [Option<Traffic>; 2],
+    /// Packets and bytes a second.
+    rates: [Option<(f64, f64)>; 2],
+    /// Loss down, loss up and choke down, as the stack last reported them.
+    reported: [Option<f64>; 3],
+    /// The mean round trip of the packets sent in the window, or else the newest known.
+    pub rtt: Option<Micros>,
+    /// How `rtt` is known.
+    pub rtt_kind: Option<RttKind>,
+    /// How long ago the newest round trip was measured. A ping that is old says nothing of now.
+    pub rtt_age: Option<Micros>,
+}
+
+impl Recent {
+    /// What travelled in `direction`, or nothing if the source cannot see it.
+    pub fn traffic(&self, direction: Direction) -> Option<Traffic> {
+        self.traffic[direction.index()]
+    }
+
+    /// Packets a second.
+    pub fn packets_per_second(&self, direction: Direction) -> Option<f64> {
+        self.rates[direction.index()].map(|(packets, _)| packets)
+    }
+
+    /// Bytes of UDP payload a second.
+    pub fn bytes_per_second(&self, direction: Direction) -> Option<f64> {
+        self.rates[direction.index()].map(|(_, bytes)| bytes)
+    }
+
+    /// The share lost, from 0 to 1: as measured, or else as the stack reported it in the window.
+    pub fn loss(&self, direction: Direction) -> Option<f64> {
+        let measured = self.traffic(direction).and_then(|traffic| traffic.loss_share());
+        measured.or(self.reported[direction.index()])
+    }
+
+    /// The share of numbers skipped, from 0 to 1, where that may be loss or choke.
+    pub fn skipped(&self, direction: Direction) -> Option<f64> {
+        self.traffic(direction)?.skipped?.share()
+    }
+
+    /// The share of wanted updates not sent, from 0 to 1: as measured, or else as reported.
+    pub fn choke(&self, direction: Direction) -> Option<f64> {
+        let measured = self.traffic(direction).and_then(|traffic| traffic.choke_share());
+        measured.or(self.reported[2].filter(|_| direction == Direction::Down))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Window {
+    length: Micros,
+    /// For each direction, the moment before which it holds nothing.
+    horizon: [Option<Micros>; 2],
+    packets: [VecDeque<Entry>; 2],
+    reported: [Option<(Micros, f64)>; 3],
+    newest_arrival: Option<Micros>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Entry {
+    time: Micros,
+    bytes: u32,
+    choke: Option<Choke>,
+    jitter: Option<Micros>,
+    state: State,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum State {
+    Uncounted,
+    New { number: i64, missing: u32, after_outage: bool },
+    Late,
+    Duplicate,
+    Sent { number: i64, lost: Option<bool>, rtt: Option<(Micros, RttKind)> },
+}
+
+impl Window {
+    pub fn new(length: Micros) -> Self {
+        Self {
+            length: length.max(Micros(1)),
+            horizon: [None; 2],
+            packets: [VecDeque::with_capacity(80), VecDeque::with_capacity(80)],
+            reported: [None; 3],
+            newest_arrival: None,
+        }
+    }
+
+    pub fn observe(&mut self, event: &Event, observation: &Observation, role: Role) {
+        let (sent, received) = (role.sends().index(), role.receives().index());
+        match (&event.kind, *observation) {
+            (EventKind::Packet(packet), _) => {
+                let state = self.state(event.time, observation, sent, received);
+                let (choke, jitter) =
+                    (super::counted_choke(packet, observation), observation.jitter());
+                let entry = Entry { time: event.time, bytes: packet.bytes, choke, jitter, state };
+                self.push(packet.direction.index(), entry);
+            }
+            (_, Observation::Fate(verdict)) => {
+                if let Some(State::Sent { lost, rtt, .. }) = self.find_sent(sent, verdict.number) {
+                    (*lost, *rtt) = (Some(verdict.lost), observation.rtt());
+                }
+            }
+            (_, Observation::Interrupted { since }) => {
+                for entry in self.packets[received].iter_mut().filter(|entry| entry.time >= since) {
+                    if let State::New { missing, .. } = &mut entry.state {
+                        *missing = 0;
+                    }
+                }
+            }
+            (EventKind::Sample(sample), _) if (0.0..=1.0).contains(&sample.value) => {
+                let figures = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
+                if let Some(index) = figures.iter().position(|&figure| figure == sample.figure) {
+                    self.reported[index] = Some((event.time, sample.value));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn state(&mut self, time: Micros, seen: &Observation, sent: usize, received: usize) -> State {
+        match *seen {
+            Observation::Sent { number: Some(number) } => match self.find_sent(sent, number) {
+                Some(_) => State::Uncounted,
+                None => State::Sent { number, lost: None, rtt: None },
+            },
+            Observation::Received { arrival, .. } => match arrival {
+                Arrival::New { number, missing, after_incomplete } => {
+                    let missing = missing + u64::from(after_incomplete);
+                    let before = self.newest_arrival.replace(time);
+                    let after_outage = before.is_some_and(|then| time - then >= self.length / 2);
+                    let missing = u32::try_from(missing).unwrap_or(u32::MAX);
+                    State::New { number, missing, after_outage }
+                }
+                Arrival::Late { number, recovered, .. } => {
+                    if recovered {
+                        self.recover(received, number);
+                    }
+                    State::Late
+                }
+                Arrival::Duplicate { .. } => State::Duplicate,
+                Arrival::Unnumbered | Arrival::Fragment { .. } | Arrival::Stray => State::Uncounted,
+            },
+            _ => State::Uncounted,
+        }
+    }
+
+    fn push(&mut self, side: usize, entry: Entry) {
+        self.horizon.iter_mut().for_each(|horizon| *horizon = horizon.or(Some(entry.time)));
+        let packets = &mut self.packets[side];
+        // After a step back of the clock, what was recorded before it would stay for ever.
+        if packets.back().is_some_and(|newest| newest.time - entry.time > self.length) {
+            packets.clear();
+            self.horizon[side] = Some(entry.time);
+        }
+        while packets.front().is_some_and(|oldest| oldest.time <= entry.time - self.length) {
+            packets.pop_front();
+        }
+        if packets.len() == MAX_PACKETS {
+            self.horizon[side] = packets.pop_front().map(|oldest| oldest.time);
+        }
+        packets.push_back(entry);
+    }
+
+    fn find_sent(&mut self, side: usize, wanted: i64) -> Option<&mut State> {
+        let mut states = self.packets[side].iter_mut().rev().map(|entry| &mut entry.state);
+        let state = states.find(|it| matches!(it, State::Sent { number, .. } if *number <= wanted));
+        state.filter(|it| matches!(it, State::Sent { number, .. } if *number == wanted))
+    }
+
+    /// Takes a loss back from the packet that showed it, which is the oldest one after it.
+    fn recover(&mut self, side: usize, late: i64) {
+        let newer = self.packets[side].iter_mut().find_map(|entry| match &mut entry.state {
+            State::New { number, missing, .. } if *number > late => Some(missing),
+            _ => None,
+        });
+        if let Some(missing) = newer {
+            *missing = missing.saturating_sub(1);
+        }
+    }
+
+    pub fn figures(&self, now: Micros, link: &LinkTracker) -> Recent {
+        let start = now - self.length;
+        let fresh = |report: Option<(Micros, f64)>| report.filter(|it| it.0 > start).map(|it| it.1);
+        let mut recent = Recent { reported: self.reported.map(fresh), ..Recent::default() };
+        for direction in Direction::BOTH.into_iter().filter(|&direction| link.sees(direction)) {
+            let side = direction.index();
+            recent.traffic[side] = Some(self.traffic(side, start, now, link.gaps_may_be_choke));
+            recent.rates[side] = self.rates(side, start, now);
+        }
+        if let Some(LatestRtt { sample, kind, time, .. }) = link.rtt {
+            let mean = self.mean_rtt(link.role.sends().index(), start, now, kind);
+            (recent.rtt, recent.rtt_kind) = (Some(mean.unwrap_or(sample)), Some(kind));
+            recent.rtt_age = Some((now - time).max(Micros::ZERO));
+        }
+        recent
+    }
+
+    fn between(&self, side: usize, start: Micros, end: Micros) -> impl Iterator<Item = &Entry> {
+        self.packets[side].iter().filter(move |entry| start < entry.time && entry.time <= end)
+    }
+
+    /// A window that is not yet full runs from the connection's first packet.
+    fn rates(&self, side: usize, start: Micros, now: Micros) -> Option<(f64, f64)> {
+        let start = start.max(self.horizon[side]?);
+        let add = |(packets, bytes), entry: &Entry| (packets + 1.0, bytes + f64::from(entry.bytes));
+        let (packets, bytes) = self.between(side, start, now).fold((0.0, 0.0), add);
+        let seconds = (now - start).as_secs_f64();
+        ratio(packets, seconds).zip(ratio(bytes, seconds))
+    }
+
+    fn traffic(&self, side: usize, start: Micros, now: Micros, may_be_choke: bool) -> Traffic {
+        let mut traffic = Traffic::default();
+        let (mut gaps, mut late, mut duplicates) = (Unarrived::default(), 0, 0);
+        let (mut fates, mut sent) = (Unarrived::default(), 0);
+        for entry in self.between(side, start, now) {
+            traffic.add(entry.bytes, entry.choke, entry.jitter);
+            match entry.state {
+                State::New { missing, after_outage, .. } => {
+                    // What is missing before the first packet is outside the window; but no window
+                    // would ever hold both ends of a long outage.
+                    let missing = if gaps.out_of > 0 || after_outage { missing.into() } else { 0 };
+                    gaps.count += missing;
+                    gaps.out_of += missing + 1;
+                }
+                State::Late => late += 1,
+                State::Duplicate => duplicates += 1,
+                State::Sent { lost, .. } => {
+                    sent += 1;
+                    if let Some(lost) = lost {
+                        fates = Unarrived { count: fates.count + u64::from(lost), out_of: sent };
+                    }
+                }
+                State::Uncounted => {}
+            }
+        }
+        if gaps.out_of > 0 {
+            traffic.set_missing(Unarrived { out_of: gaps.out_of + late, ..gaps }, may_be_choke);
+            (traffic.reordered, traffic.duplicated) = (Some(late), Some(duplicates));
+        } else if fates.out_of > 0 {
+            traffic.lost = Some(fates);
+        }
+        traffic
+    }
+
+    fn mean_rtt(&self, side: usize, start: Micros, now: Micros, best: RttKind) -> Option<Micros> {
+        let samples = self.between(side, start, now).filter_map(|entry| match entry.state {
+            State::Sent { rtt: Some((rtt, kind)), .. } if kind == best => Some(rtt),
+            _ => None,
+        });
+        let (sum, count) = samples.fold((Micros::ZERO, 0), |(sum, n), rtt| (sum + rtt, n + 1));
+        (count > 0).then(|| sum / count)
+    }
+}

@@ -1,0 +1,114 @@
+use rustc_hash::FxHashSet;
+use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Sink};
+
+/// A part of a recording.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selection {
+    /// A connection's name, its peer's address or its number. `#3` is only ever a number.
+    pub connection: Option<String>,
+    /// The first moment that is in it.
+    pub from: Option<Micros>,
+    /// The first moment that is no longer in it.
+    pub to: Option<Micros>,
+}
+
+impl Selection {
+    /// Whether the connection is in it.
+    pub fn has_connection(&self, id: ConnectionId, info: &ConnectionInfo) -> bool {
+        self.connection.as_deref().is_none_or(|wanted| {
+            wanted == info.name
+                || Some(wanted) == info.peer.as_deref()
+                || wanted.strip_prefix('#').unwrap_or(wanted).parse() == Ok(id.0)
+        })
+    }
+
+    /// Whether the moment is in it.
+    pub fn has_time(&self, time: Micros) -> bool {
+        self.from.is_none_or(|from| time >= from) && self.to.is_none_or(|to| time < to)
+    }
+}
+
+/// Passes a [`Selection`] on to another sink, with what is needed to understand it: definitions from
+/// outside the range, and the fates that its packets meet after it.
+#[derive(Debug)]
+pub struct Select<S> {
+    sink: S,
+    selection: Selection,
+    chosen: FxHashSet<ConnectionId>,
+    passed_over: Vec<String>,
+}
+
+/// How long after the range a fate or a message's tree may still concern one of its packets.
+const AFTERMATH: Micros = Micros::from_secs(10);
+const NAMES_TO_OFFER: usize = 8;
+
+impl<S: Sink> Select<S> {
+    /// Gives `sink` the events of `selection`.
+    pub fn new(selection: Selection, sink: S) -> Self {
+        Self { sink, selection, chosen: FxHashSet::default(), passed_over: Vec::new() }
+    }
+
+    /// If a connection was asked for and there has been none such, a line that says so.
+    pub fn no_match(&self) -> Option<String> {
+        let wanted = self.selection.connection.as_ref().filter(|_| self.chosen.is_empty())?;
+        let (names, more) = self.passed_over.split_at(self.passed_over.len().min(NAMES_TO_OFFER));
+        let others = match (names.join(", "), more) {
+            (names, _) if names.is_empty() => "none".to_owned(),
+            (names, []) => names,
+            (names, _) => names + " and more",
+        };
+        Some(format!("there is no connection `{wanted}`; it has {others}"))
+    }
+
+    /// The sink that it feeds.
+    pub fn into_inner(self) -> S {
+        self.sink
+    }
+
+    fn has_connection(&mut self, id: ConnectionId, kind: &EventKind) -> bool {
+        if let EventKind::Open(info) = kind {
+            if self.selection.has_connection(id, info) {
+                self.chosen.insert(id);
+            } else if self.passed_over.len() <= NAMES_TO_OFFER {
+                self.passed_over.push(format!("#{} `{}`", id.0, info.name));
+            }
+        }
+        self.chosen.contains(&id)
+    }
+}
+
+impl<S: Sink> Sink for Select<S> {
+    #[inline]
+    fn event(&mut self, event: &Event) {
+        if let (Some(id), Some(_)) = (event.connection, &self.selection.connection)
+            && !self.has_connection(id, &event.kind)
+        {
+            return;
+        }
+        let past_end = self.selection.to.filter(|&to| event.time >= to);
+        let wanted = match (&event.kind, past_end) {
+            (EventKind::Fate(_) | EventKind::Message(_), Some(to)) => event.time - to <= AFTERMATH,
+            (EventKind::Setting { .. } | EventKind::Tier(_), Some(_)) => false,
+            (EventKind::Gap(gap), Some(to)) if gap.since < to => {
+                let gap = EventKind::Gap(*gap);
+                return self.sink.event(&Event { time: to, kind: gap, ..*event });
+            }
+            (kind, _) => kind.is_definition() || self.selection.has_time(event.time),
+        };
+        if wanted {
+            self.sink.event(event);
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        self.sink.is_done()
+    }
+
+    fn wants_spans(&self) -> bool {
+        self.sink.wants_spans()
+    }
+
+    fn wants_contents(&self) -> bool {
+        self.sink.wants_contents()
+    }
+}

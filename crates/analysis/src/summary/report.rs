@@ -1,0 +1,186 @@
+use std::collections::BTreeMap;
+
+use tickscope_model::{Direction, Micros};
+
+use crate::Percentiles;
+use crate::extent::Extent;
+use crate::link::RttKind;
+
+/// The figures of a recording. What its source cannot know is `None`.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Report {
+    /// The file ends before the recording does. Only its reader knows, so this is the caller's to set.
+    pub truncated: bool,
+    /// Records that the recorder had to drop. They never count as loss.
+    pub records_dropped: u64,
+    /// The places where records are missing, whether or not it is known how many.
+    pub gaps: u64,
+    /// What made the events, such as `recorder` or `pcap`.
+    pub source: Option<String>,
+    /// The recording's tags, such as the build and the map.
+    pub tags: BTreeMap<String, String>,
+    /// The server's own updates, if it made the recording.
+    pub server: Option<ServerReport>,
+    /// Those with the most packets first, and `(other)` last.
+    pub connections: Vec<ConnectionReport>,
+}
+
+/// The figures of one connection.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct ConnectionReport {
+    /// Its name.
+    pub name: String,
+    /// Its number in the recording.
+    pub id: Option<u32>,
+    /// The end at which it was recorded: `client` or `server`.
+    pub role: Option<&'static str>,
+    /// The other end's address.
+    pub peer: Option<String>,
+    /// For `(other)`, how many connections it sums.
+    pub folded: Option<u64>,
+    /// The source sees no packets, so `packets` and `bytes` count the game's messages.
+    pub messages_only: bool,
+    /// When its first event happened.
+    pub start_s: Option<f64>,
+    /// From its first event to its last.
+    pub duration_s: Option<f64>,
+    /// Why it ended.
+    pub close_reason: Option<String>,
+    /// The network's round trip.
+    pub rtt_ms: Option<Percentiles>,
+    /// How `rtt_ms` is known.
+    pub rtt_kind: Option<RttKind>,
+    /// The mean change in `rtt_ms` from one measured sample to the next.
+    pub rtt_jitter_ms: Option<f64>,
+    /// The round trip with the time that either end held the packet.
+    pub application_rtt_ms: Option<Percentiles>,
+    /// Server to client.
+    pub down: DirectionReport,
+    /// Client to server.
+    pub up: DirectionReport,
+    /// The player's inputs.
+    pub inputs: InputsReport,
+    /// The client's frames.
+    pub frames: Option<FramesReport>,
+    /// The server's frame time, as it told the client.
+    pub server_frame_ms: Option<Percentiles>,
+    /// The last value of each setting.
+    pub settings: BTreeMap<String, String>,
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) extent: Extent,
+}
+
+impl ConnectionReport {
+    pub(super) fn new(name: String, extent: Extent) -> Self {
+        let (start_s, duration_s) =
+            (extent.start().map(Micros::as_secs_f64), extent.length().map(Micros::as_secs_f64));
+        Self { name, start_s, duration_s, extent, ..Self::default() }
+    }
+
+    /// The figures of one direction.
+    pub fn direction(&self, direction: Direction) -> &DirectionReport {
+        match direction {
+            Direction::Down => &self.down,
+            Direction::Up => &self.up,
+        }
+    }
+
+    pub(super) fn busyness(&self) -> (u64, u64) {
+        let both = |down: Option<u64>, up: Option<u64>| down.unwrap_or(0) + up.unwrap_or(0);
+        (both(self.down.packets, self.up.packets), both(self.down.bytes, self.up.bytes))
+    }
+}
+
+/// The figures of one direction of a connection.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct DirectionReport {
+    /// Datagrams, duplicates and handshakes too.
+    pub packets: Option<u64>,
+    /// Their UDP payload.
+    pub bytes: Option<u64>,
+    /// Sequence numbers that never arrived.
+    pub lost: Option<u64>,
+    /// Sequence numbers that are missing through loss or choke, where the two look alike.
+    pub skipped: Option<u64>,
+    /// Packets that came after a newer one.
+    pub reordered: Option<u64>,
+    /// Packets that had come before.
+    pub duplicated: Option<u64>,
+    /// The times that the sender held back a packet that was due.
+    pub choked: Option<u64>,
+    /// Acks that came after their packet was given up for lost.
+    pub late_acks: Option<u64>,
+    /// Sent packets that have no fate, such as those in flight at the end.
+    pub unresolved: Option<u64>,
+    /// `lost` among all numbers; without `lost`, the mean of what the stack reported.
+    pub loss_percent: Option<f64>,
+    /// `skipped` among all numbers.
+    pub skipped_percent: Option<f64>,
+    /// The wanted updates that were not sent; without `choked`, the mean of what was reported.
+    pub choke_percent: Option<f64>,
+    /// Packets a second.
+    pub packets_per_s: Option<f64>,
+    /// UDP payload a second.
+    pub bytes_per_s: Option<f64>,
+    /// The same with the UDP and IP headers.
+    pub wire_bytes_per_s: Option<f64>,
+    /// The mean change in transit time from one packet to the next.
+    pub jitter_ms: Option<f64>,
+    /// The sizes of the packets.
+    pub packet_bytes: Option<Percentiles>,
+    /// The times between packets of steady play.
+    pub interval_ms: Option<Percentiles>,
+}
+
+/// What became of a player's inputs. Each end knows only its own steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct InputsReport {
+    /// Read from the player.
+    pub sampled: Option<u64>,
+    /// Sent at least once.
+    pub sent: Option<u64>,
+    /// Reached the server.
+    pub arrived: Option<u64>,
+    /// Reached it first after their tick.
+    pub late: Option<u64>,
+    /// Ticks that ran with their input.
+    pub executed: Option<u64>,
+    /// Ticks that ran without, because no copy had come in time.
+    pub missed: Option<u64>,
+    /// `missed` among the ticks that ran; at a client, among the inputs sampled.
+    pub missed_percent: Option<f64>,
+    /// The margin of each first copy; at a client, as the server reported it.
+    pub margin_ticks: Option<Percentiles>,
+}
+
+/// A client's frames.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct FramesReport {
+    /// How long they took.
+    pub frame_ms: Percentiles,
+    /// Those that had no snapshot to move towards.
+    pub extrapolated: Option<u64>,
+    /// Their share of those that showed the world.
+    pub extrapolated_percent: Option<f64>,
+    /// The times that a prediction was found wrong, if any was.
+    pub corrections: Option<u64>,
+}
+
+/// A server's updates.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct ServerReport {
+    /// How many it ran.
+    pub updates: u64,
+    /// Those that ran more than one tick, because it had fallen behind.
+    pub batched: u64,
+    /// The times from the start of one to the start of the next.
+    pub interval_ms: Option<Percentiles>,
+    /// How long their work took.
+    pub work_ms: Option<Percentiles>,
+}

@@ -1,0 +1,1 @@
+//! Each cause of lag, its look-alikes, and healthy play.

@@ -1,0 +1,7 @@
+//! The views, fed with events whose right answers are known.
+
+mod cases;
+mod common;
+mod doctor;
+mod link;
+mod summary;
