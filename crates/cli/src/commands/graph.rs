@@ -1,11 +1,205 @@
 //! `tickscope graph`.
 
-use anyhow::{Result, bail};
+mod play;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail};
+use tickscope_graph::paint::raster::Picture;
+use tickscope_graph::paint::terminal::{self, Style};
+use tickscope_graph::{DrawList, NetGraph, Options, Screen, settings};
+use tickscope_model::settings::Settings;
+use tickscope_model::{ConnectionId, Event, EventKind, Micros, Sink};
+
+use crate::input::{self, Input};
+use crate::output;
+
+const PICTURE_SIZE: (u16, u16) = (800, 600);
+const MAX_SIDE: u16 = 16_384;
+const MAX_GRID_SIDE: u16 = 2_000;
+const EXAMPLES: &str = "\
+Examples:
+  tickscope graph match.dem --at 300                   In the terminal, as it stood at 5:00
+  tickscope graph match.dem --at 300 -o x.png --size 1920x1080
+  tickscope graph client.tickscope --set net_scale=2 --set net_graphshowmargin=1
+  tickscope graph server.tickscope --connection alice --play";
 
 /// The net graph, in the terminal or as a picture
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES,
+    after_long_help = long_help())]
+pub struct Args {
+    /// The recording
+    file: PathBuf,
+    /// The moment to show, or to play from [default: the end, or the start]
+    #[arg(long, value_name = "SECONDS", value_parser = input::seconds)]
+    at: Option<Micros>,
+    /// A display setting; `--help` lists them. `net_graph` is 4 unless set
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Write a PNG picture of a screen with the graph on it
+    #[arg(short, long, value_name = "OUT.png")]
+    output: Option<PathBuf>,
+    /// The picture's size in pixels [default: 800x600], or else the terminal's in characters
+    #[arg(long, value_name = "WxH", value_parser = size)]
+    size: Option<(u16, u16)>,
+    /// Replay the recording in the terminal: space pauses, the arrows seek, + and - set the speed
+    #[arg(long, conflicts_with_all = ["output", "size"])]
+    play: bool,
+    #[command(flatten)]
+    input: Input,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`graph` is not built yet")
+fn long_help() -> String {
+    let lines =
+        settings::ALL.iter().map(|it| format!("  {}={}\n      {}\n", it.name, it.default, it.help));
+    format!("Display settings, with their defaults:\n{}\n{EXAMPLES}", lines.collect::<String>())
+}
+
+fn size(text: &str) -> Result<(u16, u16), String> {
+    let side = |side: &str| side.trim().parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
+    let size =
+        text.split_once(['x', 'X', '×']).and_then(|(width, height)| side(width).zip(side(height)));
+    size.ok_or_else(|| {
+        format!("expected a width and a height from 1 to {MAX_SIDE}, such as 1920x1080")
+    })
+}
+
+/// The display settings that `--set` flags ask for, at level 4 unless they say otherwise.
+pub fn display_settings(assignments: &[String]) -> Result<Settings> {
+    let mut table = Settings::with(settings::ALL);
+    table.set(settings::LEVEL.name, "4")?;
+    for assignment in assignments {
+        let applied = table.assign(assignment)?;
+        if applied.clamped {
+            output::warn(applied);
+        }
+    }
+    Ok(table)
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let table = display_settings(&args.set)?;
+    if args.play {
+        return play::run(&args, table);
+    }
+    let is_other_format =
+        |path: &&PathBuf| path.extension().is_some_and(|it| !it.eq_ignore_ascii_case("png"));
+    if let Some(path) = args.output.as_ref().filter(is_other_format) {
+        bail!("{} would be a PNG picture: end it in .png", path.display());
+    }
+
+    let (graph, connection) = read(&args)?;
+    let lay_out = |screen: Screen| {
+        let mut list = DrawList::default();
+        graph.draw(Some(connection), &Options::from_settings(&table), screen, &mut list);
+        if list.is_empty() {
+            output::warn("with these settings and this size the graph shows nothing");
+        }
+        list
+    };
+    if let Some(path) = &args.output {
+        let (width, height) = args.size.unwrap_or(PICTURE_SIZE);
+        let mut picture = Picture::new(width.into(), height.into(), Picture::BACKDROP);
+        picture.paint(&lay_out(Screen::new(width.into(), height.into())));
+        return write_picture(&picture, path, &args.file);
+    }
+
+    let (columns, rows) = args.size.unwrap_or_else(|| {
+        let (columns, rows) = terminal::size();
+        // The prompt needs a row or two.
+        (columns, rows.saturating_sub(2).clamp(1, 40))
+    });
+    let list = lay_out(Screen::cells(columns.min(MAX_GRID_SIDE), rows.min(MAX_GRID_SIDE)));
+    let mut out = output::stdout();
+    for line in terminal::lines(&list, Style::of_stdout()) {
+        writeln!(out, "{line}")?;
+    }
+    Ok(out.flush()?)
+}
+
+fn write_picture(picture: &Picture, path: &Path, input: &Path) -> Result<()> {
+    output::write_file(path, &[input], |out| {
+        picture.write_png(out).with_context(|| format!("cannot write {}", path.display()))
+    })
+}
+
+/// The graph as it stood at the chosen moment, and the connection to show.
+fn read(args: &Args) -> Result<(NetGraph, ConnectionId)> {
+    let mut until =
+        Until { graph: NetGraph::default(), at: args.at.unwrap_or(Micros::MAX), next: None };
+    args.input.read(&args.file, &mut until)?;
+    let Until { mut graph, next, .. } = until;
+    let file = input::name_of(&args.file);
+
+    let Some(connection) = graph.busiest() else {
+        match next {
+            Some(next) => {
+                bail!("{file}: no connection has begun by then; it goes on at {}", seconds(next))
+            }
+            None => bail!("{file}: it holds no connection"),
+        }
+    };
+    match (args.at, next, graph.now()) {
+        (Some(at), Some(_), _) => graph.advance_to(at),
+        (Some(at), None, Some(end)) if end < at => {
+            output::warn(format_args!("{file} ends at {}, so that is what is shown", seconds(end)));
+        }
+        _ => {}
+    }
+    if graph.connections().count() > 1 {
+        let name = graph.connections().find(|&(id, _)| id == connection).map(|(_, name)| name);
+        output::warn(format_args!(
+            "showing `{}`, the busiest connection; choose another with --connection",
+            name.unwrap_or_default()
+        ));
+    }
+    Ok((graph, connection))
+}
+
+fn seconds(time: Micros) -> String {
+    format!("{:.1} s", time.as_secs_f64())
+}
+
+/// When `event` happened, unless it is a definition that has no time.
+fn time_of(event: &Event) -> Option<Micros> {
+    let is_timeless = matches!(
+        event.kind,
+        EventKind::Recording(_)
+            | EventKind::Label(..)
+            | EventKind::Category(_)
+            | EventKind::Message(_)
+    );
+    (!is_timeless).then_some(event.time)
+}
+
+/// Feeds a graph up to a moment.
+struct Until {
+    graph: NetGraph,
+    at: Micros,
+    /// The time of the first activity after it.
+    next: Option<Micros>,
+}
+
+impl Sink for Until {
+    fn event(&mut self, event: &Event) {
+        if time_of(event).is_none_or(|time| time <= self.at) {
+            self.graph.event(event);
+        } else if !event.kind.is_definition() {
+            self.next.get_or_insert(event.time);
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        self.next.is_some()
+    }
+
+    fn wants_spans(&self) -> bool {
+        false
+    }
+
+    fn wants_contents(&self) -> bool {
+        false
+    }
 }

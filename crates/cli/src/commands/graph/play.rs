@@ -1,0 +1,186 @@
+//! `tickscope graph --play`. The file is streamed at the pace of its own clock, and read again from
+//! its start to seek back, so a long one takes no more memory than a short one.
+
+use std::io::{self, IsTerminal};
+use std::path::Path;
+use std::time::Instant;
+
+use anyhow::{Context, Result, bail};
+use tickscope_graph::paint::terminal::{Key, LiveTerminal};
+use tickscope_graph::{Feed, Overlay};
+use tickscope_model::settings::Settings;
+use tickscope_model::{Event, Micros, Sink};
+
+use super::{Args, seconds, time_of};
+use crate::{input, output};
+
+const HELP: &str = "space pause  arrows 5 s  [ ] 60 s  +- speed";
+const SHORT_SEEK: Micros = Micros::from_secs(5);
+const LONG_SEEK: Micros = Micros::from_secs(60);
+/// A silence that is longer than this is cut short.
+const LONGEST_WAIT: Micros = Micros::from_secs(10);
+
+pub fn run(args: &Args, table: Settings) -> Result<()> {
+    let name = input::name_of(&args.file);
+    let spooled = spool(&args.file).with_context(|| format!("cannot keep a copy of {name}"))?;
+    let path = spooled.as_ref().map_or(args.file.as_path(), |copy| copy.path());
+    // This keeps a progress bar off the screen.
+    drop(output::stdout());
+
+    let (feed, overlay) = tickscope_graph::live();
+    let mut player = Player {
+        terminal: LiveTerminal::open(table, HELP)?,
+        feed,
+        overlay,
+        start: None,
+        position: args.at.unwrap_or(Micros::MIN),
+        fed: Micros::MIN,
+        stepped: None,
+        speed: 1.0,
+        is_paused: false,
+        is_at_end: false,
+        stop: None,
+    };
+    let warnings = loop {
+        let report = args.input.read_quietly(path, &mut player)?;
+        if player.overlay.connections().is_empty() && player.stop.is_none() {
+            bail!("{name}: it holds no connection");
+        }
+        match player.finish() {
+            Stop::Rewind => player.rewind(),
+            Stop::Quit => break report.warnings,
+            Stop::Failed(error) => return Err(error).context("cannot use the terminal"),
+        }
+    };
+    drop(player);
+    warnings.iter().for_each(|warning| output::warn(format_args!("{name}: {warning}")));
+    Ok(())
+}
+
+/// Standard input can be read only once, so it is played from a copy.
+fn spool(file: &Path) -> io::Result<Option<tempfile::NamedTempFile>> {
+    if file != Path::new("-") || io::stdin().is_terminal() {
+        return Ok(None);
+    }
+    let mut copy = tempfile::NamedTempFile::new()?;
+    io::copy(&mut io::stdin(), &mut copy)?;
+    Ok(Some(copy))
+}
+
+/// Why the file is read no further.
+enum Stop {
+    Quit,
+    Rewind,
+    Failed(io::Error),
+}
+
+struct Player {
+    terminal: LiveTerminal,
+    feed: Feed,
+    overlay: Overlay,
+    /// The time of the first event, the moment on the screen, and the time of the newest event fed.
+    start: Option<Micros>,
+    position: Micros,
+    fed: Micros,
+    /// When `position` last moved. The time that a seek takes does not count.
+    stepped: Option<Instant>,
+    speed: f64,
+    is_paused: bool,
+    is_at_end: bool,
+    stop: Option<Stop>,
+}
+
+impl Player {
+    fn rewind(&mut self) {
+        self.feed.reset();
+        (self.fed, self.stepped, self.is_at_end) = (Micros::MIN, None, false);
+    }
+
+    /// Once the reading has ended, shows the last moment until the user chooses what to do.
+    fn finish(&mut self) -> Stop {
+        self.is_at_end = self.stop.is_none();
+        loop {
+            if let Some(stop) = self.stop.take() {
+                return stop;
+            }
+            self.position = self.fed;
+            if !self.terminal.is_interactive() {
+                let title = self.title();
+                return self
+                    .terminal
+                    .draw(&mut self.overlay, &title)
+                    .map_or_else(Stop::Failed, |()| Stop::Quit);
+            }
+            self.step();
+        }
+    }
+
+    fn title(&self) -> String {
+        let state = match (self.is_at_end, self.is_paused) {
+            (true, _) => "the end".to_owned(),
+            (false, true) => "paused".to_owned(),
+            (false, false) => format!("x{}", self.speed),
+        };
+        format!("{}   {state}", seconds(self.position))
+    }
+
+    /// Draws one frame, takes a key, and moves the position on.
+    fn step(&mut self) {
+        let (since, title) = (self.stepped.unwrap_or_else(Instant::now), self.title());
+        self.feed.advance_to(self.position);
+        let key = self.terminal.step(&mut self.overlay, &title);
+        if !self.is_paused && !self.is_at_end {
+            self.position += Micros::from_secs_f64(since.elapsed().as_secs_f64() * self.speed);
+        }
+        self.stepped = Some(Instant::now());
+        match key {
+            Err(error) => self.stop = Some(Stop::Failed(error)),
+            Ok(Some(Key::Quit)) => self.stop = Some(Stop::Quit),
+            Ok(Some(Key::Character(' '))) => self.is_paused = !self.is_paused,
+            Ok(Some(Key::Character('+' | '='))) => self.speed = (self.speed * 2.0).min(64.0),
+            Ok(Some(Key::Character('-'))) => self.speed = (self.speed / 2.0).max(0.125),
+            Ok(Some(Key::Left)) => self.seek(-SHORT_SEEK),
+            Ok(Some(Key::Right)) => self.seek(SHORT_SEEK),
+            Ok(Some(Key::Character('['))) => self.seek(-LONG_SEEK),
+            Ok(Some(Key::Character(']'))) => self.seek(LONG_SEEK),
+            Ok(Some(Key::Home)) => self.seek(Micros::MIN),
+            Ok(_) => {}
+        }
+    }
+
+    fn seek(&mut self, by: Micros) {
+        self.position = (self.position + by).max(self.start.unwrap_or(Micros::MIN));
+        self.stepped = None;
+        if by < Micros::ZERO {
+            self.stop = Some(Stop::Rewind);
+        }
+    }
+}
+
+impl Sink for Player {
+    fn event(&mut self, event: &Event) {
+        if let Some(time) = time_of(event).filter(|_| !event.kind.is_definition()) {
+            let start = *self.start.get_or_insert(time);
+            self.position = self.position.max(start).max(time - LONGEST_WAIT);
+            while self.position < time && self.stop.is_none() {
+                self.step();
+            }
+            self.fed = time;
+        }
+        if self.stop.is_none() {
+            self.feed.event(event);
+        }
+    }
+
+    fn is_done(&self) -> bool {
+        self.stop.is_some()
+    }
+
+    fn wants_spans(&self) -> bool {
+        false
+    }
+
+    fn wants_contents(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,203 @@
+//! The recent past of one connection, as much of it as the graph can show.
+
+mod categories;
+mod columns;
+mod packets;
+mod poor;
+mod reported;
+
+use std::collections::VecDeque;
+
+pub(crate) use categories::Categories;
+pub(crate) use packets::Arrival;
+use packets::Packets;
+pub(crate) use reported::{KnownRates, ServerClock, ServerFrame};
+use tickscope_analysis::link::{LinkTracker, RttKind};
+use tickscope_model::text::printable;
+use tickscope_model::{
+    ConnectionInfo, Direction, Event, EventKind, Figure, Frame, InputStage, Micros, Role, Sample,
+};
+
+use crate::{Readout, Traffic};
+
+/// The most columns that a graph has.
+pub(crate) const COLUMNS: usize = 1024;
+/// The rows of the interpolation strip, and the one that stands for the newest snapshot.
+pub(crate) const STRIP_ROWS: u8 = 24;
+pub(crate) const STRIP_SNAPSHOT_ROW: u8 = 8;
+/// Rates and shares are over this long.
+const WINDOW: Micros = Micros::SECOND;
+/// A measured round trip that is older than this would make a dead link look healthy.
+const STALE_PING: Micros = Micros::from_secs(2);
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FrameMark {
+    time: Micros,
+    duration_us: u32,
+    pub strip_height: Option<u8>,
+    pub sent_command: Option<bool>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum InputMark {
+    /// In ticks.
+    Margin(f32),
+    Missed,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct History {
+    pub name: String,
+    pub role: Role,
+    pub closed: Option<Micros>,
+    /// How many columns, frames and inputs are kept.
+    pub keep: usize,
+    pub packets: Packets,
+    pub frames: VecDeque<FrameMark>,
+    pub inputs: VecDeque<(Micros, InputMark)>,
+    pub knows_missed_inputs: bool,
+    link: LinkTracker,
+    /// What a hole in the sequence numbers is.
+    hole: Arrival,
+    last_bytes: [Option<u32>; 2],
+    rates: KnownRates,
+    server: ServerFrame,
+    /// Each input's own fate is recorded, so reports of them would count twice.
+    sees_inputs: bool,
+}
+
+impl History {
+    pub fn new(connection: &ConnectionInfo, rates: KnownRates, keep: usize) -> Self {
+        Self {
+            name: printable(&connection.name).into_owned(),
+            role: connection.role,
+            closed: None,
+            keep,
+            packets: Packets::default(),
+            frames: VecDeque::new(),
+            inputs: VecDeque::new(),
+            knows_missed_inputs: false,
+            link: LinkTracker::with_window(connection, WINDOW),
+            hole: if connection.gaps_may_be_choke { Arrival::Skipped } else { Arrival::Dropped },
+            last_bytes: [None; 2],
+            rates,
+            server: ServerFrame::default(),
+            sees_inputs: false,
+        }
+    }
+
+    pub fn event(&mut self, event: &Event) {
+        let (time, observation) = (event.time, self.link.observe(event));
+        match &event.kind {
+            EventKind::Packet(packet) => {
+                if packet.bytes > 0 {
+                    self.last_bytes[packet.direction.index()] = Some(packet.bytes);
+                }
+                if packet.direction == Direction::Down {
+                    self.packet(time, packet, observation);
+                }
+            }
+            EventKind::Frame(frame) => self.frame(time, frame),
+            EventKind::Sample(sample) => self.sample(time, sample),
+            EventKind::Setting { name, value } => self.rates.set(name, value),
+            EventKind::Input(input) => match input.stage {
+                InputStage::Arrived { margin } => {
+                    self.input(time, InputMark::Margin(margin as f32))
+                }
+                InputStage::Missed => self.input(time, InputMark::Missed),
+                _ => {}
+            },
+            _ => {}
+        }
+        self.learn(observation);
+    }
+
+    /// Whether any frame has something to show in the interpolation strip.
+    pub fn has_strip(&self) -> bool {
+        let shows =
+            |frame: &FrameMark| frame.strip_height.is_some() || frame.sent_command.is_some();
+        self.frames.iter().rev().any(shows)
+    }
+
+    pub fn packets_seen(&self) -> u64 {
+        self.link.totals(Direction::Down).map_or(0, |traffic| traffic.packets)
+    }
+
+    /// The figures at `now`. `server` stands in for what this connection was not told.
+    pub fn readout(&self, now: Micros, server: ServerFrame) -> Readout {
+        let recent = self.link.recent(now);
+        let traffic = |direction: Direction| Traffic {
+            last_bytes: self.last_bytes[direction.index()],
+            bytes_per_second: recent.bytes_per_second(direction),
+            packets_per_second: recent.packets_per_second(direction),
+            loss: recent.loss(direction),
+        };
+        // A stack may report its figure only when it changes.
+        let is_fresh =
+            recent.rtt_kind == Some(RttKind::Reported) || recent.rtt_age < Some(STALE_PING);
+        let server = self.server.or(server);
+        Readout {
+            fps: self.fps(now),
+            ping_ms: recent.rtt.filter(|_| is_fresh).map(Micros::as_millis_f64),
+            down: traffic(Direction::Down),
+            up: traffic(Direction::Up),
+            choke: recent.choke(Direction::Down),
+            lerp_ms: self.rates.lerp_ms(),
+            update_rate: self.rates.update_rate,
+            command_rate: self.rates.command_rate,
+            server_fps: server.time_ms.filter(|&ms| ms > 0.0).map(|ms| 1000.0 / ms),
+            server_deviation_ms: server.deviation_ms,
+        }
+    }
+
+    fn fps(&self, now: Micros) -> Option<f64> {
+        let frames = self.frames.iter().rev().take_while(|frame| now - frame.time < WINDOW);
+        let timed = frames.map(|frame| f64::from(frame.duration_us)).filter(|&time| time > 0.0);
+        let (count, total) =
+            timed.fold((0.0, 0.0), |(count, total), time| (count + 1.0, total + time));
+        (total > 0.0).then(|| count * 1e6 / total)
+    }
+
+    fn frame(&mut self, time: Micros, frame: &Frame) {
+        let height =
+            |fraction: f32| ((fraction * f32::from(STRIP_SNAPSHOT_ROW)) as u8).min(STRIP_ROWS);
+        let mark = FrameMark {
+            time,
+            duration_us: frame.duration.0.clamp(0, u32::MAX.into()) as u32,
+            strip_height: frame.interpolation.filter(|fraction| !fraction.is_nan()).map(height),
+            sent_command: frame.sent_command,
+        };
+        push(&mut self.frames, mark, self.keep);
+    }
+
+    fn input(&mut self, time: Micros, mark: InputMark) {
+        (self.sees_inputs, self.knows_missed_inputs) = (true, true);
+        push(&mut self.inputs, (time, mark), self.keep);
+    }
+
+    fn sample(&mut self, time: Micros, &Sample { figure, value }: &Sample) {
+        match figure {
+            _ if !value.is_finite() => {}
+            Figure::ServerFrameTime => self.server.time_ms = Some(value),
+            Figure::ServerFrameDeviation => self.server.deviation_ms = Some(value),
+            Figure::InputMargin if !self.sees_inputs => {
+                push(&mut self.inputs, (time, InputMark::Margin(value as f32)), self.keep);
+            }
+            Figure::MissedInputs if !self.sees_inputs => {
+                self.knows_missed_inputs = true;
+                for _ in 0..(value as usize).min(self.keep) {
+                    push(&mut self.inputs, (time, InputMark::Missed), self.keep);
+                }
+            }
+            _ => {}
+        }
+    }
+}
+
+/// Adds to a queue that holds at most `keep`, without ever growing past that.
+fn push<T>(queue: &mut VecDeque<T>, item: T, keep: usize) {
+    if queue.len() >= keep {
+        queue.pop_front();
+    }
+    queue.push_back(item);
+}

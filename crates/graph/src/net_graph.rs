@@ -1,0 +1,188 @@
+use std::collections::{BTreeMap, VecDeque};
+
+use tickscope_model::{ConnectionId, Direction, Event, EventKind, Figure, Micros, Sink};
+
+use crate::history::{COLUMNS, Categories, History, KnownRates, ServerClock, ServerFrame};
+use crate::layout::{Scene, lay_out};
+use crate::{DrawList, Options, Readout, Screen};
+
+/// What is kept of a connection in a crowd, until somebody looks at it.
+const SHORT_HISTORY: usize = 128;
+/// So many connections can still be drawn after they have closed.
+const CLOSED_KEPT: usize = 16;
+/// Threads record slightly out of order. A step back of more than this is the clock's own.
+const CLOCK_STEP: Micros = Micros::SECOND;
+
+/// Takes a recording's events, and draws the graph of any of its connections as it then stands.
+///
+/// Its memory depends on the number of open connections, and not on the recording's length.
+#[derive(Clone, Debug)]
+pub struct NetGraph {
+    histories: BTreeMap<ConnectionId, Box<History>>,
+    /// Oldest first.
+    closed: VecDeque<ConnectionId>,
+    /// A connection that opens when there are this many gets a short history.
+    crowd: usize,
+    now: Option<Micros>,
+    categories: Categories,
+    /// What has been said of all connections.
+    rates: KnownRates,
+    server: ServerFrame,
+    server_clock: ServerClock,
+}
+
+impl Default for NetGraph {
+    fn default() -> Self {
+        Self::with_crowd(256)
+    }
+}
+
+impl NetGraph {
+    pub(crate) fn with_crowd(crowd: usize) -> Self {
+        Self {
+            histories: BTreeMap::new(),
+            closed: VecDeque::new(),
+            crowd,
+            now: None,
+            categories: Categories::default(),
+            rates: KnownRates::default(),
+            server: ServerFrame::default(),
+            server_clock: ServerClock::default(),
+        }
+    }
+
+    /// Replaces `list` with the graph of `connection`; with none, of the first of
+    /// [`Self::connections`]. The list is empty if there is no such connection, or the graph is off.
+    pub fn draw(
+        &self,
+        connection: Option<ConnectionId>,
+        options: &Options,
+        screen: Screen,
+        list: &mut DrawList,
+    ) {
+        list.clear();
+        let Some(history) = self.history(connection).filter(|_| options.level > 0) else { return };
+        let (now, readout) = self.figures(history);
+        if !options.only_when_poor || history.is_poor(now, &readout, options) {
+            let scene = Scene { history, categories: &self.categories, readout: &readout, options };
+            lay_out(&scene, &screen, list);
+        }
+    }
+
+    /// The figures that [`Self::draw`] prints.
+    pub fn readout(&self, connection: Option<ConnectionId>) -> Option<Readout> {
+        Some(self.figures(self.history(connection)?).1)
+    }
+
+    /// The connections that can be drawn, with their names made printable: the open ones, oldest
+    /// first, and then a few that have closed, latest first.
+    pub fn connections(&self) -> impl Iterator<Item = (ConnectionId, &str)> {
+        let open = self.histories.iter().filter(|(_, history)| history.closed.is_none());
+        let closed = self.closed.iter().rev().filter_map(|id| self.histories.get_key_value(id));
+        open.chain(closed).map(|(&id, history)| (id, history.name.as_str()))
+    }
+
+    /// The open connection that has had the most packets from the server. With none open, the
+    /// closed one that has.
+    pub fn busiest(&self) -> Option<ConnectionId> {
+        let rank = |history: &History| (history.closed.is_none(), history.packets_seen());
+        self.histories.iter().rev().max_by_key(|(_, history)| rank(history)).map(|(&id, _)| id)
+    }
+
+    /// The time of the newest event, which is the moment that the graph shows.
+    pub fn now(&self) -> Option<Micros> {
+        self.now
+    }
+
+    /// Says that nothing more happened up to `now`, so that rates fall in a silence.
+    pub fn advance_to(&mut self, now: Micros) {
+        self.now = self.now.max(Some(now));
+    }
+
+    /// Keeps the whole history of `connection` from now on, also in a crowd.
+    pub(crate) fn watch(&mut self, connection: Option<ConnectionId>) {
+        if let Some(history) = self.choose(connection).and_then(|id| self.histories.get_mut(&id)) {
+            history.keep = COLUMNS;
+        }
+    }
+
+    fn choose(&self, connection: Option<ConnectionId>) -> Option<ConnectionId> {
+        connection.or_else(|| Some(self.connections().next()?.0))
+    }
+
+    fn history(&self, connection: Option<ConnectionId>) -> Option<&History> {
+        self.histories.get(&self.choose(connection)?).map(Box::as_ref)
+    }
+
+    fn figures(&self, history: &History) -> (Micros, Readout) {
+        let now = history.closed.or(self.now).unwrap_or_default();
+        (now, history.readout(now, self.server.or(self.server_clock.frame())))
+    }
+
+    fn of_connection(&mut self, id: ConnectionId, event: &Event) {
+        if let EventKind::Open(info) = &event.kind {
+            let keep = if self.histories.len() < self.crowd { COLUMNS } else { SHORT_HISTORY };
+            self.histories.insert(id, Box::new(History::new(info, self.rates, keep)));
+            self.closed.retain(|&closed| closed != id);
+        }
+        let history = self.histories.get_mut(&id).filter(|history| history.closed.is_none());
+        let Some(history) = history else { return };
+        history.event(event);
+        if let EventKind::Close { .. } = event.kind {
+            history.closed = Some(event.time);
+            self.closed.push_back(id);
+            if self.closed.len() > CLOSED_KEPT {
+                self.closed.pop_front().and_then(|oldest| self.histories.remove(&oldest));
+            }
+        }
+    }
+
+    fn of_all(&mut self, event: &Event) {
+        match &event.kind {
+            EventKind::Setting { name, value } => self.rates.set(name, value),
+            EventKind::Gap(_) => self.server_clock.interrupt(),
+            EventKind::Sample(sample) if sample.value.is_finite() => match sample.figure {
+                Figure::ServerFrameTime => return self.server.time_ms = Some(sample.value),
+                Figure::ServerFrameDeviation => {
+                    return self.server.deviation_ms = Some(sample.value);
+                }
+                Figure::ServerWork | Figure::OsDrops | Figure::SendQueueDrops => return,
+                _ => {}
+            },
+            EventKind::Frame(_) => {}
+            _ => return,
+        }
+        let open = self.histories.values_mut().filter(|history| history.closed.is_none());
+        open.for_each(|history| history.event(event));
+    }
+}
+
+impl Sink for NetGraph {
+    fn event(&mut self, event: &Event) {
+        if !event.kind.is_definition() {
+            let is_straggler =
+                |now: &Micros| (Micros::ZERO..CLOCK_STEP).contains(&(*now - event.time));
+            self.now = self.now.filter(is_straggler).or(Some(event.time));
+        }
+        match &event.kind {
+            EventKind::Category(style) => return self.categories.style(style),
+            EventKind::ServerTick(_) => return self.server_clock.tick(event.time),
+            EventKind::Packet(packet) if packet.direction == Direction::Down => {
+                self.categories.note_use(&packet.categories);
+            }
+            _ => {}
+        }
+        match event.connection {
+            Some(id) => self.of_connection(id, event),
+            None => self.of_all(event),
+        }
+    }
+
+    fn wants_spans(&self) -> bool {
+        false
+    }
+
+    fn wants_contents(&self) -> bool {
+        false
+    }
+}
