@@ -3,10 +3,11 @@
 //! ```text
 //! u32 magic   u32 length of the rest   "tickscope"   u8 version   u8 role
 //! for a block: packed bytes, unpacked bytes, first time, last time, six totals, as varints
+//! for missing blocks: first time, events, last time, as varints
 //! u32 checksum of all the above
 //! ```
 
-use tickscope_model::{Event, EventKind, Micros};
+use tickscope_model::{Event, EventKind, Gap, Micros};
 
 use crate::bytes::{Cursor, Put};
 use crate::error::Fault;
@@ -32,6 +33,8 @@ pub(crate) enum Announcement {
     Opening,
     Block(BlockInfo),
     Closing,
+    /// The writer lost blocks here, up to this time.
+    Missing(Gap, Micros),
     /// Of a role that a later release has added.
     Unknown,
     NewerFormat(u8),
@@ -85,6 +88,7 @@ impl BlockInfo {
 const OPENING: u8 = 0;
 const BLOCK: u8 = 1;
 const CLOSING: u8 = 2;
+const MISSING: u8 = 3;
 
 pub(crate) fn put_opening(out: &mut Vec<u8>) {
     put(out, OPENING, |_| {});
@@ -92,6 +96,14 @@ pub(crate) fn put_opening(out: &mut Vec<u8>) {
 
 pub(crate) fn put_closing(out: &mut Vec<u8>) {
     put(out, CLOSING, |_| {});
+}
+
+pub(crate) fn put_missing(out: &mut Vec<u8>, gap: Gap, until: Micros) {
+    put(out, MISSING, |out| {
+        out.micros(gap.since);
+        out.optional(gap.records, Put::uint);
+        out.micros(until);
+    });
 }
 
 pub(crate) fn put_block(out: &mut Vec<u8>, info: &BlockInfo) {
@@ -138,6 +150,10 @@ pub(crate) fn parse(bytes: &[u8]) -> Result<Announcement, Fault> {
         [version, _] if version > FORMAT_VERSION => Announcement::NewerFormat(version),
         [_, OPENING] => Announcement::Opening,
         [_, CLOSING] => Announcement::Closing,
+        [_, MISSING] => {
+            let gap = Gap { since: fields.micros()?, records: fields.optional(Cursor::uint)? };
+            Announcement::Missing(gap, fields.micros()?)
+        }
         [_, BLOCK] => Announcement::Block(BlockInfo {
             packed_bytes: fields.narrow()?,
             unpacked_bytes: fields.narrow()?,

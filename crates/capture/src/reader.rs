@@ -81,6 +81,10 @@ impl Reader<'_> {
                 self.decoder.begin_capture();
             }
             Announcement::Closing => self.closed = true,
+            Announcement::Missing(gap, until) => {
+                self.decoder.skip_ahead();
+                sink.event(&Event::global(until, EventKind::Gap(gap)));
+            }
             Announcement::Block(info) => {
                 self.closed = false;
                 match self.block(&info, sink)? {

@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use tickscope_model::{Event, Micros, Sink, limits};
+use tickscope_model::{Event, Gap, Micros, Sink, limits};
 
 use crate::announcement::{self, BlockInfo};
 use crate::block::encode::BlockEncoder;
@@ -15,6 +15,7 @@ const FULL_BLOCK_BYTES: usize = 2 << 20;
 pub struct Encoder {
     block: BlockEncoder,
     info: BlockInfo,
+    full_bytes: usize,
     packer: Packer,
     unpacked: Vec<u8>,
     packed: Vec<u8>,
@@ -25,6 +26,7 @@ impl Default for Encoder {
         Self {
             block: BlockEncoder::default(),
             info: BlockInfo::EMPTY,
+            full_bytes: FULL_BLOCK_BYTES,
             packer: Packer::default(),
             unpacked: Vec::new(),
             packed: Vec::new(),
@@ -43,6 +45,17 @@ impl Encoder {
         announcement::put_closing(out);
     }
 
+    /// Appends, between two blocks, the bytes that stand for blocks which could not be stored or
+    /// sent. A reader gives a gap that ends at `until`, and catches up on what they defined.
+    pub fn missing(out: &mut Vec<u8>, gap: Gap, until: Micros) {
+        announcement::put_missing(out, gap, until);
+    }
+
+    /// Ends blocks early at about this many bytes, unpacked, if that is less than the usual 2 MiB.
+    pub fn limit_blocks(&mut self, bytes: usize) {
+        self.full_bytes = bytes.min(FULL_BLOCK_BYTES);
+    }
+
     /// Adds an event to the present block. An event that breaks the model's rules or limits is an
     /// error, and takes that block with it.
     pub fn push(&mut self, event: &Event) -> io::Result<()> {
@@ -50,8 +63,7 @@ impl Encoder {
             Ok(true) => self.info.count(event),
             Ok(false) => {}
             Err(fault) => {
-                self.block.end_block(&mut self.unpacked);
-                self.info = BlockInfo::EMPTY;
+                self.discard_block();
                 return Err(fault.into());
             }
         }
@@ -69,7 +81,13 @@ impl Encoder {
         // Adding up the columns costs as much as a small event does.
         let worth_measuring = self.info.events < 64 || self.info.events.is_multiple_of(16);
         time - self.info.first >= interval
-            || (worth_measuring && self.block.bytes() >= FULL_BLOCK_BYTES)
+            || (worth_measuring && self.block.bytes() >= self.full_bytes)
+    }
+
+    /// Throws the present block away. Later blocks still repeat what it defined.
+    pub fn discard_block(&mut self) {
+        self.block.end_block(&mut self.unpacked);
+        self.info = BlockInfo::EMPTY;
     }
 
     /// Appends the present block, unless it is empty, and begins the next.

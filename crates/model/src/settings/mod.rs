@@ -147,6 +147,7 @@ impl fmt::Display for Applied {
 
 /// Why a setting could not be set.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum SettingError {
     /// No setting has this name.
     UnknownName {
@@ -168,6 +169,8 @@ pub enum SettingError {
     },
     /// The text has no `=`.
     NotAnAssignment(String),
+    /// The setting with this name cannot be changed while the program runs.
+    Fixed(&'static str),
 }
 
 impl fmt::Display for SettingError {
@@ -181,6 +184,7 @@ impl fmt::Display for SettingError {
                 write!(f, "`{name}` takes {expected}, not `{}`", printable(value))?;
                 nearest
             }
+            Self::Fixed(name) => return write!(f, "`{name}` cannot be changed while running"),
             Self::NotAnAssignment(text) => {
                 return write!(f, "expected NAME=VALUE, not `{}`", printable(text));
             }
