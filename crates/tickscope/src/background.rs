@@ -1,7 +1,8 @@
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Arc, Mutex};
-use std::thread::{self, JoinHandle};
+use std::thread::{self, Thread};
 use std::time::Duration;
 
 use crate::Drain;
@@ -12,18 +13,22 @@ const IDLE_PAUSE: Duration = Duration::from_millis(8);
 const BUSY_PAUSE: Duration = Duration::from_micros(500);
 /// How full a buffer may get between two runs before the pause is shortened.
 const BUSY_FILL: f32 = 1.0 / 16.0;
+/// A disk that hangs must not keep the game from quitting.
+const PATIENCE: Duration = Duration::from_secs(20);
 
 /// The thread that runs a scope's drain.
 pub(crate) struct Background {
     stop: Arc<AtomicBool>,
-    thread: Mutex<Option<JoinHandle<io::Result<()>>>>,
+    thread: Thread,
+    outcome: Mutex<Option<Receiver<io::Result<()>>>>,
 }
 
 impl Background {
     pub fn start(mut drain: Drain) -> io::Result<Self> {
         let stop = Arc::new(AtomicBool::new(false));
         let stopped = Arc::clone(&stop);
-        let thread = thread::Builder::new().name("tickscope".to_owned()).spawn(move || {
+        let (finished, outcome) = mpsc::channel();
+        let handle = thread::Builder::new().name("tickscope".to_owned()).spawn(move || {
             while !stopped.load(Ordering::Acquire) {
                 drain.run();
                 thread::park_timeout(if drain.last_fill() > BUSY_FILL {
@@ -32,23 +37,29 @@ impl Background {
                     IDLE_PAUSE
                 });
             }
-            drain.finish()
+            // Nobody listens if the wait was given up.
+            let _ = finished.send(drain.finish());
         })?;
-        Ok(Self { stop, thread: Mutex::new(Some(thread)) })
+        Ok(Self { stop, thread: handle.thread().clone(), outcome: Mutex::new(Some(outcome)) })
     }
 
     pub fn finish(&self) -> io::Result<()> {
         // The lock is held while waiting, so that a second caller waits too.
-        let mut slot = lock(&self.thread);
-        let Some(thread) = slot.take() else { return Ok(()) };
+        let mut slot = lock(&self.outcome);
+        let Some(outcome) = slot.take() else { return Ok(()) };
         self.stop.store(true, Ordering::Release);
-        if thread.thread().id() == thread::current().id() {
+        if self.thread.id() == thread::current().id() {
             return Ok(());
         }
-        thread.thread().unpark();
-        thread
-            .join()
-            .unwrap_or_else(|_| Err(io::Error::other("a sink panicked, which ended the recording")))
+        self.thread.unpark();
+        outcome.recv_timeout(PATIENCE).unwrap_or_else(|error| {
+            Err(match error {
+                RecvTimeoutError::Timeout => {
+                    io::Error::new(io::ErrorKind::TimedOut, "the writer has stalled")
+                }
+                _ => io::Error::other("a sink panicked, which ended the recording"),
+            })
+        })
     }
 }
 

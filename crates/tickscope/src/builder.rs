@@ -1,62 +1,94 @@
 use std::io;
-use std::sync::atomic::AtomicIsize;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, mpsc};
 
+use tickscope_model::settings::{Setting, SettingError, Settings};
 use tickscope_model::{
     Category, CategoryStyle, Event, EventKind, Level, Micros, RecordingInfo, Sink, Tier,
 };
 
-use crate::output::{Live, Output};
+use crate::drain::Inbox;
+use crate::log::{Destination, Log, Notices};
+use crate::output::{Output, Plain};
 use crate::scope::{Arrivals, Shared, Switches};
-use crate::{Drain, Scope};
+use crate::settings::{self, flag_text};
+use crate::{Drain, FIELDS_COMPILED, Scope};
 
 /// Sets up a [`Scope`].
 #[must_use]
 pub struct ScopeBuilder {
-    tier: Tier,
-    values: bool,
-    payloads: bool,
-    level: Level,
+    settings: Settings,
+    /// Applied at the end, when the game has registered all of its own.
+    assignments: Vec<(String, String)>,
     buffer_bytes: usize,
     info: RecordingInfo,
     categories: Vec<CategoryStyle>,
     outputs: Vec<Box<dyn Output>>,
+    log: Option<Destination>,
+    #[cfg(feature = "background")]
+    pub(crate) host: crate::host::HostOptions,
 }
 
 impl Default for ScopeBuilder {
     fn default() -> Self {
         Self {
-            tier: Tier::Fields,
-            values: true,
-            payloads: false,
-            level: Level::default(),
+            settings: Settings::with(settings::ALL),
+            assignments: Vec::new(),
             buffer_bytes: 8 << 20,
             info: RecordingInfo { source: "recorder".to_owned(), ..RecordingInfo::default() },
             categories: Vec::new(),
             outputs: Vec::new(),
+            log: None,
+            #[cfg(feature = "background")]
+            host: crate::host::HostOptions::default(),
         }
     }
 }
 
 impl ScopeBuilder {
+    /// Gives any setting its first value, as in `set("flight_rtt", 250)`. A wrong name or value is an
+    /// error when the scope is built.
+    pub fn set(mut self, name: &str, value: impl ToString) -> Self {
+        self.assignments.push((name.to_owned(), value.to_string()));
+        self
+    }
+
+    /// Registers the game's own settings, or those of another crate, so that the settings file, the
+    /// environment and the console reach them too. Read them with [`Scope::settings`].
+    pub fn settings(mut self, settings: &[Setting]) -> Self {
+        self.settings.register(settings);
+        self
+    }
+
     /// The tier of new connections. The default is the highest that the build has.
     pub fn tier(self, tier: Tier) -> Self {
-        Self { tier, ..self }
+        self.set(settings::TIER.name, tier.name())
     }
 
     /// Whether the fields tier records values as well as widths. It does by default.
-    pub fn values(self, values: bool) -> Self {
-        Self { values, ..self }
+    pub fn values(self, on: bool) -> Self {
+        self.set(settings::VALUES.name, flag_text(on))
     }
 
     /// Whether packets' bytes are recorded, for the hex view. They are not by default.
-    pub fn payloads(self, payloads: bool) -> Self {
-        Self { payloads, ..self }
+    pub fn payloads(self, on: bool) -> Self {
+        self.set(settings::PAYLOADS.name, flag_text(on))
+    }
+
+    /// Whether every connection has a packet dump. None has by default.
+    pub fn dumps(self, on: bool) -> Self {
+        self.set(settings::PACKET_DUMP.name, flag_text(on))
     }
 
     /// The lowest level that is logged. The default is `Notify`.
     pub fn level(self, level: Level) -> Self {
-        Self { level, ..self }
+        self.set(settings::LOG_LEVEL.name, level.name())
+    }
+
+    /// Hands log lines to `log`, on the thread that drains the scope. Otherwise they go to the host's
+    /// `tracing` subscriber or `log` logger, or to standard error if it has neither.
+    pub fn log_to(mut self, log: impl FnMut(Level, &str) + Send + 'static) -> Self {
+        self.log = Some(Box::new(log));
+        self
     }
 
     /// The size of each recorder's buffer, 8 MiB by default. It must hold all that one thread
@@ -71,8 +103,8 @@ impl ScopeBuilder {
         self
     }
 
-    /// The wall clock, since the Unix epoch, when the times that the game passes in were zero.
-    /// [`Self::build`] takes the present unless this is given.
+    /// The wall clock, since the Unix epoch, when the times that the game passes in were zero. A
+    /// scope with a background thread takes the present unless this is given.
     pub fn origin(mut self, since_epoch: Micros) -> Self {
         self.info.origin = Some(since_epoch);
         self
@@ -92,15 +124,19 @@ impl ScopeBuilder {
     /// Adds a live view, such as the net graph. It gets the events of every tier, on the thread
     /// that drains the scope.
     pub fn sink(mut self, sink: impl Sink + Send + 'static) -> Self {
-        self.outputs.push(Box::new(Live(sink)));
+        self.outputs.push(Box::new(Plain(sink)));
         self
     }
 
-    /// Starts the recording, with a background thread that writes it.
+    /// Starts the recording, with a background thread that writes it. `tickscope.toml` and
+    /// `TICKSCOPE_*` variables override what was set here.
+    ///
+    /// A folder that cannot be written is no error: it costs a warning, and is tried again.
     #[cfg(feature = "background")]
     pub fn build(mut self) -> io::Result<Scope> {
         let present = std::time::UNIX_EPOCH.elapsed().ok().map(Micros::from);
         self.info.origin = self.info.origin.or(present);
+        self.host.environment.get_or_insert(true);
         let (mut scope, drain) = self.manual()?;
         scope.background = Some(Arc::new(crate::background::Background::start(drain)?));
         Ok(scope)
@@ -108,31 +144,54 @@ impl ScopeBuilder {
 
     /// Starts the recording with no thread: the host runs the [`Drain`], say once a frame. This suits
     /// simulations that outrun the clock, and platforms without threads.
-    pub fn manual(self) -> io::Result<(Scope, Drain)> {
+    pub fn manual(mut self) -> io::Result<(Scope, Drain)> {
+        let ((notices, notices_in), (released, released_in)) = (mpsc::channel(), mpsc::channel());
+        let notices = Notices(notices);
+        let invalid = |error| io::Error::new(io::ErrorKind::InvalidInput, error);
+        self.settle_settings(&notices).map_err(invalid)?;
         let definitions = std::iter::once(EventKind::Recording(self.info))
             .chain(self.categories.into_iter().map(EventKind::Category))
-            .map(|kind| Event::global(Micros::ZERO, kind))
+            .map(|kind| (Event::global(Micros::ZERO, kind), false))
             .collect();
         let shared = Arc::new(Shared {
-            switches: Arc::new(Switches {
-                default_tier: (self.tier as u8).into(),
-                values: self.values.into(),
-                payloads: self.payloads.into(),
-                level: (self.level as u8).into(),
-                connections_at_fields: AtomicIsize::new(0),
-            }),
+            switches: Arc::new(Switches::new(released)),
+            settings: Mutex::new(self.settings.clone()),
+            settings_revision: 0.into(),
             buffer_bytes: self.buffer_bytes,
             arrivals: Mutex::new(Arrivals { definitions, ..Arrivals::default() }),
             roster: Mutex::default(),
             #[cfg(feature = "background")]
             started: std::time::Instant::now(),
+            #[cfg(feature = "background")]
+            flight: Arc::default(),
         });
-        let drain = Drain::new(Arc::clone(&shared), self.outputs);
+        shared.publish(&self.settings);
+        #[cfg(feature = "background")]
+        self.outputs.extend(self.host.outputs(&shared, &self.settings, &notices)?);
+        let inbox = Inbox { notices: notices_in, released: released_in };
+        let drain = Drain::new(Arc::clone(&shared), inbox, Log::new(self.log), self.outputs);
         let scope = Scope {
             shared,
             #[cfg(feature = "background")]
             background: None,
         };
         Ok((scope, drain))
+    }
+
+    fn settle_settings(&mut self, notices: &Notices) -> Result<(), SettingError> {
+        for (name, value) in &self.assignments {
+            let applied = self.settings.set(name, value)?;
+            if applied.clamped {
+                notices.warn(applied.to_string());
+            }
+        }
+        #[cfg(feature = "background")]
+        if self.host.environment == Some(true) {
+            settings::environment::apply(&mut self.settings, notices);
+        }
+        if !FIELDS_COMPILED && self.settings.flag(&settings::PACKET_DUMP) {
+            notices.warn("this build has no packet dumps: they need the feature `debug`".into());
+        }
+        Ok(())
     }
 }

@@ -16,17 +16,22 @@ pub(crate) struct ConnectionState {
     id: ConnectionId,
     role: Role,
     name: String,
-    tier: AtomicU8,
+    /// The number of the tier that was asked for, with [`DUMPING`].
+    mode: AtomicU8,
     switches: Arc<Switches>,
 }
 
+/// Above every tier's number, so that a dump raises the tier to the highest.
+const DUMPING: u8 = 4;
+
 impl Connection {
     pub(crate) fn new(id: ConnectionId, role: Role, name: String, switches: Arc<Switches>) -> Self {
-        let tier = switches.default_tier();
-        let state =
-            ConnectionState { id, role, name, tier: AtomicU8::new(Tier::Stats as u8), switches };
-        state.set_tier(tier);
-        Self(Arc::new(state))
+        let (tier, dump) = (switches.default_tier(), switches.default_dump.load(Relaxed));
+        let mode = AtomicU8::new(Tier::Stats as u8);
+        let connection = Self(Arc::new(ConnectionState { id, role, name, mode, switches }));
+        connection.set_tier(tier);
+        connection.set_dump(dump);
+        connection
     }
 
     /// Its number in the recording.
@@ -49,13 +54,25 @@ impl Connection {
     /// How much of it is recorded.
     #[inline]
     pub fn tier(&self) -> Tier {
-        tier_of(self.0.tier.load(Relaxed))
+        tier_of(self.0.mode.load(Relaxed))
     }
 
     /// Changes how much is recorded, from the next packet on. In a build without the fields tier,
     /// asking for it gives the packets tier.
     pub fn set_tier(&self, tier: Tier) {
-        self.0.set_tier(tier);
+        self.0.change_mode(DUMPING, tier as u8);
+    }
+
+    /// Whether its packet dump is on.
+    #[inline]
+    pub fn is_dumping(&self) -> bool {
+        FIELDS_COMPILED && self.0.mode.load(Relaxed) & DUMPING != 0
+    }
+
+    /// Switches its packet dump, which holds it at the fields tier while it is on. In a build without
+    /// that tier this does nothing.
+    pub fn set_dump(&self, on: bool) {
+        self.0.change_mode(!DUMPING, if on && FIELDS_COMPILED { DUMPING } else { 0 });
     }
 
     #[inline]
@@ -70,17 +87,19 @@ impl Connection {
 }
 
 impl ConnectionState {
-    fn set_tier(&self, tier: Tier) {
-        let tier = tier_of(tier as u8);
-        let before = tier_of(self.tier.swap(tier as u8, Relaxed));
-        let change = isize::from(tier == Tier::Fields) - isize::from(before == Tier::Fields);
+    fn change_mode(&self, keep: u8, set: u8) {
+        let before = self.mode.update(Relaxed, Relaxed, |mode| mode & keep | set);
+        let at_fields = |mode| isize::from(tier_of(mode) == Tier::Fields);
+        let change = at_fields(before & keep | set) - at_fields(before);
         self.switches.connections_at_fields.fetch_add(change, Relaxed);
     }
 }
 
 impl Drop for ConnectionState {
     fn drop(&mut self) {
-        self.set_tier(Tier::Stats);
+        self.change_mode(0, Tier::Stats as u8);
+        // With the drain gone there is nothing to clean up.
+        let _ = self.switches.released.send(self.id);
     }
 }
 
@@ -89,7 +108,7 @@ impl Drop for ConnectionState {
 pub(crate) fn tier_of(number: u8) -> Tier {
     match number {
         0 => Tier::Stats,
-        2 if FIELDS_COMPILED => Tier::Fields,
+        2.. if FIELDS_COMPILED => Tier::Fields,
         _ => Tier::Packets,
     }
 }

@@ -29,25 +29,40 @@
 
 #[cfg(feature = "background")]
 mod background;
+#[cfg(feature = "background")]
+mod blocks;
 mod builder;
 mod connection;
 mod drain;
+#[cfg(feature = "background")]
+mod files;
+#[cfg(feature = "background")]
+mod flight;
+#[cfg(feature = "background")]
+mod host;
 mod label;
+mod log;
 mod marks;
 mod output;
 mod packet;
 mod recorder;
 mod ring;
 mod scope;
+mod settings;
 
 pub use builder::ScopeBuilder;
 pub use connection::Connection;
 pub use drain::Drain;
+#[cfg(feature = "background")]
+pub use flight::FlightSave;
 pub use label::Label;
 pub use marks::{Checkpoint, Marks, Scalar};
 pub use packet::PacketRecord;
 pub use recorder::{MessageId, Recorder};
 pub use scope::Scope;
+pub use settings::console::ConsoleError;
+pub use tickscope_analysis as analysis;
+pub use tickscope_capture as capture;
 pub use tickscope_model as model;
 pub use tickscope_model::{
     AckTiming, Carrier, Category, Choke, ConnectionInfo, Delivery, Figure, Frame, HoldReason,

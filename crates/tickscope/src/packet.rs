@@ -145,6 +145,6 @@ impl<'a> PacketRecord<'a> {
     /// Hands it to the writer.
     #[inline]
     pub fn record(self) {
-        self.ring.push(self.time, Some(self.connection.id()), Body::Packet(self.head), self.tail);
+        self.ring.push(self.time, Some(self.connection), Body::Packet(self.head), self.tail);
     }
 }

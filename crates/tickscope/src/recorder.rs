@@ -7,7 +7,29 @@ use tickscope_model::{
 
 use crate::marks::word;
 use crate::ring::{Body, RingWriter, Tail};
-use crate::{Connection, FIELDS_COMPILED, Label, Marks, PacketRecord, Scalar, Scope};
+use crate::{Connection, Label, Marks, PacketRecord, Scalar, Scope};
+
+/// Puts a message into a connection's packet dump, as [`Recorder::note`] does. While that dump is off,
+/// the time and the format's arguments are not evaluated.
+///
+/// ```
+/// # use tickscope::{ConnectionInfo, Micros, Role, Scope};
+/// # let (scope, _drain) = Scope::builder().manual()?;
+/// # let (mut recorder, now) = (scope.recorder(), Micros::ZERO);
+/// # let alice = scope.connect(now, ConnectionInfo::new(Role::Server, "alice"));
+/// # let health = || 100;
+/// tickscope::note!(recorder, now, &alice, "respawned with {} health", health());
+/// # Ok::<(), std::io::Error>(())
+/// ```
+#[macro_export]
+macro_rules! note {
+    ($recorder:expr, $now:expr, $connection:expr, $($format:tt)+) => {{
+        let connection: &$crate::Connection = $connection;
+        if $crate::FIELDS_COMPILED && connection.is_dumping() {
+            $recorder.note($now, connection, ::core::format_args!($($format)+));
+        }
+    }};
+}
 
 /// Records events from one thread, for any of its scope's connections.
 ///
@@ -167,7 +189,7 @@ impl Recorder {
             self.words.extend(errors.into_iter().map(pack));
         }
         let body = Body::Correction { tick, resimulated };
-        self.ring.push(now, Some(connection.id()), body, Tail::marks(&self.words));
+        self.ring.push(now, Some(connection), body, Tail::marks(&self.words));
     }
 
     /// The stack or the peer reported a figure, for one connection or for all. One that is not a
@@ -182,7 +204,7 @@ impl Recorder {
     ) {
         if value.is_finite() {
             let body = Body::Sample(Sample { figure, value });
-            self.ring.push(now, connection.map(Connection::id), body, Tail::default());
+            self.ring.push(now, connection, body, Tail::default());
         }
     }
 
@@ -196,12 +218,7 @@ impl Recorder {
         value: impl fmt::Display,
     ) {
         let kind = EventKind::Setting { name: name.to_owned(), value: text_of(value) };
-        self.ring.push(
-            now,
-            connection.map(Connection::id),
-            Body::Rare(Box::new(kind)),
-            Tail::default(),
-        );
+        self.ring.push(now, connection, Body::Rare(Box::new(kind)), Tail::default());
     }
 
     /// The connection ended.
@@ -225,28 +242,29 @@ impl Recorder {
             self.words.clear();
             values.iter().for_each(|value| value.push(word::LEAF, 0, 0, &mut self.words));
             let body = Body::Log { level: Some(level), template };
-            self.ring.push(now, connection.map(Connection::id), body, Tail::marks(&self.words));
+            self.ring.push(now, connection, body, Tail::marks(&self.words));
         }
     }
 
-    /// Puts a message of the game's own into a connection's record, in one piece however many lines
-    /// it has. `text` is formatted only while the connection is at the fields tier.
+    /// Puts a message of the game's own into a connection's packet dump and capture, in one piece
+    /// however many lines it has. `text` is formatted only while that dump is on; with
+    /// [`note!`](crate::note), its arguments are not even evaluated.
     #[inline]
     pub fn note(&mut self, now: Micros, connection: &Connection, text: impl fmt::Display) {
-        if FIELDS_COMPILED && connection.tier() == Tier::Fields {
+        if connection.is_dumping() {
             self.text.clear();
             // A `Display` that fails has still said what it could.
             let _ = write!(self.text, "{text}");
             self.words.clear();
             Scalar::Text(&self.text).push(word::LEAF, 0, 0, &mut self.words);
             let body = Body::Log { level: None, template: "{}" };
-            self.ring.push(now, Some(connection.id()), body, Tail::marks(&self.words));
+            self.ring.push(now, Some(connection), body, Tail::marks(&self.words));
         }
     }
 
     #[inline]
     fn push(&mut self, now: Micros, connection: &Connection, body: Body) {
-        self.ring.push(now, Some(connection.id()), body, Tail::default());
+        self.ring.push(now, Some(connection), body, Tail::default());
     }
 }
 

@@ -10,11 +10,14 @@ use tickscope_model::{
     Micros, NotSent, Sample, Sequence, ServerTick, Tier,
 };
 
+use crate::Connection;
 use crate::marks::word;
 
 pub(crate) struct Record {
     pub time: Micros,
     pub connection: Option<ConnectionId>,
+    /// Its connection's packet dump was on.
+    pub dumped: bool,
     /// How many words belong to it.
     pub words: u32,
     pub body: Body,
@@ -129,7 +132,7 @@ impl RingWriter {
     pub fn push(
         &mut self,
         time: Micros,
-        connection: Option<ConnectionId>,
+        connection: Option<&Connection>,
         body: Body,
         tail: Tail<'_>,
     ) {
@@ -143,9 +146,12 @@ impl RingWriter {
             return self.drop_record(time);
         }
         if let Some(gap) = self.open_gap.take() {
-            self.push_record(Record { time, connection: None, words: 0, body: Body::Gap(gap) });
+            let body = Body::Gap(gap);
+            self.push_record(Record { time, connection: None, dumped: false, words: 0, body });
         }
-        self.push_record(Record { time, connection, words: words as u32, body });
+        let dumped = connection.is_some_and(Connection::is_dumping);
+        let connection = connection.map(Connection::id);
+        self.push_record(Record { time, connection, dumped, words: words as u32, body });
     }
 
     #[inline]

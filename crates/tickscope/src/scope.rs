@@ -1,6 +1,8 @@
-use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU8, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicIsize, AtomicU8, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::Sender;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
+use tickscope_model::settings::Settings;
 use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Level, Micros, Tier};
 
 use crate::connection::{ConnectionState, tier_of};
@@ -20,24 +22,54 @@ pub struct Scope {
 
 pub(crate) struct Shared {
     pub switches: Arc<Switches>,
+    pub settings: Mutex<Settings>,
+    pub settings_revision: AtomicU64,
     pub buffer_bytes: usize,
     pub arrivals: Mutex<Arrivals>,
     pub roster: Mutex<Roster>,
     #[cfg(feature = "background")]
     pub started: std::time::Instant,
+    #[cfg(feature = "background")]
+    pub flight: Arc<crate::flight::Requests>,
+}
+
+impl Shared {
+    pub fn connections(&self) -> Vec<Connection> {
+        lock(&self.roster).connections.iter().filter_map(Weak::upgrade).map(Connection).collect()
+    }
 }
 
 /// What the game's threads read for each packet, and any thread may change.
 #[derive(Debug)]
 pub(crate) struct Switches {
     pub default_tier: AtomicU8,
+    pub default_dump: AtomicBool,
     pub values: AtomicBool,
     pub payloads: AtomicBool,
     pub level: AtomicU8,
     pub connections_at_fields: AtomicIsize,
+    /// Tells the drain of each connection that the game has let go of.
+    pub released: Sender<ConnectionId>,
 }
 
 impl Switches {
+    pub fn new(released: Sender<ConnectionId>) -> Self {
+        Self {
+            default_tier: 0.into(),
+            default_dump: false.into(),
+            values: false.into(),
+            payloads: false.into(),
+            level: 0.into(),
+            connections_at_fields: 0.into(),
+            released,
+        }
+    }
+
+    #[inline]
+    pub fn level(&self) -> Level {
+        Level::ALL.get(usize::from(self.level.load(Relaxed))).copied().unwrap_or_default()
+    }
+
     pub fn default_tier(&self) -> Tier {
         tier_of(self.default_tier.load(Relaxed))
     }
@@ -47,7 +79,8 @@ impl Switches {
 #[derive(Default)]
 pub(crate) struct Arrivals {
     pub rings: Vec<RingReader>,
-    pub definitions: Vec<Event>,
+    /// Each with whether its connection's dump is on.
+    pub definitions: Vec<(Event, bool)>,
     /// The drain is gone, so nothing is to be left for it.
     pub closed: bool,
 }
@@ -92,7 +125,8 @@ impl Scope {
         roster.connections.push(Arc::downgrade(&connection.0));
         let opening = [EventKind::Open(info), EventKind::Tier(connection.tier())];
         self.hand_over(|arrivals| {
-            arrivals.definitions.extend(opening.map(|kind| Event::new(now, id, kind)));
+            let dumped = connection.is_dumping();
+            arrivals.definitions.extend(opening.map(|kind| (Event::new(now, id, kind), dumped)));
         });
         connection
     }
@@ -106,30 +140,7 @@ impl Scope {
 
     /// The connections that the game still holds, oldest first.
     pub fn connections(&self) -> Vec<Connection> {
-        lock(&self.shared.roster)
-            .connections
-            .iter()
-            .filter_map(Weak::upgrade)
-            .map(Connection)
-            .collect()
-    }
-
-    /// Changes the tier of every connection, present and future.
-    pub fn set_tier(&self, tier: Tier) {
-        self.shared.switches.default_tier.store(tier as u8, Relaxed);
-        self.connections().iter().for_each(|connection| connection.set_tier(tier));
-    }
-
-    /// The lowest level that is logged.
-    #[inline]
-    pub fn level(&self) -> Level {
-        let number = usize::from(self.shared.switches.level.load(Relaxed));
-        Level::ALL.get(number).copied().unwrap_or_default()
-    }
-
-    /// Changes the lowest level that is logged.
-    pub fn set_level(&self, level: Level) {
-        self.shared.switches.level.store(level as u8, Relaxed);
+        self.shared.connections()
     }
 
     /// The time since the scope was built, for a game that has no clock of its own to pass in.
@@ -138,8 +149,8 @@ impl Scope {
         self.shared.started.elapsed().into()
     }
 
-    /// Ends the recording, waits until all of it is written, and gives the first error in writing
-    /// it. What is recorded later is dropped. A scope that the host drains ends with
+    /// Ends the recording, waits up to 20 s for all of it to be written, and gives the first error in
+    /// writing it. What is recorded later is dropped. A scope that the host drains ends with
     /// [`Drain::finish`](crate::Drain::finish), and this does nothing.
     pub fn finish(&self) -> std::io::Result<()> {
         #[cfg(feature = "background")]

@@ -32,6 +32,11 @@ impl Decoder {
         sink.event(event);
     }
 
+    /// Forgets a connection, and says whether it was still open.
+    pub fn release(&mut self, connection: ConnectionId) -> bool {
+        self.tiers.remove(&connection).is_some()
+    }
+
     pub fn record(&mut self, record: Record, words: &[u64], sink: &mut dyn Sink) {
         let Record { time, connection, body, .. } = record;
         let kind = match body {

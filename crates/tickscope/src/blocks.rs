@@ -1,0 +1,165 @@
+//! Cuts a scope's events into a capture's blocks, for the outputs that store or send them.
+
+use std::io;
+use std::time::Instant;
+
+use rustc_hash::FxHashMap;
+use tickscope_capture::Encoder;
+use tickscope_model::{ConnectionId, Event, EventKind, Gap, Micros, Tier};
+
+/// A stretch of a recording, which reads alone.
+pub(crate) struct Block {
+    /// Empty if it could not be encoded.
+    pub bytes: Vec<u8>,
+    pub extent: Extent,
+}
+
+/// What one block or a run of them covers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Extent {
+    pub first: Micros,
+    pub last: Micros,
+    pub records: u64,
+}
+
+impl Extent {
+    pub fn of(event: &Event) -> Self {
+        let (first, records) = match event.kind {
+            EventKind::Gap(gap) => (gap.since, gap.records.unwrap_or(0)),
+            _ => (event.time, 1),
+        };
+        Self { first, last: event.time, records }
+    }
+
+    /// Widens `total` to cover this too.
+    pub fn add_to(self, total: &mut Option<Self>) {
+        *total = Some(total.map_or(self, |total| Self {
+            first: total.first.min(self.first),
+            last: total.last.max(self.last),
+            records: total.records + self.records,
+        }));
+    }
+
+    /// The gap that is left if it is lost, which ends at `last`.
+    pub fn gap(self) -> Gap {
+        Gap { since: self.first, records: Some(self.records) }
+    }
+}
+
+pub(crate) struct Blocks {
+    encoder: Encoder,
+    interval: Micros,
+    /// While nobody takes blocks, it keeps up with definitions alone.
+    active: bool,
+    /// Whether the packets of connections at the stats tier go in too.
+    stores_stats: bool,
+    tiers: FxHashMap<ConnectionId, Tier>,
+    present: Option<Extent>,
+    begun: Instant,
+    done: Vec<Block>,
+    error: Option<io::Error>,
+}
+
+impl Blocks {
+    /// Blocks to keep, which leave out the packets of connections at the stats tier.
+    pub fn for_storage() -> Self {
+        Self::new(Micros::SECOND, false)
+    }
+
+    fn new(interval: Micros, stores_stats: bool) -> Self {
+        Self {
+            encoder: Encoder::default(),
+            interval,
+            active: false,
+            stores_stats,
+            tiers: FxHashMap::default(),
+            present: None,
+            begun: Instant::now(),
+            done: Vec::new(),
+            error: None,
+        }
+    }
+
+    pub fn limit(&mut self, bytes: usize) {
+        self.encoder.limit_blocks(bytes);
+    }
+
+    pub fn set_active(&mut self, active: bool) {
+        if active != self.active {
+            self.flush();
+            self.active = active;
+        }
+    }
+
+    #[inline]
+    pub fn event(&mut self, event: &Event) {
+        if self.takes(event) {
+            self.push(event);
+        }
+    }
+
+    #[inline]
+    fn takes(&mut self, event: &Event) -> bool {
+        match (&event.kind, event.connection) {
+            (EventKind::Tier(tier), Some(id)) => drop(self.tiers.insert(id, *tier)),
+            (EventKind::Close { .. }, Some(id)) => drop(self.tiers.remove(&id)),
+            (EventKind::Note(_) | EventKind::Gap(_) | EventKind::Message(_), _) => {
+                return self.active;
+            }
+            (kind, _) if kind.is_definition() => {}
+            _ if !self.active || self.stores_stats => return self.active,
+            (_, Some(id)) => return self.tiers.get(&id) != Some(&Tier::Stats),
+            (_, None) => {
+                return self.tiers.is_empty()
+                    || self.tiers.values().any(|&tier| tier > Tier::Stats);
+            }
+        }
+        true
+    }
+
+    fn push(&mut self, event: &Event) {
+        if self.encoder.is_due(event.time, self.interval) {
+            self.flush();
+        }
+        if !matches!(event.kind, EventKind::Label(..)) {
+            if self.present.is_none() {
+                self.begun = Instant::now();
+            }
+            Extent::of(event).add_to(&mut self.present);
+        }
+        if let Err(error) = self.encoder.push(event) {
+            self.error = Some(error);
+            self.flush();
+        }
+    }
+
+    /// Ends a block that has waited its time, so that a quiet game's last events are not held back.
+    pub fn flush_if_old(&mut self) {
+        if self.present.is_some() && self.begun.elapsed() >= self.interval.to_duration() {
+            self.flush();
+        }
+    }
+
+    pub fn flush(&mut self) {
+        let Some(extent) = self.present.take() else { return };
+        if self.active {
+            let mut bytes = Vec::new();
+            if let Err(error) = self.encoder.end_block(&mut bytes) {
+                self.error = Some(error);
+            }
+            self.done.push(Block { bytes, extent });
+        } else {
+            self.encoder.discard_block();
+        }
+    }
+
+    #[inline]
+    pub fn has_done(&self) -> bool {
+        !self.done.is_empty()
+    }
+
+    /// The blocks that have ended, and why one of them is empty.
+    pub fn take_done(&mut self) -> (Vec<Block>, Option<io::Error>) {
+        (std::mem::take(&mut self.done), self.error.take())
+    }
+}

@@ -1,0 +1,131 @@
+//! All that a scope writes to disk: captures, packet dumps and flight recordings.
+
+mod capture;
+pub(crate) mod folder;
+mod names;
+pub(crate) mod shelf;
+pub(crate) mod trouble;
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use capture::CaptureFile;
+use tickscope_model::Event;
+use tickscope_model::settings::Settings;
+use trouble::Trouble;
+
+use crate::blocks::Blocks;
+use crate::flight::{Flight, Requests};
+use crate::log::Notices;
+use crate::output::Output;
+use crate::settings;
+
+/// A folder, and what the names of our files in it begin with.
+#[derive(Clone)]
+pub(crate) struct Place {
+    folder: PathBuf,
+    stem: String,
+}
+
+impl Place {
+    pub fn new(folder: PathBuf, name: &str) -> Self {
+        // The game may change its working folder later.
+        let folder = std::path::absolute(Path::new(".").join(&folder)).unwrap_or(folder);
+        Self { folder, stem: names::safe(name) }
+    }
+
+    fn beside(file: &Path) -> Self {
+        let name = file.file_stem().unwrap_or_default().to_string_lossy();
+        Self::new(file.parent().unwrap_or(file).to_owned(), &name)
+    }
+}
+
+/// The bytes that each kind of file may take up.
+pub(crate) fn disk_limit(settings: &Settings) -> Option<u64> {
+    Some(settings.number(&settings::DISK_LIMIT) as u64 * 1_000_000).filter(|&limit| limit > 0)
+}
+
+pub(crate) struct Files {
+    /// Encoded once, for the capture and the flight recorder.
+    blocks: Blocks,
+    capturing: bool,
+    capture: CaptureFile,
+    flight: Flight,
+    trouble: Trouble,
+}
+
+impl Files {
+    pub fn new(
+        place: Place,
+        capture: Option<PathBuf>,
+        requests: Arc<Requests>,
+        notices: &Notices,
+    ) -> Self {
+        Self {
+            blocks: Blocks::for_storage(),
+            capturing: false,
+            capture: CaptureFile::new(&place, capture),
+            flight: Flight::new(place, requests, notices.clone()),
+            trouble: Trouble::new(notices.clone()),
+        }
+    }
+
+    fn store_blocks(&mut self) {
+        let (blocks, error) = self.blocks.take_done();
+        error.into_iter().for_each(|error| self.trouble.report(error));
+        for block in blocks {
+            if self.capturing {
+                self.capture.write(&block, &mut self.trouble);
+            }
+            self.flight.keep(block);
+        }
+    }
+
+    fn flush(&mut self) {
+        self.blocks.flush();
+        self.store_blocks();
+    }
+}
+
+impl Output for Files {
+    fn configure(&mut self, settings: &Settings) {
+        let capturing = settings.flag(&settings::CAPTURE);
+        if capturing != self.capturing {
+            self.flush();
+            self.capture.close(&mut self.trouble);
+            self.capturing = capturing;
+        }
+        self.blocks.limit(self.capture.set_limit(disk_limit(settings)));
+        self.blocks.set_active(capturing || settings.flag(&settings::FLIGHT));
+        self.flight.configure(settings);
+    }
+
+    fn prepare(&mut self) {
+        self.flight.take_requests();
+    }
+
+    fn event(&mut self, event: &Event, _dumped: bool) {
+        self.blocks.event(event);
+        if self.blocks.has_done() {
+            self.store_blocks();
+        }
+        self.flight.event(event);
+    }
+
+    fn poll(&mut self) {
+        self.blocks.flush_if_old();
+        self.store_blocks();
+        if self.flight.is_due() {
+            self.flush();
+            self.flight.save(false);
+        }
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        self.flush();
+        self.capture.close(&mut self.trouble);
+        self.flight.save(true);
+        self.trouble.take_first_error()
+    }
+}

@@ -1,0 +1,125 @@
+//! Turns kept blocks into a file, on a thread of its own so that the drain keeps up meanwhile.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::thread::{self, JoinHandle};
+
+use tickscope_capture::{Encoder, Writer};
+use tickscope_model::{ConnectionId, Level, Sink};
+
+use super::redact::{Keep, Redact, Subject};
+use super::requests::Reply;
+use crate::blocks::Block;
+use crate::files::Place;
+use crate::files::shelf::{Kind, Shelf};
+use crate::files::trouble::cannot_write;
+use crate::log::Notices;
+
+const KIND: Kind = Kind {
+    ending: ".flight.tickscope",
+    has_detail: true,
+    begins_so: tickscope_capture::is_capture,
+};
+/// Each waiting job keeps its blocks alive, so their number bounds the memory.
+const WAITING_JOBS: usize = 2;
+
+pub(super) struct Job {
+    pub reason: &'static str,
+    /// `None` for all.
+    pub connections: Option<Vec<ConnectionId>>,
+    pub blocks: Vec<Arc<Block>>,
+    pub keep: Keep,
+    pub disk_limit: Option<u64>,
+}
+
+type Order = (Job, Option<Reply>);
+
+pub(super) struct Saver {
+    place: Place,
+    notices: Notices,
+    /// Started for the first job.
+    worker: Option<(SyncSender<Order>, JoinHandle<()>)>,
+}
+
+impl Saver {
+    pub fn new(place: Place, notices: Notices) -> Self {
+        Self { place, notices, worker: None }
+    }
+
+    pub fn start(&mut self, job: Job, reply: Option<Reply>) {
+        let (error, reply) = match self.orders() {
+            Ok(orders) => match orders.try_send((job, reply)) {
+                Ok(()) => return,
+                Err(TrySendError::Full((_, reply)) | TrySendError::Disconnected((_, reply))) => {
+                    (io::Error::other("earlier ones are still being written"), reply)
+                }
+            },
+            Err(error) => (error, reply),
+        };
+        answer(Err(error), reply, &self.notices);
+    }
+
+    fn orders(&mut self) -> io::Result<&SyncSender<Order>> {
+        let worker = match self.worker.take() {
+            Some(worker) => worker,
+            None => {
+                let (orders, taken) = mpsc::sync_channel(WAITING_JOBS);
+                let (shelf, notices) = (Shelf::new(self.place.clone(), KIND), self.notices.clone());
+                let thread = thread::Builder::new().name("tickscope-flight".to_owned());
+                (orders, thread.spawn(move || work(&taken, shelf, &notices))?)
+            }
+        };
+        Ok(&self.worker.insert(worker).0)
+    }
+
+    /// Waits for the jobs that have been started.
+    pub fn finish(&mut self) {
+        if let Some((orders, thread)) = self.worker.take() {
+            drop(orders);
+            // Its panic has been printed.
+            let _ = thread.join();
+        }
+    }
+}
+
+fn work(orders: &Receiver<Order>, mut shelf: Shelf, notices: &Notices) {
+    for (job, reply) in orders {
+        let saved = save(job, &mut shelf).map_err(|error| cannot_write(shelf.folder(), &error));
+        answer(saved, reply, notices);
+    }
+}
+
+fn answer(saved: io::Result<PathBuf>, reply: Option<Reply>, notices: &Notices) {
+    match &saved {
+        Ok(path) => notices.send(Level::Notify, format!("saved {}", path.display())),
+        Err(error) => notices.warn(format!("a flight recording was not saved: {error}")),
+    }
+    // Whoever asked need not wait for the answer.
+    let _ = reply.map(|reply| reply.send(saved));
+}
+
+fn save(job: Job, shelf: &mut Shelf) -> io::Result<PathBuf> {
+    let mut whole = Vec::new();
+    Encoder::opening(&mut whole);
+    for block in job.blocks {
+        if block.bytes.is_empty() {
+            Encoder::missing(&mut whole, block.extent.gap(), block.extent.last);
+        }
+        whole.extend_from_slice(&block.bytes);
+    }
+    Encoder::closing(&mut whole);
+    let read = |sink: &mut dyn Sink| {
+        tickscope_capture::read(&mut &whole[..], sink).map_err(io::Error::other)
+    };
+    let (mut subject, mut writer) = (Subject::new(job.connections), Writer::new(Vec::new())?);
+    read(&mut subject)?;
+    read(&mut Redact { sink: &mut writer, subject, keep: job.keep, reason: job.reason })?;
+
+    shelf.set_limit(job.disk_limit);
+    let file = shelf.create(job.reason, &writer.finish()?)?;
+    let path = file.path.clone();
+    shelf.close(file);
+    Ok(path)
+}

@@ -1,0 +1,151 @@
+//! Decides when a connection's trouble is worth a flight recording.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use tickscope_analysis::link::LinkTracker;
+use tickscope_model::settings::{Setting, Settings};
+use tickscope_model::{
+    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Figure, InputStage, Micros,
+};
+
+use crate::drain::RELEASED;
+use crate::settings;
+
+const WINDOW: Micros = Micros::from_secs(5);
+const CHECK_EVERY: Micros = Micros::from_millis(500);
+/// One packet lost of the first three is no rate of loss.
+const FEWEST_LOST: u64 = 5;
+
+pub(super) struct Trip {
+    pub connection: ConnectionId,
+    pub reason: &'static str,
+}
+
+#[derive(Default)]
+pub(super) struct Watch {
+    /// `None` while the flight recorder is off.
+    limits: Option<Limits>,
+    links: FxHashMap<ConnectionId, Link>,
+    /// By name, since a client that keeps reconnecting has a new id each time.
+    disconnects: FxHashMap<String, Micros>,
+}
+
+struct Limits {
+    loss: Option<f64>,
+    rtt: Option<Micros>,
+    missed_inputs: Option<f64>,
+    on_disconnect: bool,
+    cooldown: Micros,
+}
+
+struct Link {
+    info: ConnectionInfo,
+    /// Made at the first event after the flight recorder is switched on.
+    tracker: Option<LinkTracker>,
+    /// The inputs missed in the window, up to each check.
+    missed: VecDeque<(Micros, f64)>,
+    missed_since_check: f64,
+    checked: Micros,
+    tripped: Option<Micros>,
+}
+
+impl Watch {
+    pub fn configure(&mut self, settings: &Settings) {
+        let limit = |setting: &Setting| Some(settings.number(setting)).filter(|&limit| limit > 0.0);
+        self.limits = settings.flag(&settings::FLIGHT).then(|| Limits {
+            loss: limit(&settings::FLIGHT_LOSS).map(|percent| percent / 100.0),
+            rtt: limit(&settings::FLIGHT_RTT).map(Micros::from_millis_f64),
+            missed_inputs: limit(&settings::FLIGHT_MISSED),
+            on_disconnect: settings.flag(&settings::FLIGHT_DISCONNECT),
+            cooldown: Micros::from_secs_f64(settings.number(&settings::FLIGHT_COOLDOWN)),
+        });
+        if self.limits.is_none() {
+            self.links.values_mut().for_each(|link| link.tracker = None);
+        }
+    }
+
+    #[inline]
+    pub fn event(&mut self, event: &Event, mut trip: impl FnMut(Trip)) {
+        let reason = match (&event.kind, event.connection) {
+            (EventKind::Open(info), Some(id)) => {
+                self.links.insert(id, Link::new(info.clone(), event.time));
+                None
+            }
+            (EventKind::Close { reason }, Some(id)) => self.close(id, reason, event.time),
+            (EventKind::Gap(_), None) => {
+                let trackers = self.links.values_mut().filter_map(|link| link.tracker.as_mut());
+                trackers.for_each(|tracker| _ = tracker.observe(event));
+                None
+            }
+            (_, Some(id)) => {
+                let Some(limits) = &self.limits else { return };
+                self.links.get_mut(&id).and_then(|link| link.observe(event, limits))
+            }
+            _ => None,
+        };
+        if let Some((reason, connection)) = reason.zip(event.connection) {
+            trip(Trip { connection, reason });
+        }
+    }
+
+    fn close(&mut self, id: ConnectionId, reason: &str, now: Micros) -> Option<&'static str> {
+        let name = self.links.remove(&id)?.info.name;
+        let limits = self.limits.as_ref().filter(|it| it.on_disconnect && reason != RELEASED)?;
+        self.disconnects.retain(|_, &mut then| (now - then).abs() < limits.cooldown);
+        (!self.disconnects.contains_key(&name)).then(|| {
+            self.disconnects.insert(name, now);
+            "disconnect"
+        })
+    }
+}
+
+impl Link {
+    fn new(info: ConnectionInfo, now: Micros) -> Self {
+        let missed = VecDeque::new();
+        Self { info, tracker: None, missed, missed_since_check: 0.0, checked: now, tripped: None }
+    }
+
+    fn observe(&mut self, event: &Event, limits: &Limits) -> Option<&'static str> {
+        let now = event.time;
+        self.tracker
+            .get_or_insert_with(|| LinkTracker::with_window(&self.info, WINDOW))
+            .observe(event);
+        self.missed_since_check += match &event.kind {
+            EventKind::Input(input) if input.stage == InputStage::Missed => 1.0,
+            EventKind::Sample(sample) if sample.figure == Figure::MissedInputs => sample.value,
+            _ => 0.0,
+        };
+        if (now - self.checked).abs() < CHECK_EVERY {
+            return None;
+        }
+        self.checked = now;
+        self.missed.push_back((now, std::mem::take(&mut self.missed_since_check)));
+        self.missed.retain(|&(then, _)| (now - then).abs() < WINDOW);
+        if self.tripped.is_some_and(|then| (now - then).abs() < limits.cooldown.max(WINDOW)) {
+            return None;
+        }
+        self.broken_limit(now, limits).inspect(|_| self.tripped = Some(now))
+    }
+
+    fn broken_limit(&self, now: Micros, limits: &Limits) -> Option<&'static str> {
+        let recent = self.tracker.as_ref()?.recent(now);
+        let is_lossy = |direction| {
+            let lost = recent.traffic(direction).and_then(|traffic| traffic.lost);
+            lost.is_none_or(|lost| lost.count >= FEWEST_LOST)
+                && reaches(recent.loss(direction), limits.loss)
+        };
+        let missed = self.missed.iter().map(|&(_, count)| count).sum();
+        if Direction::BOTH.into_iter().any(is_lossy) {
+            Some("loss")
+        } else if reaches(recent.rtt.filter(|_| recent.rtt_age < Some(WINDOW)), limits.rtt) {
+            Some("rtt")
+        } else {
+            reaches(Some(missed), limits.missed_inputs).then_some("missed-inputs")
+        }
+    }
+}
+
+fn reaches<T: PartialOrd>(figure: Option<T>, limit: Option<T>) -> bool {
+    figure.zip(limit).is_some_and(|(figure, limit)| figure >= limit)
+}

@@ -1,0 +1,72 @@
+//! The options of a scope that need an operating system: files, the environment and the network.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tickscope_model::settings::Settings;
+
+use crate::ScopeBuilder;
+use crate::files::{Files, Place, folder};
+use crate::log::Notices;
+use crate::output::Output;
+use crate::scope::Shared;
+use crate::settings::{self, flag_text};
+
+#[derive(Default)]
+pub(crate) struct HostOptions {
+    pub environment: Option<bool>,
+    name: Option<String>,
+    folder: Option<PathBuf>,
+    capture: Option<PathBuf>,
+}
+
+impl ScopeBuilder {
+    /// Writes a capture to `path`. A file that is there already is moved aside, under a name with the
+    /// time in it, and so is each part of a capture that outgrows a quarter of `disk_limit_mb`.
+    pub fn capture(mut self, path: impl Into<PathBuf>) -> Self {
+        self.host.capture = Some(path.into());
+        self.set(settings::CAPTURE.name, "on")
+    }
+
+    /// Whether the flight recorder keeps the last seconds in memory. It does not by default.
+    pub fn flight(self, on: bool) -> Self {
+        self.set(settings::FLIGHT.name, flag_text(on))
+    }
+
+    /// What its files' names begin with, such as `server`. The default is the program's name.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.host.name = Some(name.into());
+        self
+    }
+
+    /// Where its files go, in place of the platform's log folder.
+    pub fn folder(mut self, folder: impl Into<PathBuf>) -> Self {
+        self.host.folder = Some(folder.into());
+        self
+    }
+
+    /// Whether `tickscope.toml` and `TICKSCOPE_*` variables are read. By default [`Self::build`] reads
+    /// them and [`Self::manual`] does not.
+    pub fn environment(mut self, read: bool) -> Self {
+        self.host.environment = Some(read);
+        self
+    }
+}
+
+impl HostOptions {
+    pub fn outputs(
+        self,
+        shared: &Arc<Shared>,
+        settings: &Settings,
+        notices: &Notices,
+    ) -> io::Result<Vec<Box<dyn Output>>> {
+        let program = folder::program_name();
+        let folder = match settings.text(&settings::LOG_FOLDER) {
+            "" => self.folder.unwrap_or_else(|| folder::of_this_platform(&program)),
+            given => given.into(),
+        };
+        let place = Place::new(folder, &self.name.unwrap_or(program));
+        Ok(vec![Box::new(Files::new(place, self.capture, Arc::clone(&shared.flight), notices))])
+    }
+}

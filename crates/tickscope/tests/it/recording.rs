@@ -1,0 +1,123 @@
+//! Marks, tiers and the hand-off to the drain.
+
+use tickscope::analysis::summary::Summary;
+use tickscope::model::{EventKind, Value};
+use tickscope::*;
+
+use crate::common::*;
+
+fn player(marks: &mut Marks, connection: &Connection) {
+    marks.start(connection);
+    marks.open_instance(label!(Entity, "Player"), 7);
+    marks.value(label!("health"), 7, 100u8);
+    marks.close();
+    marks.category(Category::LOCAL_PLAYER, 7);
+}
+
+#[test]
+fn each_tier_stores_what_it_promises_and_live_views_get_every_packet() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.tickscope");
+    let (scope, mut drain) = Scope::builder().capture(&path).manual().unwrap();
+    let (mut recorder, mut marks, alice) = (scope.recorder(), Marks::new(), connect(&scope, "a"));
+    for (number, tier) in (0u8..).zip(Tier::ALL) {
+        alice.set_tier(tier);
+        player(&mut marks, &alice);
+        recorder.sent(ms(number.into()), &alice, 1).sequence(number).marks(&marks).record();
+    }
+    let mut live = Vec::new();
+    drain.run_with(&mut live);
+    drain.finish().unwrap();
+
+    assert_eq!(trees(&live), ["", "", "Player:7 .health:7"]);
+    assert!(packets(&live).all(|packet| packet.categories == [(Category::LOCAL_PLAYER, 7)]));
+    let (stored, report) = read(&path);
+    assert_eq!((sequences(&stored), report.truncated), (vec![1, 2], false));
+    assert_eq!(packets(&stored).last().unwrap().spans[1].value, Some(Value::Uint(100)));
+}
+
+#[test]
+fn spans_by_position_name_their_gaps_and_a_rewind_forgets() {
+    let (scope, mut drain) = Scope::builder().manual().unwrap();
+    let (mut recorder, mut marks, alice) = (scope.recorder(), Marks::new(), connect(&scope, "a"));
+    marks.start(&alice);
+    marks.begin(label!(Entity, "Ship"), 8);
+    marks.begin(label!("x"), 10);
+    marks.end(20);
+    marks.end(24);
+    let fits = marks.checkpoint();
+    marks.field(label!("too big"), 900);
+    marks.category(Category::ENTITIES, 900);
+    marks.rewind(fits);
+    marks.open(label!(Message, "cut short"));
+    marks.field(label!("y"), 3);
+    recorder.received(ms(0), &alice, 4).marks(&marks).record();
+
+    let mut events = Vec::new();
+    drain.run_with(&mut events);
+    let tree =
+        "(unattributed):8 Ship:16 .(unattributed):2 .x:10 .(unattributed):4 cut short:3 .y:3";
+    assert_eq!(trees(&events), [tree]);
+    assert!(packets(&events).all(|packet| packet.categories.is_empty()));
+}
+
+#[test]
+fn a_full_buffer_costs_counted_gaps_and_one_warning_and_never_shows_as_loss() {
+    let logged = Logged::default();
+    let (scope, mut drain) = logged.builder().buffer_bytes(16 << 10).manual().unwrap();
+    let (mut recorder, alice) = (scope.recorder(), connect(&scope, "a"));
+    let mut seen = (Vec::new(), Summary::new());
+    for number in 0..1000u16 {
+        recorder.received(ms(number.into()), &alice, 50).sequence(number).record();
+        if number % 200 == 198 {
+            drain.run_with(&mut seen);
+        }
+    }
+    drain.run_with(&mut seen);
+
+    let (events, summary) = seen;
+    assert!(recorder.records_dropped() > 500);
+    assert_eq!(dropped(&events), recorder.records_dropped());
+    assert_eq!(packets(&events).count() as u64 + dropped(&events), 1000);
+    assert_eq!(summary.report().connections[0].up.lost, Some(0));
+    assert_eq!(logged.at(Level::Warning).len(), 1);
+}
+
+#[test]
+fn the_games_thread_allocates_nothing_once_warm() {
+    let (scope, _drain) = Logged::default().builder().dumps(true).payloads(true).manual().unwrap();
+    let (mut recorder, mut marks, alice) = (scope.recorder(), Marks::new(), connect(&scope, "a"));
+    let mut settings = scope.settings();
+    let mut frame = |number: u16| {
+        let now = ms(number.into());
+        player(&mut marks, &alice);
+        recorder.sent(now, &alice, 1).sequence(number).marks(&marks).payload(&[9]).record();
+        recorder.acked(now, &alice, number, None);
+        recorder.input(now, &alice, Input::new(number.into(), InputStage::Executed));
+        recorder.log(now, Some(&alice), Level::Warning, "tick {}", &[number.into()]);
+        note!(recorder, now, &alice, "frame {number:05}");
+        scope.refresh_settings(&mut settings);
+    };
+    frame(0);
+    // Far more than the buffer holds, so dropping is counted in too.
+    let allocated = allocation_counter::measure(|| (1..30_000).for_each(&mut frame));
+    assert_eq!(allocated.count_total, 0);
+    assert!(recorder.records_dropped() > 0);
+}
+
+#[test]
+fn recorders_are_merged_by_time_and_a_dropped_connection_is_closed() {
+    let (scope, mut drain) = Scope::builder().manual().unwrap();
+    let alice = connect(&scope, "a");
+    for first in 0..2u8 {
+        let mut recorder = scope.recorder();
+        for number in (first..6).step_by(2) {
+            recorder.sent(ms(number.into()), &alice, 1).sequence(number).record();
+        }
+    }
+    drop(alice);
+    let mut events = Vec::new();
+    drain.run_with(&mut events);
+    assert_eq!(sequences(&events), [0, 1, 2, 3, 4, 5]);
+    assert!(matches!(events.last().unwrap().kind, EventKind::Close { .. }));
+}

@@ -1,0 +1,119 @@
+//! One table of settings behind the builder, the file, the environment and the console.
+
+use std::fmt::Write;
+use std::fs;
+use std::path::Path;
+
+use tickscope::model::settings::{Setting, SettingType};
+use tickscope::*;
+
+use crate::common::*;
+
+const GRAVITY: Setting = Setting::number("gravity", 9.8, 0.0..=100.0, "Of the game's own");
+
+#[test]
+fn the_console_sets_shows_and_names_the_nearest() {
+    let (scope, _drain) = Scope::builder().settings(&[GRAVITY]).manual().unwrap();
+    let (alice, bob) = (connect(&scope, "alice"), connect(&scope, "bob b"));
+    let mut settings = scope.settings();
+    let error = |line| scope.console(line).unwrap_err().to_string();
+
+    assert_eq!(scope.console("LOG_LEVEL=Debug; gravity 500").unwrap().lines().count(), 2);
+    assert!(scope.refresh_settings(&mut settings) && !scope.refresh_settings(&mut settings));
+    assert_eq!((scope.level(), settings.number(&GRAVITY)), (Level::Debug, 100.0));
+    assert!(scope.console("gravity").unwrap().starts_with("gravity = 100\n"));
+
+    scope.console("tier packets; packet_dump 1 on").unwrap();
+    assert_eq!([&alice, &bob].map(Connection::is_dumping), [false, true]);
+    assert_eq!([&alice, &bob].map(Connection::tier), [Tier::Packets, Tier::Fields]);
+    scope.console("packet_dump bob b off; tier alice stats").unwrap();
+    assert_eq!([&alice, &bob].map(Connection::tier), [Tier::Stats, Tier::Packets]);
+    scope.console("packet_dump on").unwrap();
+    assert!(alice.is_dumping() && connect(&scope, "later").is_dumping());
+
+    assert_eq!(error("loglevel debug"), "no setting `loglevel`; did you mean `log_level`?");
+    assert!(error("log_level warn").ends_with("did you mean `warning`?"));
+    assert_eq!(error("packet_dump alise on"), "no connection `alise`; did you mean `alice`?");
+    assert_eq!(error("log_folder /etc"), "`log_folder` cannot be changed while running");
+    assert_eq!(scope.complete("gravity 1; Log_l"), ["gravity 1; log_level"]);
+    assert_eq!(scope.complete("log_level e"), ["log_level error", "log_level exception"]);
+}
+
+#[test]
+fn a_wrong_setting_in_the_builder_is_an_error() {
+    let error = Scope::builder().set("flight_rt", 100).manual().unwrap_err();
+    assert_eq!(error.to_string(), "no setting `flight_rt`; did you mean `flight_rtt`?");
+}
+
+/// What a game in `folder` prints of its settings and its warnings.
+fn start_game(folder: &Path, variables: &[(&str, &str)]) -> String {
+    let output = child(folder).envs(variables.iter().copied()).output().unwrap();
+    assert!(output.status.success());
+    String::from_utf8(output.stderr).unwrap()
+}
+
+fn be_the_game() {
+    let scope = Scope::builder().settings(&[GRAVITY]).set("gravity", 1).build().unwrap();
+    scope.finish().unwrap();
+    let changed = |(setting, value): (&Setting, &_)| {
+        (setting.default != *value).then(|| format!("{}={value}", setting.name))
+    };
+    eprint!("{}", scope.settings().iter().filter_map(changed).collect::<Vec<_>>().join(" "));
+}
+
+#[test]
+fn a_settings_file_reads_the_same_however_it_was_saved() {
+    if is_child() {
+        return be_the_game();
+    }
+    let clean = "# Ours\nlog_level = \"debug\"\nrecord_payloads = true\n\ngravity = 2.5\n";
+    let typed = "[tickscope]\n Log_Level=DEBUG # why\nrecord_payloads\t= True\ngravity = '2.5'";
+    let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
+    let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let folder = tempfile::tempdir().unwrap();
+    for bytes in [clean.into(), typed.into(), windows.into_bytes(), utf16] {
+        fs::write(folder.path().join("tickscope.toml"), bytes as Vec<u8>).unwrap();
+        assert_eq!(start_game(folder.path(), &[]), "log_level=debug record_payloads=1 gravity=2.5");
+    }
+}
+
+#[test]
+fn variables_override_the_file_and_each_mistake_is_a_warning_with_its_place() {
+    if is_child() {
+        return be_the_game();
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let file = "gravity = 2\ntier = pakets\nnonsense\nflight_rtt = 90\n";
+    fs::write(folder.path().join("tickscope.toml"), file).unwrap();
+    let said =
+        start_game(folder.path(), &[("TICKSCOPE_GRAVITY", "3"), ("TICKSCOPE_TEIR", "stats")]);
+    assert_eq!(
+        said.replace("tickscope warning: ", ""),
+        "tickscope.toml, line 2: `tier` takes stats, packets or fields, not `pakets`; did you mean `packets`?\n\
+         tickscope.toml, line 3: expected `name = value`, not `nonsense`\n\
+         TICKSCOPE_TEIR: no setting `teir`; did you mean `tier`?\n\
+         flight_rtt=90 gravity=3"
+    );
+}
+
+/// `UPDATE_DOCS=1 cargo test -p tickscope settings` writes the table anew.
+#[test]
+fn the_manuals_table_is_the_scopes_table() {
+    let mut table = "| Setting | Takes | Default | Does |\n|---|---|---|---|\n".to_owned();
+    for (setting, _) in Scope::builder().manual().unwrap().0.settings().iter() {
+        let Setting { name, value_type, default, help } = setting;
+        let (takes, default) = match value_type {
+            SettingType::Flag if default.to_string() == "1" => ("on, off".into(), "on".into()),
+            SettingType::Flag => ("on, off".into(), "off".into()),
+            other => (other.to_string(), default.to_string()),
+        };
+        writeln!(table, "| `{name}` | {takes} | {default} | {help} |").unwrap();
+    }
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs/settings.md");
+    let page = fs::read_to_string(&path).unwrap().replace('\r', "");
+    let written = &page[page.find("| Setting |").unwrap()..];
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return fs::write(&path, page.replace(written, &table)).unwrap();
+    }
+    assert_eq!(written, table);
+}
