@@ -1,12 +1,15 @@
 //! The commands, one module each.
 
 mod bits;
+mod check;
 mod convert;
 mod demo;
+mod diff;
 mod doctor;
 mod dump;
 mod graph;
 mod summary;
+mod view;
 mod whatif;
 
 use std::process::ExitCode;
@@ -22,7 +25,10 @@ pub enum Command {
     Graph(graph::Args),
     Doctor(doctor::Args),
     Whatif(whatif::Args),
+    View(view::Args),
     Convert(convert::Args),
+    Diff(diff::Args),
+    Check(check::Args),
 }
 
 impl Command {
@@ -35,7 +41,10 @@ impl Command {
             Self::Graph(args) => graph::run(args)?,
             Self::Doctor(args) => doctor::run(args)?,
             Self::Whatif(args) => whatif::run(args)?,
+            Self::View(args) => view::run(args)?,
             Self::Convert(args) => convert::run(args)?,
+            Self::Diff(args) => diff::run(args)?,
+            Self::Check(args) => return check::run(args),
         }
         Ok(ExitCode::SUCCESS)
     }

@@ -1,12 +1,18 @@
 //! Runs the program as a user does.
 
+mod advise;
 mod bits;
+mod check;
 mod common;
 mod demo;
+mod diff;
 mod doctor;
 mod dump;
+mod export;
 mod graph;
 mod input;
 mod join;
 mod summary;
+mod unity;
+mod view;
 mod whatif;
