@@ -7,7 +7,7 @@ use crate::layout::{Scene, lay_out};
 use crate::{DrawList, Options, Readout, Screen};
 
 /// What is kept of a connection in a crowd, until somebody looks at it.
-const SHORT_HISTORY: usize = 128;
+const SHORT_HISTORY: usize = 64;
 /// So many connections can still be drawn after they have closed.
 const CLOSED_KEPT: usize = 16;
 /// Threads record slightly out of order. A step back of more than this is the clock's own.

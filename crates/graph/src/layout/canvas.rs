@@ -14,7 +14,7 @@ impl Canvas<'_> {
         self.category_rect(part, 0, bounds, color);
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn category_rect(&mut self, part: Part, category: u8, bounds: [i32; 4], color: Color) {
         let [x, y, width, height] = bounds;
         let &Geometry { zoom, screen_width, screen_height, .. } = self.geometry;

@@ -159,7 +159,9 @@ impl Player {
 
 impl Sink for Player {
     fn event(&mut self, event: &Event) {
-        if let Some(time) = time_of(event).filter(|_| !event.kind.is_definition()) {
+        // A reader may go on for a few events after it has been told to stop.
+        let is_paced = self.stop.is_none() && !event.kind.is_definition();
+        if let Some(time) = time_of(event).filter(|_| is_paced) {
             let start = *self.start.get_or_insert(time);
             self.position = self.position.max(start).max(time - LONGEST_WAIT);
             while self.position < time && self.stop.is_none() {
