@@ -15,10 +15,14 @@
 //! assert_eq!(summary.report().connections[0].down.lost, Some(1));
 //! ```
 
+mod categories;
 mod distribution;
 pub mod doctor;
+pub mod dump;
 mod extent;
+pub mod ledger;
 pub mod link;
+mod messages;
 mod select;
 pub mod summary;
 

@@ -40,6 +40,8 @@ pub struct Select<S> {
 
 /// How long after the range a fate or a message's tree may still concern one of its packets.
 const AFTERMATH: Micros = Micros::from_secs(10);
+/// How long before the range a message may have been made that is still being sent.
+const PRELUDE: Micros = Micros::from_secs(120);
 const NAMES_TO_OFFER: usize = 8;
 
 impl<S: Sink> Select<S> {
@@ -88,6 +90,9 @@ impl<S: Sink> Sink for Select<S> {
         let past_end = self.selection.to.filter(|&to| event.time >= to);
         let wanted = match (&event.kind, past_end) {
             (EventKind::Fate(_) | EventKind::Message(_), Some(to)) => event.time - to <= AFTERMATH,
+            (EventKind::Message(_), None) => {
+                self.selection.from.is_none_or(|from| from - event.time <= PRELUDE)
+            }
             (EventKind::Setting { .. } | EventKind::Tier(_), Some(_)) => false,
             (EventKind::Gap(gap), Some(to)) if gap.since < to => {
                 let gap = EventKind::Gap(*gap);

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use tickscope_model::{Choke, Direction, Event, EventKind, Figure, Micros, Role};
+use tickscope_model::{Choke, Direction, Event, EventKind, Figure, InputStage, Micros, Role};
 
 use super::{Arrival, LatestRtt, LinkTracker, Observation, RttKind, Traffic, Unarrived};
 use crate::ratio;
@@ -24,6 +24,8 @@ pub struct Recent {
     pub rtt_kind: Option<RttKind>,
     /// How long ago the newest round trip was measured. A ping that is old says nothing of now.
     pub rtt_age: Option<Micros>,
+    /// The ticks that the server ran without an input, if this end is ever told of them.
+    pub missed_inputs: Option<u64>,
 }
 
 impl Recent {
@@ -68,6 +70,7 @@ pub(super) struct Window {
     packets: [VecDeque<Entry>; 2],
     reported: [Option<(Micros, f64)>; 3],
     newest_arrival: Option<Micros>,
+    missed_inputs: Option<VecDeque<(Micros, u32)>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -96,6 +99,7 @@ impl Window {
             packets: [VecDeque::with_capacity(80), VecDeque::with_capacity(80)],
             reported: [None; 3],
             newest_arrival: None,
+            missed_inputs: None,
         }
     }
 
@@ -121,6 +125,15 @@ impl Window {
                     }
                 }
             }
+            (EventKind::Input(input), _) if input.stage == InputStage::Executed => {
+                self.missed(event.time, 0);
+            }
+            (EventKind::Input(input), _) if input.stage == InputStage::Missed => {
+                self.missed(event.time, 1);
+            }
+            (EventKind::Sample(sample), _) if sample.figure == Figure::MissedInputs => {
+                self.missed(event.time, sample.value as u32);
+            }
             (EventKind::Sample(sample), _) if (0.0..=1.0).contains(&sample.value) => {
                 let figures = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
                 if let Some(index) = figures.iter().position(|&figure| figure == sample.figure) {
@@ -129,6 +142,16 @@ impl Window {
             }
             _ => {}
         }
+    }
+
+    fn missed(&mut self, time: Micros, inputs: u32) {
+        let missed = self.missed_inputs.get_or_insert_with(|| VecDeque::with_capacity(32));
+        while missed.len() >= MAX_PACKETS
+            || missed.front().is_some_and(|&(then, _)| (time - then).abs() > self.length)
+        {
+            missed.pop_front();
+        }
+        missed.extend((inputs > 0).then_some((time, inputs)));
     }
 
     fn state(&mut self, time: Micros, seen: &Observation, sent: usize, received: usize) -> State {
@@ -196,6 +219,10 @@ impl Window {
         let start = now - self.length;
         let fresh = |report: Option<(Micros, f64)>| report.filter(|it| it.0 > start).map(|it| it.1);
         let mut recent = Recent { reported: self.reported.map(fresh), ..Recent::default() };
+        recent.missed_inputs = self.missed_inputs.as_ref().map(|missed| {
+            let inside = missed.iter().filter(|&&(time, _)| start < time && time <= now);
+            inside.map(|&(_, inputs)| u64::from(inputs)).sum()
+        });
         for direction in Direction::BOTH.into_iter().filter(|&direction| link.sees(direction)) {
             let side = direction.index();
             recent.traffic[side] = Some(self.traffic(side, start, now, link.gaps_may_be_choke));

@@ -43,6 +43,7 @@ struct Other {
     extent: Extent,
 }
 
+const OTHER: &str = "(other)";
 const MAX_CLOSED: usize = 256;
 
 impl Summary {
@@ -121,7 +122,8 @@ impl Sink for Summary {
                     }
                 }
             }
-            (None, EventKind::Open(info)) => {
+            // A source may have had to fold connections too.
+            (None, EventKind::Open(info)) if info.name != OTHER => {
                 if self.live.len() > limits::OPEN_CONNECTIONS + MAX_CLOSED {
                     self.finish_idlest();
                 }
@@ -183,7 +185,7 @@ impl Other {
             folded: Some(self.connections),
             down,
             up,
-            ..ConnectionReport::new("(other)".to_owned(), self.extent)
+            ..ConnectionReport::new(OTHER.to_owned(), self.extent)
         })
     }
 }

@@ -38,7 +38,7 @@ pub struct ConnectionReport {
     pub role: Option<&'static str>,
     /// The other end's address.
     pub peer: Option<String>,
-    /// For `(other)`, how many connections it sums.
+    /// For `(other)`, the connections that the summary folded into it.
     pub folded: Option<u64>,
     /// The source sees no packets, so `packets` and `bytes` count the game's messages.
     pub messages_only: bool,

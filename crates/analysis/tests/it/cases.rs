@@ -1,11 +1,12 @@
 //! Mistakes that users met in other tools.
 
+use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::link::{LinkTracker, RttKind};
 use tickscope_analysis::summary::{ConnectionReport, Summary};
 use tickscope_analysis::{Select, Selection};
 use tickscope_model::*;
 
-use crate::common::{Script, ms};
+use crate::common::{Script, Trees, ms};
 
 fn one_round_trip(peer_hold: Option<i64>, socket_wait: Option<i64>) -> ConnectionReport {
     let mut client = Script::new(Role::Client);
@@ -106,5 +107,40 @@ fn both_ends_agree_on_loss() {
         assert_eq!(loss(0, 1_000), (Some(20.0), Some(0.0)));
         assert_eq!(loss(9_000, 10_000), (Some(0.0), Some(0.0)));
         assert_eq!(loss(0, 10_000), (Some(2.0), Some(0.0)));
+    }
+}
+
+#[test]
+fn every_byte_on_the_wire_is_accounted_for() {
+    for (carrier, wire) in [(Carrier::UdpIpv4, 2_460.0), (Carrier::UdpIpv6, 3_660.0)] {
+        let info = ConnectionInfo::new(Role::Server, "player");
+        let mut server = Script::of(ConnectionInfo { carrier: Some(carrier), ..info });
+        let packet = Trees::default().packet(&mut server, Direction::Down, 13, "message Move 24");
+        (0..60).for_each(|n| server.packet(Micros::SECOND * n / 60, packet.clone()));
+        server.add(Micros::SECOND, EventKind::Close { reason: "done".to_owned() });
+
+        let down = server.summary().down;
+        assert_eq!((down.bytes_per_s, down.wire_bytes_per_s), (Some(780.0), Some(wire)));
+        let root = server.play(Ledger::new()).report().root;
+        assert_eq!(root.find(["down", "Move"]).unwrap().bits_per_s, Some(180.0 * 8.0));
+        assert_eq!(root.find(["down", "(unattributed)"]).unwrap().mean_bits, Some(80.0));
+    }
+}
+
+#[test]
+fn a_field_counts_when_it_is_sent_and_not_when_it_is_checked() {
+    for role in [Role::Server, Role::Client] {
+        let (mut end, mut trees) = (Script::new(role), Trees::default());
+        for tick in 0..1_800 {
+            let outline = match tick % 180 {
+                0 => "entity Door 24 #1\n  overhead changeMask 8\n  field angle 16",
+                _ => "entity Door 8 #1\n  overhead changeMask 8",
+            };
+            let packet = trees.packet(&mut end, Direction::Down, 3, outline);
+            end.packet(Micros::SECOND * tick / 60, packet);
+        }
+        let root = end.play(Ledger::new()).report().root;
+        let angle = root.find(["down", "Door", "angle"]).unwrap();
+        assert_eq!((angle.count, angle.bits), (10, 160));
     }
 }

@@ -1,5 +1,7 @@
 //! Writes recordings by hand.
 
+use std::ops::Range;
+
 use tickscope_analysis::summary::{ConnectionReport, Summary};
 use tickscope_model::*;
 
@@ -66,5 +68,70 @@ impl Script {
 
     pub fn summary(&self) -> ConnectionReport {
         self.play(Summary::new()).report().connections.remove(0)
+    }
+}
+
+/// Makes span trees from outlines, and defines their labels.
+#[derive(Default)]
+pub struct Trees(Labels);
+
+impl Trees {
+    /// Each line is `KIND NAME BITS [#INSTANCE] [=VALUE]`, indented by two spaces a level.
+    pub fn parse(&mut self, script: &mut Script, outline: &str) -> Vec<Span> {
+        let lines = outline.lines().filter(|line| !line.trim().is_empty());
+        let indent = |line: &str| line.len() - line.trim_start().len();
+        let margin = lines.clone().map(indent).min().unwrap();
+        let spans = lines.map(|line| {
+            let (head, value) = line.split_once(" =").map_or((line, None), |(a, b)| (a, Some(b)));
+            let words: Vec<_> = head.split_whitespace().collect();
+            let kind = LabelKind::ALL.into_iter().find(|kind| kind.name() == words[0]).unwrap();
+            let label = LabelInfo {
+                estimated: words[1].starts_with('~'),
+                ..LabelInfo::new(words[1].trim_start_matches('~'), kind)
+            };
+            Span {
+                label: self.0.intern(label, &mut script.events).unwrap(),
+                depth: ((indent(line) - margin) / 2) as u8,
+                bits: words[2].parse().unwrap(),
+                instance: words.get(3).map(|word| word[1..].parse().unwrap()),
+                value: value.map(|text| match (text.parse(), text.parse()) {
+                    (Ok(number), _) => Value::Uint(number),
+                    (_, Ok(flag)) => Value::Bool(flag),
+                    _ => Value::Text(text.into()),
+                }),
+            }
+        });
+        spans.collect()
+    }
+
+    pub fn packet(
+        &mut self,
+        script: &mut Script,
+        way: Direction,
+        bytes: u32,
+        outline: &str,
+    ) -> Packet {
+        Packet { spans: self.parse(script, outline), ..Packet::new(way, bytes) }
+    }
+
+    pub fn message(&mut self, script: &mut Script, time: Micros, id: u64, outline: &str) {
+        let spans = self.parse(script, outline);
+        let bits = spans.iter().filter(|span| span.depth == 0).map(|span| span.bits).sum();
+        script.events.push(Event::global(time, EventKind::Message(Message { id, bits, spans })));
+    }
+
+    /// A packet down whose channel has one byte of its own, and then `bytes` of a message.
+    pub fn carrier(
+        &mut self,
+        script: &mut Script,
+        message: u64,
+        bytes: Range<u32>,
+        resent: bool,
+    ) -> Packet {
+        let bits = bytes.len() as u32 * 8;
+        let outline =
+            format!("channel chat {}\n  overhead id 8\n  overhead (unattributed) {bits}", bits + 8);
+        let part = MessagePart { span: 2, message, offset_bits: bytes.start * 8, resent };
+        Packet { parts: vec![part], ..self.packet(script, Direction::Down, bits / 8 + 1, &outline) }
     }
 }

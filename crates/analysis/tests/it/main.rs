@@ -3,5 +3,7 @@
 mod cases;
 mod common;
 mod doctor;
+mod dump;
+mod ledger;
 mod link;
 mod summary;

@@ -1,0 +1,264 @@
+use std::collections::{BTreeMap, VecDeque};
+
+use tickscope_model::{
+    ConnectionId, ConnectionInfo, Direction, Event, EventKind, LabelInfo, Labels, Message, Micros,
+    Packet, Role, Sink, Tier,
+};
+
+use super::text::{Safe, Seconds, Stamp, put};
+use super::tree::Line;
+use super::{Filter, MARKER, commands, records};
+use crate::categories::CategoryNames;
+use crate::link::{Arrival, LinkTracker, Observation};
+use crate::messages::{LATEST_TREE, MessageTree, Messages};
+
+/// Closed connections are known a little longer, since packets may still trickle in.
+const MAX_CLOSED: usize = 256;
+const MAX_AWAITED: usize = 65_536;
+
+/// Turns events into the records of any number of connections' dumps.
+///
+/// It holds no text back: each record is whole, and is given out by the call that had its event. A
+/// connection's records do not depend on which other connections there are or are wanted.
+#[derive(Debug, Default)]
+pub struct Formatter {
+    filter: Filter,
+    labels: Labels,
+    categories: CategoryNames,
+    messages: Messages,
+    origin: Option<Micros>,
+    connections: BTreeMap<ConnectionId, Connection>,
+    closed: VecDeque<ConnectionId>,
+    /// The newest packet of each connection that carried a message before its tree came.
+    awaited: BTreeMap<(u64, Option<ConnectionId>), Carrier>,
+    text: String,
+}
+
+#[derive(Debug)]
+struct Connection {
+    info: ConnectionInfo,
+    /// From its first packet at this tier, so that the stats tier, which a live dump sees and a
+    /// capture does not, leaves no trace.
+    link: Option<LinkTracker>,
+    stored: bool,
+    open: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Carrier {
+    time: Micros,
+    direction: Direction,
+    tick: Option<u32>,
+}
+
+impl Formatter {
+    /// A formatter of the records that `filter` lets through.
+    pub fn new(filter: Filter) -> Self {
+        Self { filter, ..Self::default() }
+    }
+
+    /// The line that opens a file of this connection's records. It starts with [`MARKER`].
+    pub fn heading(&self, id: ConnectionId) -> String {
+        let out = &mut format!("{MARKER} of connection #{}", id.0);
+        if let Some(Connection { info, .. }) = self.connections.get(&id) {
+            put!(out, ", \"{}\", at the {}", Safe(&info.name), info.role.name());
+            info.peer.as_ref().inspect(|peer| put!(out, ", with {}", Safe(peer)));
+        }
+        self.origin.inspect(|&origin| put!(out, "; time 0 is Unix time {}", Seconds(origin)));
+        format!("{out}\n")
+    }
+
+    /// Takes the next event of the recording, which must be given every one. Each record that it
+    /// makes goes to `emit` with its connection, or with none if it concerns the whole recording.
+    /// No text is made for a connection that is not `wanted`.
+    pub fn format(
+        &mut self,
+        event: &Event,
+        wanted: impl Fn(Option<ConnectionId>) -> bool,
+        mut emit: impl FnMut(Option<ConnectionId>, &str),
+    ) {
+        let arrival = self.learn(event);
+        let mut text = std::mem::take(&mut self.text);
+        let mut record = |this: &mut Self, id, write: &dyn Fn(&mut Self, &mut String) -> bool| {
+            text.clear();
+            if wanted(id) {
+                put!(&mut text, "{}", Stamp(event.time, id));
+                if write(this, &mut text) {
+                    emit(id, &text);
+                }
+            }
+        };
+        let stamp = |id| Stamp(event.time, id);
+        match (&event.kind, event.connection) {
+            (EventKind::Packet(packet), id) => {
+                record(self, id, &|this, out| this.packet(out, stamp(id), packet, arrival));
+            }
+            (EventKind::Message(Message { id: message, .. }), _) => {
+                let all = (*message, None)..=(*message, Some(ConnectionId(u32::MAX)));
+                let carriers: Vec<_> = self.awaited.extract_if(all, |_, _| true).collect();
+                for ((_, id), carrier) in carriers {
+                    record(self, id, &|this, out| this.message(out, stamp(id), *message, carrier));
+                }
+            }
+            (EventKind::Gap(_), None) => {
+                let live = self.connections.iter().filter(|(_, it)| it.open && it.stored);
+                let live: Vec<_> = live.map(|(&id, _)| Some(id)).collect();
+                for id in if live.is_empty() { vec![None] } else { live } {
+                    record(self, id, &|this, out| this.other(out, id, &event.kind));
+                }
+            }
+            (kind, id) => record(self, id, &|this, out| this.other(out, id, kind)),
+        }
+        self.text = text;
+    }
+
+    pub(super) fn connections(&self) -> usize {
+        self.connections.len()
+    }
+
+    pub(super) fn knows(&self, id: ConnectionId) -> bool {
+        self.connections.contains_key(&id)
+    }
+
+    /// Keeps what later records need, and says where a received packet stands.
+    fn learn(&mut self, event: &Event) -> Option<Arrival> {
+        let connection = event.connection.and_then(|id| self.connections.get_mut(&id));
+        match (&event.kind, connection) {
+            (EventKind::Label(..), _) => self.labels.event(event),
+            (EventKind::Category(style), _) => self.categories.define(style),
+            (EventKind::Recording(recording), _) => self.origin = recording.origin,
+            (EventKind::Message(message), _) => {
+                self.messages.insert(message.id, MessageTree::new(event.time, message, true));
+            }
+            (EventKind::Open(info), None) => {
+                let connection =
+                    Connection { info: info.clone(), link: None, stored: true, open: true };
+                self.connections.insert(event.connection?, connection);
+            }
+            (EventKind::Close { .. }, Some(connection)) if connection.open => {
+                connection.open = false;
+                self.closed.extend(event.connection);
+                if self.closed.len() > MAX_CLOSED {
+                    self.connections.remove(&self.closed.pop_front()?);
+                }
+            }
+            (EventKind::Tier(tier), Some(connection)) => {
+                (connection.link, connection.stored) = (None, *tier > Tier::Stats);
+            }
+            (EventKind::Gap(_), Some(connection)) => connection.link.as_mut()?.event(event),
+            (EventKind::Gap(_), None) => {
+                let links = self.connections.values_mut().filter_map(|it| it.link.as_mut());
+                links.for_each(|link| link.event(event));
+            }
+            (EventKind::Packet(packet), connection) => {
+                packet.parts.iter().for_each(|part| self.messages.touch(part.message, event.time));
+                let Connection { info, link, .. } = connection.filter(|it| it.stored)?;
+                let link = link.get_or_insert_with(|| LinkTracker::new(info));
+                if packet.direction == info.role.receives()
+                    && let Observation::Received { arrival, .. } = link.observe(event)
+                {
+                    return Some(arrival);
+                }
+            }
+            _ => {}
+        }
+        None
+    }
+
+    fn role(&self, id: Option<ConnectionId>) -> Role {
+        id.and_then(|id| self.connections.get(&id)).map_or(Role::Client, |it| it.info.role)
+    }
+
+    fn other(&self, out: &mut String, id: Option<ConnectionId>, kind: &EventKind) -> bool {
+        let subject = records::other(out, kind, self.role(id), &self.labels);
+        // Whatever the filter, a gap may have held what it looks for.
+        subject.is_some_and(|it| matches!(kind, EventKind::Gap(_)) || self.filter.accepts(&it))
+    }
+
+    fn packet(
+        &mut self,
+        out: &mut String,
+        stamp: Stamp,
+        packet: &Packet,
+        arrival: Option<Arrival>,
+    ) -> bool {
+        let Stamp(time, id) = stamp;
+        let carrier = Carrier { time, direction: packet.direction, tick: packet.tick };
+        for part in packet.parts.iter().filter(|it| self.messages.get(it.message, time).is_none()) {
+            if self.awaited.len() >= MAX_AWAITED {
+                self.awaited.retain(|_, carrier| time - carrier.time <= LATEST_TREE);
+                while self.awaited.len() > MAX_AWAITED * 3 / 4 {
+                    self.awaited.pop_first();
+                }
+            }
+            self.awaited.insert((part.message, id), carrier);
+        }
+        records::packet(out, packet, self.role(id), arrival);
+        let root = Line::of_packet(time, packet, &self.labels, &self.messages);
+        let after =
+            |out: &mut String| records::payload(out, packet.payload.as_deref().unwrap_or(&[]));
+        if !packet.spans.is_empty() {
+            return self.tree(out, stamp, root, carrier, after);
+        }
+
+        out.push('\n');
+        let (mut rest, mut found) = (root.bits, false);
+        for &(category, bits) in &packet.categories {
+            let name = self.categories.get(category);
+            rest = rest.saturating_sub(bits);
+            if self.filter.label.is_none() || self.filter.is_label(name) {
+                put!(out, "\t{} ({bits} bits)\n", Safe(name));
+                found = self.filter.entity.is_none();
+            }
+        }
+        if !self.filter.looks_at_spans() {
+            if found && rest > 0 {
+                put!(out, "\t{} ({rest} bits)\n", LabelInfo::UNATTRIBUTED);
+            }
+            after(out);
+            found = true;
+        }
+        found && self.filter.accepts_packet(Some(packet.direction), packet.tick)
+    }
+
+    fn message(&self, out: &mut String, stamp: Stamp, id: u64, carrier: Carrier) -> bool {
+        let in_time = stamp.0 - carrier.time <= LATEST_TREE;
+        let Some(message) = self.messages.get(id, stamp.0).filter(|_| in_time) else {
+            return false;
+        };
+        put!(out, " decoded {}: a message of {} bits", carrier.direction, message.bits);
+        put!(out, " from the packet at {}", Seconds(carrier.time));
+        self.tree(out, stamp, Line::of_message(message, &self.labels), carrier, |_| {})
+    }
+
+    /// Ends a record's first line, and writes its spans and then its blocks of commands.
+    fn tree(
+        &self,
+        out: &mut String,
+        stamp: Stamp,
+        mut root: Line,
+        carrier: Carrier,
+        after_spans: impl Fn(&mut String),
+    ) -> bool {
+        if !self.filter.prune(&mut root) {
+            return false;
+        }
+        let mut blocks = Vec::new();
+        root.blocks(&mut blocks);
+        let newest_input = || commands::newest_tick(blocks.first()?)?.try_into().ok();
+        if !self.filter.accepts_packet(Some(carrier.direction), carrier.tick.or_else(newest_input))
+        {
+            return false;
+        }
+        root.write_annotations(out);
+        root.write_children(out, 1, self.filter.label.is_some());
+        if !self.filter.looks_at_spans() {
+            after_spans(out);
+        }
+        for block in blocks {
+            put!(out, "{stamp} commands\n");
+            commands::write(out, block, carrier.direction == self.role(stamp.1).sends());
+        }
+        true
+    }
+}

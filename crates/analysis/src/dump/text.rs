@@ -1,0 +1,82 @@
+//! The small pieces of a dump's text.
+
+use std::fmt::{self, Display, Formatter};
+
+use tickscope_model::text::printable;
+use tickscope_model::{ConnectionId, LabelInfo, Micros, Value};
+
+/// Appends to a `String`, which cannot fail.
+macro_rules! put {
+    ($out:expr, $($format:tt)*) => {{
+        let _ = std::fmt::Write::write_fmt(&mut *$out, format_args!($($format)*));
+    }};
+}
+pub(super) use put;
+
+/// A user's text, on one line, and with no marker that a reader of dumps could take for a record.
+pub(super) struct Safe<'a>(pub &'a str);
+
+impl Display for Safe<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let text = printable(self.0);
+        if text.contains("[C") {
+            f.write_str(&text.replace("[CSS]", r"[CSS\]").replace("[CRS]", r"[CRS\]"))
+        } else {
+            f.write_str(&text)
+        }
+    }
+}
+
+/// A width in bits, with the bytes that it takes when that is more than one.
+pub(super) struct Size(pub u64);
+
+impl Display for Size {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match self.0.div_ceil(8) {
+            0 | 1 => write!(f, "{} bits", self.0),
+            bytes => write!(f, "{} bits [{bytes} bytes]", self.0),
+        }
+    }
+}
+
+/// Seconds, to the microsecond.
+pub(super) struct Seconds(pub Micros);
+
+impl Display for Seconds {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (sign, micros) = (if self.0.0 < 0 { "-" } else { "" }, self.0.0.unsigned_abs());
+        write!(f, "{sign}{}.{:06}", micros / 1_000_000, micros % 1_000_000)
+    }
+}
+
+/// How each record starts.
+#[derive(Clone, Copy)]
+pub(super) struct Stamp(pub Micros, pub Option<ConnectionId>);
+
+impl Display for Stamp {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}]", Seconds(self.0))?;
+        self.1.map_or(Ok(()), |connection| write!(f, " #{}", connection.0))
+    }
+}
+
+/// A span's value as the game means it.
+pub(super) struct Shown<'a>(pub &'a Value, pub &'a LabelInfo);
+
+impl Display for Shown<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        match (self.0, self.1.scale) {
+            (Value::Uint(mask), _) if self.1.name == "changeMask" => write!(f, "{mask:#b}"),
+            (&Value::Int(steps), Some(scale)) => scaled(steps as f64, scale).fmt(f),
+            (&Value::Uint(steps), Some(scale)) => scaled(steps as f64, scale).fmt(f),
+            (Value::Text(text), _) => Safe(text).fmt(f),
+            (value, _) => value.fmt(f),
+        }
+    }
+}
+
+/// Three steps of 0.1 are 0.3 by division, and 0.30000000000000004 by multiplication.
+fn scaled(steps: f64, scale: f64) -> f64 {
+    let per_unit = scale.recip().round();
+    if (per_unit * scale - 1.0).abs() < 1e-6 { steps / per_unit } else { steps * scale }
+}

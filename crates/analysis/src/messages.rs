@@ -1,0 +1,154 @@
+//! Keeps the trees of recent messages, and cuts out the ranges that packets carry.
+
+use rustc_hash::FxHashMap;
+use tickscope_model::{LabelId, Message, Micros, Span, Value};
+
+/// A message's tree may come this long after a packet that carries it.
+pub(crate) const LATEST_TREE: Micros = Micros::from_secs(10);
+/// A message that no packet has carried for this long is forgotten.
+const MEMORY: Micros = Micros::from_secs(30);
+const MAX_BYTES: usize = 64 << 20;
+
+#[derive(Debug, Default)]
+pub(crate) struct Messages {
+    trees: FxHashMap<u64, MessageTree>,
+    bytes: usize,
+    /// The size at which the forgotten ones are next swept out.
+    sweep_at: usize,
+}
+
+impl Messages {
+    pub fn insert(&mut self, id: u64, tree: MessageTree) {
+        if self.bytes >= self.sweep_at {
+            self.sweep(tree.used);
+        }
+        self.bytes += tree.bytes;
+        self.bytes -= self.trees.insert(id, tree).map_or(0, |replaced| replaced.bytes);
+    }
+
+    /// Notes that a packet carries the message at `now`.
+    pub fn touch(&mut self, id: u64, now: Micros) {
+        if let Some(tree) = self.trees.get_mut(&id).filter(|tree| now - tree.used <= MEMORY) {
+            tree.used = tree.used.max(now);
+        }
+    }
+
+    pub fn get(&self, id: u64, now: Micros) -> Option<&MessageTree> {
+        self.trees.get(&id).filter(|tree| now - tree.used <= MEMORY)
+    }
+
+    fn sweep(&mut self, now: Micros) {
+        let mut by_age: Vec<_> = self.trees.iter().map(|(&id, tree)| (tree.used, id)).collect();
+        by_age.sort_unstable();
+        for (used, id) in by_age {
+            if now - used <= MEMORY && self.bytes <= MAX_BYTES * 3 / 4 {
+                break;
+            }
+            self.bytes -= self.trees.remove(&id).map_or(0, |tree| tree.bytes);
+        }
+        self.sweep_at = (self.bytes * 5 / 4).max(1 << 20);
+    }
+}
+
+/// A message's spans, with where each lies.
+#[derive(Debug)]
+pub(crate) struct MessageTree {
+    pub bits: u32,
+    places: Vec<Place>,
+    /// Each span's instance and value, if they were asked for.
+    details: Vec<(Option<u64>, Option<Value>)>,
+    used: Micros,
+    bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Place {
+    label: LabelId,
+    depth: u8,
+    start: u32,
+    end: u32,
+    /// Its own index, at the top.
+    parent: u32,
+}
+
+/// A span, or as much of it as lies in a range.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Piece<'a> {
+    pub label: LabelId,
+    pub depth: usize,
+    pub bits: u32,
+    /// The span starts in the range. Of all the slices of a message, one has each span's start.
+    pub begins: bool,
+    pub whole: bool,
+    pub instance: Option<u64>,
+    pub value: Option<&'a Value>,
+}
+
+impl<'a> From<&'a Span> for Piece<'a> {
+    #[inline]
+    fn from(span: &'a Span) -> Self {
+        let Span { label, depth, bits, instance, ref value } = *span;
+        let (depth, value) = (depth.into(), value.as_ref());
+        Self { label, depth, bits, begins: true, whole: true, instance, value }
+    }
+}
+
+impl MessageTree {
+    /// Spans that claim more than their parent has are cut to fit.
+    pub fn new(time: Micros, message: &Message, with_details: bool) -> Self {
+        let mut places = Vec::<Place>::with_capacity(message.spans.len());
+        for (span, index) in message.spans.iter().zip(0..) {
+            // Climbs from the span before to this one's parent, past its elder sibling.
+            let (mut parent, mut start) = (u32::checked_sub(index, 1), None);
+            while let Some(at) = parent.filter(|&at| places[at as usize].depth >= span.depth) {
+                let place = places[at as usize];
+                (parent, start) = ((place.depth > 0).then_some(place.parent), Some(place.end));
+            }
+            let above = parent.map(|at| places[at as usize]);
+            let start = start.or(above.map(|above| above.start)).unwrap_or(0);
+            places.push(Place {
+                label: span.label,
+                depth: above.map_or(0, |above| above.depth + 1),
+                start,
+                end: start.saturating_add(span.bits).min(above.map_or(message.bits, |it| it.end)),
+                parent: parent.unwrap_or(index),
+            });
+        }
+        let detailed = if with_details { &message.spans[..] } else { &[] };
+        let details: Vec<_> = detailed.iter().map(|it| (it.instance, it.value.clone())).collect();
+        let text = details.iter().map(|(_, value)| match value {
+            Some(Value::Text(text)) => text.len(),
+            _ => 0,
+        });
+        let bytes = 2 * size_of::<Self>() + size_of_val(&*places) + size_of_val(&*details);
+        Self { bits: message.bits, bytes: bytes + text.sum::<usize>(), places, details, used: time }
+    }
+
+    /// The spans in the `bits` from `offset` on, each before its children.
+    pub fn range(&self, offset: u32, bits: u32) -> impl Iterator<Item = Piece<'_>> {
+        let end = offset.saturating_add(bits);
+        let first = self.places.partition_point(|place| place.start < offset);
+        // What has no width and lies at the message's very end goes with its last slice.
+        let last = self.places.partition_point(|place| place.start < end || end >= self.bits);
+        let up = |&at: &usize| Some(self.places[at].parent as usize).filter(|&above| above != at);
+        // A span of no width belongs to a parent that may end just where it lies.
+        let depth = self.places[..last].get(first).map_or(0, |place| place.depth);
+        let mut straddling: Vec<_> = std::iter::successors(first.checked_sub(1), up)
+            .filter(|&at| self.places[at].end > offset || self.places[at].depth < depth)
+            .collect();
+        straddling.reverse();
+        straddling.into_iter().chain(first..last).map(move |at| {
+            let (place, details) = (self.places[at], self.details.get(at));
+            let bits = place.end.min(end).saturating_sub(place.start.max(offset));
+            Piece {
+                label: place.label,
+                depth: place.depth.into(),
+                bits,
+                begins: place.start >= offset,
+                whole: bits == place.end - place.start,
+                instance: details.and_then(|details| details.0),
+                value: details.and_then(|details| details.1.as_ref()),
+            }
+        })
+    }
+}

@@ -1,0 +1,168 @@
+//! The ledger balances, whatever way the bits came.
+
+use tickscope_analysis::ledger::{Ledger, Node, Report};
+use tickscope_analysis::{Select, Selection};
+use tickscope_model::*;
+
+use crate::common::{Script, Trees, ms};
+
+const SAY: &str = "
+    message Say 80
+      annotation to 0 =3
+      field from 16
+      field text 56
+      field nothing 0";
+
+#[track_caller]
+fn assert_balances(node: &Node) {
+    if !node.children.is_empty() {
+        assert_eq!(node.children.iter().map(|it| it.bits).sum::<i64>(), node.bits, "{}", node.name);
+    }
+    assert!(node.bits >= 0 || node.name == "(compression)", "{}", node.name);
+    node.children.iter().for_each(assert_balances);
+}
+
+fn ledger(script: &Script) -> Report {
+    let report = script.play(Ledger::new()).report();
+    assert_balances(&report.root);
+    report
+}
+
+#[track_caller]
+fn figures(report: &Report, path: &str) -> (i64, u64) {
+    let node = report.root.find(path.split('/')).unwrap();
+    (node.bits, node.count)
+}
+
+#[test]
+fn a_message_counts_each_time_that_it_crosses_the_wire() {
+    let (mut server, mut trees) = (Script::new(Role::Server), Trees::default());
+    trees.message(&mut server, ms(0), 7, SAY);
+    for (time, bytes, resent) in
+        [(1, 0..10, false), (2, 0..4, false), (3, 4..10, false), (300, 0..4, true)]
+    {
+        let packet = trees.carrier(&mut server, 7, bytes, resent);
+        server.packet(ms(time), packet);
+    }
+    let report = ledger(&server);
+    assert_eq!(figures(&report, "down/chat/Say"), (192, 3));
+    assert_eq!(figures(&report, "down/chat/Say/from"), (48, 3));
+    assert_eq!(figures(&report, "down/chat/Say/text"), (128, 3));
+    assert_eq!(figures(&report, "down/chat/Say/nothing"), (0, 2));
+    assert_eq!(figures(&report, "down/chat/Say/(unattributed)"), (16, 2));
+    assert_eq!(report.root.find(["down", "chat", "Say", "to"]), None);
+    let resent = |path: &str| report.root.find(path.split('/')).unwrap().resent_bits;
+    assert_eq!(
+        [resent("down"), resent("down/chat/Say"), resent("down/chat/Say/text")],
+        [32, 32, 16]
+    );
+    assert_eq!(report.dearest_fields[0].path, ["down", "chat", "Say", "text"]);
+}
+
+#[test]
+fn a_tree_may_come_ten_seconds_after_its_packet() {
+    for (decoded, path) in [(10_000, "Say"), (10_001, "(unattributed)")] {
+        let (mut client, mut trees) = (Script::new(Role::Client), Trees::default());
+        let packet = trees.carrier(&mut client, 7, 0..10, false);
+        client.packet(ms(0), packet);
+        assert_eq!(figures(&ledger(&client), "down/chat/(unattributed)"), (80, 1));
+        trees.message(&mut client, ms(decoded), 7, SAY);
+        assert_eq!(figures(&ledger(&client), &format!("down/chat/{path}")), (80, 1));
+    }
+}
+
+#[test]
+fn a_packet_without_spans_goes_by_its_categories() {
+    let mut client = Script::new(Role::Client);
+    let style = CategoryStyle { category: Category::custom(0), name: "boats".into(), color: None };
+    client.add(ms(0), EventKind::Category(style));
+    let categories = vec![(Category::SOUNDS, 100), (Category::custom(0), 600)];
+    let packed = Packet { uncompressed_bytes: Some(100), ..Packet::new(Direction::Down, 60) };
+    client.packet(ms(0), Packet { categories, ..packed });
+    client.packet(ms(0), Packet::new(Direction::Up, 5));
+    let report = ledger(&client);
+    let bits = [
+        "down/boats",
+        "down/sounds",
+        "down/(unattributed)",
+        "down/(compression)",
+        "up/(unattributed)",
+    ];
+    assert_eq!(bits.map(|path| figures(&report, path).0), [600, 100, 100, -320, 40]);
+    assert_eq!((report.root.bits, report.root.count), (520, 2));
+}
+
+#[test]
+fn estimates_wrong_marks_and_a_source_of_messages_are_told() {
+    let info = ConnectionInfo { messages_only: true, ..ConnectionInfo::new(Role::Server, "x") };
+    let mut server = Script::of(info);
+    let packet =
+        Trees::default().packet(&mut server, Direction::Down, 2, "field a 10\nfield ~b 10");
+    server.packet(ms(0), packet);
+    let report = ledger(&server);
+    assert_eq!((report.messages_only, report.overclaimed_bits), (true, 4));
+    let estimated = ["a", "b"].map(|name| report.root.find(["down", name]).unwrap().estimated);
+    assert_eq!(estimated, [false, true]);
+}
+
+fn random_spans(random: &mut fastrand::Rng, labels: &[Span]) -> Vec<Span> {
+    let span = |_| {
+        let (depth, bits) = (random.u8(..4), random.u32(..200) >> random.u8(..9));
+        Span { depth, bits, ..labels[random.usize(..labels.len())].clone() }
+    };
+    (0..12).map(span).collect()
+}
+
+/// Messages and packets whose trees obey no rule.
+pub fn nonsense(seed: u64) -> Script {
+    let (mut script, mut random) = (Script::new(Role::Client), fastrand::Rng::with_seed(seed));
+    let outline =
+        "field a 0\ngroup b 0 #1\ncommands c 0\nannotation d 0 =1\noverhead (unattributed) 0";
+    let labels = Trees::default().parse(&mut script, outline);
+    for id in 0..100 {
+        let (bits, spans) = (random.u32(..400), random_spans(&mut random, &labels));
+        script.add(ms(id as i64 * 500), EventKind::Message(Message { id, bits, spans }));
+        let (message, offset_bits) = (id + random.u64(..4), random.u32(..300));
+        let packet = Packet {
+            spans: random_spans(&mut random, &labels),
+            parts: vec![MessagePart { span: random.u32(..12), message, offset_bits, resent: true }],
+            uncompressed_bytes: random.bool().then_some(50),
+            ..Packet::new(Direction::BOTH[random.usize(..2)], 40)
+        };
+        script.packet(ms(id as i64 * 500), packet);
+    }
+    script
+}
+
+#[test]
+fn any_trees_balance_and_pieces_merge_into_the_whole() {
+    for seed in 0..50 {
+        let script = nonsense(seed);
+        let whole = ledger(&script);
+        assert_eq!(whole.root.bits, 100 * 40 * 8);
+        let piece = |from, to| {
+            let range = Selection { connection: None, from, to };
+            script.play(Select::new(range, Ledger::new())).into_inner()
+        };
+        let mut merged = piece(Some(ms(20_000)), None);
+        merged.merge(&piece(None, Some(ms(20_000))));
+        assert!(merged.report() == whole, "seed {seed}");
+    }
+}
+
+#[test]
+fn slices_cut_anywhere_sum_to_their_message() {
+    let outline = "message M 64\n  group g 24\n    field a 8\n    field z 0\n    field b 16\n    field y 0\n  field c 40";
+    let sliced = |cut: u32| {
+        let (mut server, mut trees) = (Script::new(Role::Server), Trees::default());
+        trees.message(&mut server, ms(0), 1, outline);
+        for bytes in [0..cut, cut..8].into_iter().filter(|bytes| !bytes.is_empty()) {
+            let packet = trees.carrier(&mut server, 1, bytes, false);
+            server.packet(ms(1), packet);
+        }
+        let report = ledger(&server);
+        ["", "/g", "/g/a", "/g/z", "/g/b", "/g/y", "/c"]
+            .map(|it| figures(&report, &format!("down/chat/M{it}")))
+    };
+    (1..8).for_each(|cut| assert_eq!(sliced(cut), sliced(8), "cut at {cut}"));
+}
