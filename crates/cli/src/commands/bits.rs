@@ -1,11 +1,150 @@
 //! `tickscope bits`.
 
-use anyhow::{Result, bail};
+use std::io::{self, Write};
+use std::path::PathBuf;
 
-/// Where the bits went: the ledger
+use anyhow::Result;
+use tickscope_analysis::ledger::{Ledger, Node, Report};
+
+use crate::input::Input;
+use crate::output;
+use crate::table::{Table, byte_rate, count, known, number, percent};
+
+/// Where every bit went: by direction, message, entity, component and field
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tickscope bits match.dem                       All that takes 1% or more, and the dearest fields
+  tickscope bits server.tickscope --depth 2      Every message or channel
+  tickscope bits server.tickscope --connection alice --from 60 --to 61 --all
+  tickscope bits match.dem --json | jq '.dearest_fields[0]'")]
+pub struct Args {
+    /// The recording
+    file: PathBuf,
+    /// Show every row down to this level, and none below; 1 is the directions
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+    /// Show every row, however small
+    #[arg(long)]
+    all: bool,
+    /// Print JSON, which has every row unless --depth is given
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`bits` is not built yet")
+/// Unless more is asked for, rows under this percentage of their direction are summed as one.
+pub const NOTABLE_PERCENT: f64 = 1.0;
+const DEAREST_FIELDS: usize = 10;
+
+pub fn run(args: Args) -> Result<()> {
+    let mut ledger = Ledger::new();
+    let truncated = args.input.read(&args.file, &mut ledger)?.truncated;
+    let mut report = Report { truncated, ..ledger.report() };
+    if let Some(depth) = args.depth {
+        report.root.prune(depth);
+    }
+    if report.overclaimed_bits > 0 {
+        output::warn(format_args!(
+            "spans claim {} bits more than their packets or parents have, and were cut to fit: \
+             check the marks",
+            count(report.overclaimed_bits)
+        ));
+    }
+    if report.records_dropped > 0 {
+        let records = count(report.records_dropped);
+        output::warn(format_args!("the recorder dropped {records} records, which are not counted"));
+    }
+    if args.json {
+        return output::json(&report);
+    }
+    let mut out = output::stdout();
+    write(&mut out, &report, if args.all || args.depth.is_some() { 0.0 } else { NOTABLE_PERCENT })?;
+    Ok(out.flush()?)
+}
+
+/// Writes the ledger and its dearest fields. Rows under `least_percent` of their direction are summed.
+pub fn write(out: &mut dyn Write, report: &Report, least_percent: f64) -> io::Result<()> {
+    let mut table = Table::new(">>>>><");
+    table.row(["bits", "share", "count", "mean", "rate", ""]);
+    table.row(cells(&report.root, report.root.name.clone()));
+    for direction in &report.root.children {
+        rows(&mut table, direction, 1, direction.bits as f64 * least_percent / 100.0);
+    }
+    if !report.dearest_fields.is_empty() {
+        table.row([""]);
+        table.row(["", "", "", "", "", "The dearest fields"]);
+    }
+    for field in report.dearest_fields.iter().take(DEAREST_FIELDS) {
+        let (name, above) = (&field.node.name, &field.path[..field.path.len() - 1]);
+        table.row(cells(&field.node, format!("  {name}  in {}", above.join("/"))));
+    }
+    table.write(out, 0)?;
+
+    if report.messages_only {
+        writeln!(
+            out,
+            "\nThis source sees messages, not packets: headers and resends are not here."
+        )?;
+    }
+    if any(&report.root, &|node| node.estimated) {
+        writeln!(out, "\n~ marks an estimate.")?;
+    }
+    if report.root.count > 0 && report.dearest_fields.is_empty() && least_percent > 0.0 {
+        writeln!(
+            out,
+            "\nNo fields are known here. A capture at the fields tier, or a demo, has them."
+        )?;
+    }
+    Ok(())
+}
+
+fn any(node: &Node, test: &dyn Fn(&Node) -> bool) -> bool {
+    test(node) || node.children.iter().any(|child| any(child, test))
+}
+
+fn rows(table: &mut Table, node: &Node, depth: usize, least_bits: f64) {
+    let indent = "  ".repeat(depth);
+    table.row(cells(node, format!("{indent}{}", node.name)));
+    let (mut shown, mut small): (Vec<_>, Vec<_>) =
+        node.children.iter().partition(|child| child.bits.abs() as f64 >= least_bits);
+    if shown.is_empty() {
+        return;
+    }
+    if small.len() == 1 {
+        shown.append(&mut small);
+    }
+    shown.into_iter().for_each(|child| rows(table, child, depth + 1, least_bits));
+    if !small.is_empty() {
+        let sum = |figure: fn(&Node) -> Option<f64>| small.iter().map(|&it| figure(it)).sum();
+        table.row([
+            count(small.iter().map(|child| child.bits).sum::<i64>()),
+            known(sum(|it| it.percent), percent),
+            String::new(),
+            String::new(),
+            known(sum(|it| it.bits_per_s), bit_rate),
+            format!("{indent}  ({} more)", count(small.len())),
+        ]);
+    }
+}
+
+fn cells(node: &Node, mut name: String) -> [String; 6] {
+    if node.resent_bits > 0 && node.bits > 0 {
+        name +=
+            &format!("  [{} resent]", percent(node.resent_bits as f64 * 100.0 / node.bits as f64));
+    }
+    [
+        format!("{}{}", if node.estimated { "~" } else { "" }, count(node.bits)),
+        known(node.percent, percent),
+        count(node.count),
+        known(node.mean_bits, number),
+        known(node.bits_per_s, bit_rate),
+        name,
+    ]
+}
+
+/// In bytes, as the summary's rates and the setting `rate` are.
+fn bit_rate(bits_per_second: f64) -> String {
+    byte_rate(bits_per_second / 8.0)
 }

@@ -1,11 +1,71 @@
 //! `tickscope dump`.
 
-use anyhow::{Result, bail};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use tickscope_analysis::dump::{Dump, Filter};
+use tickscope_model::Direction;
+
+use crate::input::Input;
+use crate::output;
 
 /// Every packet as text, field by field
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tickscope dump client.tickscope | less
+  tickscope dump server.tickscope --connection alice --direction up --tick 350..360
+  tickscope dump match.dem --entity 3 --label m_vecOrigin
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`dump` is not built yet")
+Each filter narrows the others.")]
+pub struct Args {
+    /// The recording
+    file: PathBuf,
+    /// Only what travels this way: down (server to client) or up
+    #[arg(long, value_name = "WAY", value_parser = direction)]
+    direction: Option<Direction>,
+    /// Only this tick, or these: 355, 350..360 (both included), 350.. or ..360
+    #[arg(long, value_name = "TICKS", value_parser = ticks)]
+    tick: Option<RangeInclusive<u32>>,
+    /// Only this entity
+    #[arg(long, value_name = "ID")]
+    entity: Option<u64>,
+    /// Only the messages, entity types, components or fields of this name
+    #[arg(long, value_name = "NAME")]
+    label: Option<String>,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Args { file, direction, tick: ticks, entity, label, input } = args;
+    let mut dump = Dump::new(output::stdout(), Filter { direction, ticks, entity, label });
+    if input.connection.is_some() {
+        dump = dump.connections_only();
+    }
+    let read = input.read(&file, &mut dump);
+    let records = dump.records();
+    dump.finish()?;
+    read?;
+    if records == 0 {
+        output::warn("no record matches");
+    }
+    Ok(())
+}
+
+fn direction(text: &str) -> Result<Direction, &'static str> {
+    let is_named = |direction: &Direction| direction.name().eq_ignore_ascii_case(text.trim());
+    Direction::BOTH.into_iter().find(is_named).ok_or("expected down or up")
+}
+
+fn ticks(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let range = ["..=", "..", "-"].into_iter().find_map(|dots| text.split_once(dots));
+    let end = |text: &str, open| match text.trim() {
+        "" if range.is_some() => Ok(open),
+        number => number.parse().map_err(|_| "expected a tick, or a range such as 350..360"),
+    };
+    let (first, last) = range.unwrap_or((text, text));
+    let ticks = end(first, 0)?..=end(last, u32::MAX)?;
+    if ticks.is_empty() { Err("the range ends before it starts") } else { Ok(ticks) }
 }

@@ -1,11 +1,49 @@
 //! `tickscope summary`.
 
-use anyhow::{Result, bail};
+mod text;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+pub use text::write;
+use tickscope_analysis::summary::Summary;
+
+use crate::input::Input;
+use crate::output;
 
 /// The link figures of each connection
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tickscope summary match.dem
+  tickscope summary server.tickscope --connection alice --from 60 --to 90
+  tickscope summary evening.pcap --json | jq '.connections[0].down.lost'
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`summary` is not built yet")
+`down` is server to client, and `up` is client to server. What a file cannot tell shows as `-`, or
+as null in JSON.")]
+pub struct Args {
+    /// The recording
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let mut summary = Summary::new();
+    let truncated = args.input.read(&args.file, &mut summary)?.truncated;
+    let mut report = summary.report();
+    report.truncated = truncated;
+    if args.input.from.or(args.input.to).is_some() {
+        report.connections.retain(|connection| connection.duration_s.is_some());
+    }
+    if args.json {
+        return output::json(&report);
+    }
+    let mut out = output::stdout();
+    write(&mut out, &report)?;
+    Ok(out.flush()?)
 }

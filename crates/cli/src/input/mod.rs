@@ -12,6 +12,7 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use import_flags::ImportFlags;
 use progress::Progress;
+use tickscope_analysis::{Select, Selection};
 use tickscope_import::Format;
 use tickscope_model::{Micros, ReadReport, Sink};
 use unpack::Unpacked;
@@ -22,7 +23,7 @@ use crate::output;
 #[derive(clap::Args, Clone, Debug, Default)]
 #[command(next_help_heading = "Input")]
 pub struct Input {
-    /// Only this connection, by its name or its number
+    /// Only this connection, by its name, its number or its peer's address
     #[arg(long, value_name = "NAME")]
     pub connection: Option<String>,
     /// Only from this time on
@@ -44,6 +45,11 @@ pub fn seconds(text: &str) -> Result<Micros, String> {
 }
 
 impl Input {
+    /// The part of a recording that the flags choose.
+    pub fn selection(&self) -> Selection {
+        Selection { connection: self.connection.clone(), from: self.from, to: self.to }
+    }
+
     /// Streams the chosen part of the file at `path` into `sink`, with a progress bar, and prints
     /// its warnings. An error names the file.
     pub fn read(&self, path: &Path, sink: &mut dyn Sink) -> Result<ReadReport> {
@@ -68,6 +74,7 @@ impl Input {
     /// Streams the chosen part of what `bytes` holds into `sink`.
     pub fn read_stream(&self, bytes: impl Read, sink: &mut dyn Sink) -> Result<ReadReport> {
         let mut file = Unpacked::new(bytes)?;
+        let sink = &mut Select::new(self.selection(), sink);
         let mut report = if tickscope_capture::is_capture(file.head()) {
             tickscope_capture::read(&mut file, sink)?
         } else if let Some(format) = Format::detect(file.head()) {
@@ -78,6 +85,9 @@ impl Input {
         };
         if let Some(fault) = file.fault() {
             report.truncate(fault);
+        }
+        if let Some(complaint) = sink.no_match() {
+            bail!(complaint);
         }
         Ok(report)
     }

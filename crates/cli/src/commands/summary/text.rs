@@ -1,0 +1,190 @@
+//! The summary as tables.
+
+use std::io::{self, Write};
+
+use tickscope_analysis::Percentiles;
+use tickscope_analysis::link::RttKind;
+use tickscope_analysis::summary::{ConnectionReport, DirectionReport, InputsReport, Report};
+use tickscope_model::text::printable;
+
+use crate::table::{Table, byte_rate, count, known, millis, number, percent};
+
+/// More connections than this get one line each.
+const IN_FULL: usize = 2;
+const MAX_LINES: usize = 30;
+
+/// Writes a few connections in full, or many as one line each.
+pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
+    match &report.connections[..] {
+        [] => writeln!(out, "No connection has any traffic here.")?,
+        many if many.len() > IN_FULL => overview(out, many)?,
+        few => {
+            for (index, connection) in few.iter().enumerate() {
+                write!(out, "{}", if index > 0 { "\n" } else { "" })?;
+                in_full(out, connection)?;
+            }
+        }
+    }
+    if let Some(server) = &report.server {
+        let (updates, batched) = (count(server.updates), count(server.batched));
+        writeln!(out, "\nServer: {updates} updates, {batched} of them with several ticks")?;
+        spreads(out, [("interval, ms", server.interval_ms), ("work, ms", server.work_ms)])?;
+    }
+    if report.gaps > 0 {
+        let (gaps, records) = (count(report.gaps), count(report.records_dropped));
+        writeln!(out, "\nGaps in the recording: {gaps}, with {records} records dropped.")?;
+        writeln!(out, "What they held is in no figure, and does not count as loss.")?;
+    }
+    Ok(())
+}
+
+fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result<()> {
+    let mut table = Table::new("><>>>>>>>");
+    let titles =
+        ["", "connection", "seconds", "packets", "down", "up", "lost down", "lost up", "RTT"];
+    table.row(titles);
+    for it in connections.iter().take(MAX_LINES) {
+        table.row([
+            it.id.map_or_else(String::new, |id| format!("#{id}")),
+            it.name.clone(),
+            known(it.duration_s, number),
+            known(
+                [it.down.packets, it.up.packets].into_iter().flatten().reduce(|a, b| a + b),
+                count,
+            ),
+            known(it.down.bytes_per_s, byte_rate),
+            known(it.up.bytes_per_s, byte_rate),
+            known(it.down.loss_percent, percent),
+            known(it.up.loss_percent, percent),
+            known(it.rtt_ms, |rtt| millis(rtt.p50)),
+        ]);
+    }
+    table.write(out, 0)?;
+    let rest = connections.iter().skip(MAX_LINES).map(|it| it.folded.unwrap_or(1).max(1));
+    if let more @ 1.. = rest.sum::<u64>() {
+        writeln!(out, "and {} quieter ones, for which see --json", count(more))?;
+    }
+    let busiest = connections[0].id.unwrap_or(0);
+    writeln!(out, "\nFor one in full, add its name or number: --connection {busiest}")
+}
+
+fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
+    write!(out, "{}", printable(&it.name))?;
+    if let (Some(id), Some(role)) = (it.id, it.role) {
+        write!(out, " (#{id}), recorded at the {role}")?;
+    }
+    writeln!(
+        out,
+        "{}\n",
+        it.duration_s.map_or_else(String::new, |s| format!(", {} s", number(s)))
+    )?;
+    directions(it).write(out, 2)?;
+    writeln!(out)?;
+    let rtt = match it.rtt_kind {
+        None | Some(RttKind::Network) => "network RTT, ms",
+        Some(RttKind::UpperBound) => "RTT (upper bound), ms",
+        Some(RttKind::Reported) => "RTT (reported), ms",
+    };
+    let application = it.application_rtt_ms.filter(|&rtt| Some(rtt) != it.rtt_ms);
+    let rows = [
+        (rtt, it.rtt_ms),
+        ("application RTT, ms", application),
+        ("size down, B", it.down.packet_bytes),
+        ("size up, B", it.up.packet_bytes),
+        ("interval down, ms", it.down.interval_ms),
+        ("interval up, ms", it.up.interval_ms),
+        ("input margin, ticks", it.inputs.margin_ticks),
+        ("client frame, ms", it.frames.map(|frames| frames.frame_ms)),
+        ("server frame, ms", it.server_frame_ms),
+    ];
+    spreads(out, rows)?;
+
+    let remarks = [
+        ("RTT", it.rtt_ms.is_none().then(|| "not in this recording".to_owned())),
+        ("inputs", inputs(&it.inputs)),
+        ("frames", frames(it)),
+        ("closed", it.close_reason.clone()),
+    ];
+    let mut table = Table::new("<<");
+    for (title, text) in &remarks {
+        text.as_deref().inspect(|&text| table.row([title, text]));
+    }
+    if remarks.iter().any(|(_, text)| text.is_some()) {
+        writeln!(out)?;
+    }
+    table.write(out, 2)
+}
+
+fn directions(it: &ConnectionReport) -> Table {
+    let mut table = Table::new("<>>");
+    table.row(["", "down", "up"]);
+    let mut row = |title: &str, always, cell: &dyn Fn(&DirectionReport) -> Option<String>| {
+        let [down, up] = [&it.down, &it.up].map(cell);
+        if always || down.is_some() || up.is_some() {
+            table.row([title.to_owned(), known(down, |it| it), known(up, |it| it)]);
+        }
+    };
+    row(if it.messages_only { "messages" } else { "packets" }, true, &|it| it.packets.map(count));
+    row("bytes", true, &|it| it.bytes.map(count));
+    row("a second", true, &|it| it.packets_per_s.map(number));
+    row("rate", true, &|it| it.bytes_per_s.map(byte_rate));
+    row("with UDP and IP", false, &|it| it.wire_bytes_per_s.map(byte_rate));
+    row("lost", true, &|it| with_share(it.lost, it.loss_percent));
+    row("lost or choked", false, &|it| with_share(it.skipped, it.skipped_percent));
+    row("choked", true, &|it| with_share(it.choked, it.choke_percent));
+    row("reordered", true, &|it| it.reordered.map(count));
+    row("duplicated", true, &|it| it.duplicated.map(count));
+    row("late acks", false, &|it| it.late_acks.filter(|&acks| acks > 0).map(count));
+    row("jitter", false, &|it| it.jitter_ms.map(millis));
+    table
+}
+
+fn with_share(times: Option<u64>, share: Option<f64>) -> Option<String> {
+    match (times, share) {
+        (Some(times @ 1..), Some(share)) => Some(format!("{} ({})", count(times), percent(share))),
+        (None, Some(share)) => Some(format!("{} reported", percent(share))),
+        _ => times.map(count),
+    }
+}
+
+/// Writes the rows that are known, as a table of percentiles.
+pub fn spreads<'a>(
+    out: &mut dyn Write,
+    rows: impl IntoIterator<Item = (&'a str, Option<Percentiles>)>,
+) -> io::Result<()> {
+    let mut table = Table::new("<>>>>>");
+    let known = rows.into_iter().filter_map(|(title, spread)| Some((title, spread?)));
+    for (index, (title, it)) in known.enumerate() {
+        if index == 0 {
+            table.row(["", "min", "median", "95%", "99%", "max"]);
+        }
+        let values = [it.min, it.p50, it.p95, it.p99, it.max];
+        let whole = !title.ends_with("ms") && values.iter().all(|value| value.fract() == 0.0);
+        let cells = values.map(if whole { count } else { number });
+        table.row([title.to_owned()].into_iter().chain(cells));
+    }
+    table.write(out, 2)
+}
+
+fn list(parts: impl IntoIterator<Item = (Option<String>, &'static str)>) -> Option<String> {
+    let parts = parts.into_iter().filter_map(|(figure, word)| Some(format!("{} {word}", figure?)));
+    parts.reduce(|list, part| format!("{list}, {part}"))
+}
+
+fn inputs(it: &InputsReport) -> Option<String> {
+    list([
+        (it.sampled.map(count), "sampled"),
+        (it.arrived.map(count), "arrived"),
+        (it.late.map(count), "late"),
+        (it.missed.and(with_share(it.missed, it.missed_percent)), "missed"),
+    ])
+}
+
+fn frames(connection: &ConnectionReport) -> Option<String> {
+    let it = connection.frames?;
+    list([
+        (Some(count(it.frame_ms.samples)), "drawn"),
+        (with_share(it.extrapolated, it.extrapolated_percent), "extrapolated"),
+        (it.corrections.map(count), "corrections"),
+    ])
+}
