@@ -173,6 +173,8 @@ pub enum Part {
     Ruler,
     /// One category's bytes in one packet.
     Payload,
+    /// A whole packet, from a source that has no categories and would otherwise show only dots.
+    Unsorted,
     /// The dot at a packet's full size.
     Total,
     /// The size of an unusually large packet.

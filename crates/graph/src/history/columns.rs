@@ -19,7 +19,7 @@ impl History {
             }
             Observation::Received { arrival: Fragment { .. }, .. } => 0,
             Observation::Received { arrival: Late { behind, recovered, .. }, .. } => {
-                let latency_ms = self.latency_ms();
+                let latency_ms = self.latency_ms(time);
                 if let Some(column) = self.packets.behind(behind)
                     && (recovered || column.arrival == Arrival::Unrecorded)
                 {
@@ -60,7 +60,7 @@ impl History {
         if let Some(number) = number {
             self.packets.number_newest(number);
         }
-        let latency_ms = self.latency_ms();
+        let latency_ms = self.latency_ms(time);
         if let Some(column) = self.packets.behind(0) {
             column.latency_ms = latency_ms;
         }
@@ -80,8 +80,8 @@ impl History {
     }
 
     /// Marks columns with what the link has since learnt of them.
-    pub(super) fn learn(&mut self, observation: Observation) {
-        let latency_ms = observation.rtt().and_then(|_| self.latency_ms());
+    pub(super) fn learn(&mut self, time: Micros, observation: Observation) {
+        let latency_ms = observation.rtt().and_then(|_| self.latency_ms(time));
         let column = match (observation, self.role) {
             (Observation::Interrupted { since }, Role::Client) => {
                 return self.packets.excuse(since);
@@ -100,7 +100,7 @@ impl History {
         }
     }
 
-    fn latency_ms(&self) -> Option<u16> {
-        self.link.latest_rtt().map(|latest| latest.sample.as_millis_f64() as u16)
+    fn latency_ms(&self, now: Micros) -> Option<u16> {
+        self.fresh_rtt(now).map(|rtt| rtt.as_millis_f64() as u16)
     }
 }

@@ -27,8 +27,8 @@ pub(crate) const STRIP_ROWS: u8 = 24;
 pub(crate) const STRIP_SNAPSHOT_ROW: u8 = 8;
 /// Rates and shares are over this long.
 const WINDOW: Micros = Micros::SECOND;
-/// A measured round trip that is older than this would make a dead link look healthy.
-const STALE_PING: Micros = Micros::from_secs(2);
+const MEASURED_RTT_LIFETIME: Micros = Micros::from_secs(2);
+const REPORTED_RTT_LIFETIME: Micros = Micros::from_secs(10);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FrameMark {
@@ -59,6 +59,7 @@ pub(crate) struct History {
     link: LinkTracker,
     /// What a hole in the sequence numbers is.
     hole: Arrival,
+    reported_rtt_lifetime: Micros,
     last_bytes: [Option<u32>; 2],
     rates: KnownRates,
     server: ServerFrame,
@@ -79,6 +80,10 @@ impl History {
             knows_missed_inputs: false,
             link: LinkTracker::with_window(connection, WINDOW),
             hole: if connection.gaps_may_be_choke { Arrival::Skipped } else { Arrival::Dropped },
+            // A demo, which sees one direction, is told the round trip only when it changes.
+            reported_rtt_lifetime: connection
+                .only_direction
+                .map_or(REPORTED_RTT_LIFETIME, |_| Micros::MAX),
             last_bytes: [None; 2],
             rates,
             server: ServerFrame::default(),
@@ -109,7 +114,7 @@ impl History {
             },
             _ => {}
         }
-        self.learn(observation);
+        self.learn(time, observation);
     }
 
     /// Whether any frame has something to show in the interpolation strip.
@@ -128,17 +133,17 @@ impl History {
         let recent = self.link.recent(now);
         let traffic = |direction: Direction| Traffic {
             last_bytes: self.last_bytes[direction.index()],
-            bytes_per_second: recent.bytes_per_second(direction),
+            // Packets that are all of no size come from a source that does not know their sizes.
+            bytes_per_second: recent
+                .bytes_per_second(direction)
+                .filter(|&bytes| bytes > 0.0 || recent.packets_per_second(direction) == Some(0.0)),
             packets_per_second: recent.packets_per_second(direction),
             loss: recent.loss(direction),
         };
-        // A stack may report its figure only when it changes.
-        let is_fresh =
-            recent.rtt_kind == Some(RttKind::Reported) || recent.rtt_age < Some(STALE_PING);
         let server = self.server.or(server);
         Readout {
             fps: self.fps(now),
-            ping_ms: recent.rtt.filter(|_| is_fresh).map(Micros::as_millis_f64),
+            ping_ms: self.fresh_rtt(now).and(recent.rtt).map(Micros::as_millis_f64),
             down: traffic(Direction::Down),
             up: traffic(Direction::Up),
             choke: recent.choke(Direction::Down),
@@ -148,6 +153,16 @@ impl History {
             server_fps: server.time_ms.filter(|&ms| ms > 0.0).map(|ms| 1000.0 / ms),
             server_deviation_ms: server.deviation_ms,
         }
+    }
+
+    /// The newest round trip, unless it is so old that it would make a dead link look healthy.
+    fn fresh_rtt(&self, now: Micros) -> Option<Micros> {
+        let latest = self.link.latest_rtt()?;
+        let lifetime = match latest.kind {
+            RttKind::Reported => self.reported_rtt_lifetime,
+            RttKind::Network | RttKind::UpperBound => MEASURED_RTT_LIFETIME,
+        };
+        (now - latest.time < lifetime).then_some(latest.sample)
     }
 
     fn fps(&self, now: Micros) -> Option<f64> {

@@ -62,6 +62,7 @@ fn columns(scene: &Scene, scale: Scale, canvas: &mut Canvas) {
     let &Geometry { separator, ceiling, .. } = canvas.geometry;
     let colors: [_; Category::COUNT] =
         std::array::from_fn(|index| scene.categories.color(index, scene.options.palette));
+    let has_categories = scene.categories.count_used() > 0;
     let packets = scene.history.packets.with_segments();
     for (x, (column, segments)) in canvas.geometry.columns().zip(packets) {
         let Some(bytes) = column.arrived_bytes() else { continue };
@@ -73,6 +74,10 @@ fn columns(scene: &Scene, scale: Scale, canvas: &mut Canvas) {
             floor = top;
         }
         let dot = separator - scale.height(bytes);
+        if !has_categories {
+            let top = dot.max(ceiling);
+            canvas.rect(Part::Unsorted, [x, top, 1, separator - top], GREY);
+        }
         if dot >= ceiling {
             canvas.rect(Part::Total, [x, dot, 1, 1], TOTAL);
         }

@@ -124,3 +124,24 @@ fn large_figures_lose_their_padding_and_no_digit() {
         ("lerp: 100.0 ms", "20.0/s")
     );
 }
+
+#[test]
+fn a_round_trip_that_was_reported_once_goes_stale_except_in_a_demo() {
+    let live = ConnectionInfo::new(Role::Client, "player");
+    let demo = ConnectionInfo { only_direction: Some(Direction::Down), ..live.clone() };
+    for (info, ping) in [(live, None), (demo, Some(40.0))] {
+        let mut link = Link::with(info);
+        let list = link.sample(Figure::Rtt, 40.0).updates(220, 100).draw("");
+        assert_eq!(link.graph.readout(None).unwrap().ping_ms, ping);
+        assert_eq!(list.ages(Part::Latency).contains(&0), ping.is_some());
+    }
+}
+
+#[test]
+fn packets_of_unknown_size_have_no_byte_rate() {
+    let down = Link::client().updates(30, 0).graph.readout(None).unwrap().down;
+    assert_eq!(
+        (down.last_bytes, down.bytes_per_second, down.packets_per_second),
+        (None, None, Some(20.0))
+    );
+}

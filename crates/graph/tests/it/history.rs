@@ -131,3 +131,11 @@ fn closed_connections_are_forgotten_but_for_the_last_few() {
     assert_eq!(connections[..2], [(ConnectionId(50), r"a\n"), (ConnectionId(99), r"a\n")]);
     assert_eq!((connections.len(), graph.readout(Some(ConnectionId(0)))), (17, None));
 }
+
+#[test]
+fn packets_are_grey_only_where_the_source_has_no_categories_at_all() {
+    let mut link = Link::client();
+    assert_eq!(link.updates(1, 100).draw("").spans(Part::Unsorted), [(SEPARATOR - 20, 20)]);
+    link.update(100, |packet| packet.categories = of(Category::VOICE, 10));
+    assert!(link.draw("").spans(Part::Unsorted).is_empty());
+}

@@ -123,10 +123,8 @@ fn odd_settings(random: &mut Rng) -> String {
         SettingType::Choice(choices) => choices[random.usize(..choices.len())].to_owned(),
         _ => [-1e300, 0.0, 1.0, 2.0, 3.0, 4.0, 77.0, 900.0, 1e300][random.usize(..9)].to_string(),
     };
-    let chosen = settings::ALL.iter().filter_map(|setting| {
-        (random.u8(..3) == 0).then(|| format!("{}={} ", setting.name, value(random, setting)))
-    });
-    chosen.collect()
+    let all = settings::ALL.iter().map(|it| format!("{}={} ", it.name, value(random, it)));
+    all.collect::<Vec<_>>().into_iter().filter(|_| random.u8(..3) == 0).collect()
 }
 
 #[test]

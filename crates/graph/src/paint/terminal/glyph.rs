@@ -45,6 +45,7 @@ impl Cell<'_> {
                 let category = self.commonest(0).unwrap_or(rect).category;
                 PLAIN_CATEGORIES[usize::from(category) % PLAIN_CATEGORIES.len()].into()
             }
+            Part::Unsorted => '|',
             Part::Total => '.',
             Part::Choked => 'C',
             Part::Dropped | Part::MissedInput => 'X',
@@ -70,6 +71,7 @@ impl Cell<'_> {
         let filled = self.pixels.iter().flatten().filter(|other| other.part == rect.part).count();
         let character = match rect.part {
             Part::Payload => return self.payload(rect, filled),
+            Part::Unsorted => BLOCKS[top],
             Part::Legend => '■',
             Part::Total => '·',
             Part::Choked | Part::LateInput => '■',
