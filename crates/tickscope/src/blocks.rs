@@ -66,6 +66,11 @@ impl Blocks {
         Self::new(Micros::SECOND, false)
     }
 
+    /// Blocks to watch as they come, with every packet in them.
+    pub fn for_viewers() -> Self {
+        Self::new(Micros::from_millis(50), true)
+    }
+
     fn new(interval: Micros, stores_stats: bool) -> Self {
         Self {
             encoder: Encoder::default(),

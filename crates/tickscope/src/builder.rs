@@ -164,6 +164,8 @@ impl ScopeBuilder {
             started: std::time::Instant::now(),
             #[cfg(feature = "background")]
             flight: Arc::default(),
+            #[cfg(feature = "background")]
+            live_address: Default::default(),
         });
         shared.publish(&self.settings);
         #[cfg(feature = "background")]

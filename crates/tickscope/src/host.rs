@@ -1,17 +1,20 @@
 //! The options of a scope that need an operating system: files, the environment and the network.
 
 use std::io;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use tickscope_model::Level;
 use tickscope_model::settings::Settings;
 
-use crate::ScopeBuilder;
 use crate::files::{Files, Place, folder};
+use crate::live::listener::Listener;
 use crate::log::Notices;
 use crate::output::Output;
 use crate::scope::Shared;
 use crate::settings::{self, flag_text};
+use crate::{Scope, ScopeBuilder};
 
 #[derive(Default)]
 pub(crate) struct HostOptions {
@@ -19,6 +22,8 @@ pub(crate) struct HostOptions {
     name: Option<String>,
     folder: Option<PathBuf>,
     capture: Option<PathBuf>,
+    listen: Option<SocketAddr>,
+    token: String,
 }
 
 impl ScopeBuilder {
@@ -46,11 +51,33 @@ impl ScopeBuilder {
         self
     }
 
+    /// Lets `tickscope view --connect` watch the game and change its settings, in any build. Port 0
+    /// takes a free one. An address that is not loopback needs a [token](Self::token); one that is
+    /// taken costs a warning, so that a second copy of the game still starts.
+    pub fn listen(mut self, address: impl Into<SocketAddr>) -> Self {
+        self.host.listen = Some(address.into());
+        self
+    }
+
+    /// The secret that a viewer must give. The link is not encrypted, so off a trusted network use
+    /// loopback and an SSH tunnel.
+    pub fn token(mut self, token: impl Into<String>) -> Self {
+        self.host.token = token.into();
+        self
+    }
+
     /// Whether `tickscope.toml` and `TICKSCOPE_*` variables are read. By default [`Self::build`] reads
     /// them and [`Self::manual`] does not.
     pub fn environment(mut self, read: bool) -> Self {
         self.host.environment = Some(read);
         self
+    }
+}
+
+impl Scope {
+    /// Where it listens for viewers, if it does.
+    pub fn live_address(&self) -> Option<SocketAddr> {
+        self.shared.live_address.get().copied()
     }
 }
 
@@ -67,6 +94,20 @@ impl HostOptions {
             given => given.into(),
         };
         let place = Place::new(folder, &self.name.unwrap_or(program));
-        Ok(vec![Box::new(Files::new(place, self.capture, Arc::clone(&shared.flight), notices))])
+        let files = Files::new(place, self.capture, Arc::clone(&shared.flight), notices);
+        let mut outputs: Vec<Box<dyn Output>> = vec![Box::new(files)];
+        if let Some(address) = self.listen {
+            Listener::check(address, &self.token)?;
+            match Listener::bind(address, self.token, shared).and_then(|it| Ok((it.address()?, it)))
+            {
+                Ok((bound, listener)) => {
+                    shared.live_address.get_or_init(|| bound);
+                    notices.send(Level::Notify, format!("listening for viewers on {bound}"));
+                    outputs.push(Box::new(listener));
+                }
+                Err(error) => notices.warn(format!("cannot listen on {address}: {error}")),
+            }
+        }
+        Ok(outputs)
     }
 }

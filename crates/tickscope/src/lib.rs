@@ -41,6 +41,8 @@ mod flight;
 #[cfg(feature = "background")]
 mod host;
 mod label;
+#[cfg(feature = "background")]
+pub mod live;
 mod log;
 mod marks;
 mod output;
@@ -63,6 +65,7 @@ pub use scope::Scope;
 pub use settings::console::ConsoleError;
 pub use tickscope_analysis as analysis;
 pub use tickscope_capture as capture;
+pub use tickscope_graph as graph;
 pub use tickscope_model as model;
 pub use tickscope_model::{
     AckTiming, Carrier, Category, Choke, ConnectionInfo, Delivery, Figure, Frame, HoldReason,

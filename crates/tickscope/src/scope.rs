@@ -31,6 +31,8 @@ pub(crate) struct Shared {
     pub started: std::time::Instant,
     #[cfg(feature = "background")]
     pub flight: Arc<crate::flight::Requests>,
+    #[cfg(feature = "background")]
+    pub live_address: std::sync::OnceLock<std::net::SocketAddr>,
 }
 
 impl Shared {

@@ -1,6 +1,7 @@
 //! All that a scope writes to disk: captures, packet dumps and flight recordings.
 
 mod capture;
+mod dumps;
 pub(crate) mod folder;
 mod names;
 pub(crate) mod shelf;
@@ -11,15 +12,16 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use capture::CaptureFile;
-use tickscope_model::Event;
+use dumps::Dumps;
 use tickscope_model::settings::Settings;
+use tickscope_model::{ConnectionId, Event};
 use trouble::Trouble;
 
 use crate::blocks::Blocks;
 use crate::flight::{Flight, Requests};
 use crate::log::Notices;
 use crate::output::Output;
-use crate::settings;
+use crate::{FIELDS_COMPILED, settings};
 
 /// A folder, and what the names of our files in it begin with.
 #[derive(Clone)]
@@ -51,6 +53,7 @@ pub(crate) struct Files {
     blocks: Blocks,
     capturing: bool,
     capture: CaptureFile,
+    dumps: Dumps,
     flight: Flight,
     trouble: Trouble,
 }
@@ -66,6 +69,7 @@ impl Files {
             blocks: Blocks::for_storage(),
             capturing: false,
             capture: CaptureFile::new(&place, capture),
+            dumps: Dumps::new(place.clone()),
             flight: Flight::new(place, requests, notices.clone()),
             trouble: Trouble::new(notices.clone()),
         }
@@ -98,6 +102,7 @@ impl Output for Files {
         }
         self.blocks.limit(self.capture.set_limit(disk_limit(settings)));
         self.blocks.set_active(capturing || settings.flag(&settings::FLIGHT));
+        self.dumps.set_limit(disk_limit(settings));
         self.flight.configure(settings);
     }
 
@@ -105,17 +110,25 @@ impl Output for Files {
         self.flight.take_requests();
     }
 
-    fn event(&mut self, event: &Event, _dumped: bool) {
+    fn event(&mut self, event: &Event, dumped: bool) {
         self.blocks.event(event);
         if self.blocks.has_done() {
             self.store_blocks();
         }
         self.flight.event(event);
+        if FIELDS_COMPILED {
+            self.dumps.event(event, dumped, &mut self.trouble);
+        }
+    }
+
+    fn forget(&mut self, connection: ConnectionId) {
+        self.dumps.close(connection, &mut self.trouble);
     }
 
     fn poll(&mut self) {
         self.blocks.flush_if_old();
         self.store_blocks();
+        self.dumps.flush(false, &mut self.trouble);
         if self.flight.is_due() {
             self.flush();
             self.flight.save(false);
@@ -125,6 +138,7 @@ impl Output for Files {
     fn finish(&mut self) -> io::Result<()> {
         self.flush();
         self.capture.close(&mut self.trouble);
+        self.dumps.flush(true, &mut self.trouble);
         self.flight.save(true);
         self.trouble.take_first_error()
     }

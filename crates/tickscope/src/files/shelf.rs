@@ -112,7 +112,11 @@ impl Shelf {
         self.bytes -= file.bytes;
     }
 
-    fn make_room(&mut self, bytes: u64) {
+    pub fn is_over_limit(&self) -> bool {
+        self.bytes > self.limit
+    }
+
+    pub fn make_room(&mut self, bytes: u64) {
         while self.bytes.saturating_add(bytes) > self.limit
             && let Some((path, size)) = self.closed.as_mut().and_then(VecDeque::pop_front)
         {

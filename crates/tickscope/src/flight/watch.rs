@@ -1,13 +1,9 @@
 //! Decides when a connection's trouble is worth a flight recording.
 
-use std::collections::VecDeque;
-
 use rustc_hash::FxHashMap;
 use tickscope_analysis::link::LinkTracker;
 use tickscope_model::settings::{Setting, Settings};
-use tickscope_model::{
-    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Figure, InputStage, Micros,
-};
+use tickscope_model::{ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros};
 
 use crate::drain::RELEASED;
 use crate::settings;
@@ -34,7 +30,7 @@ pub(super) struct Watch {
 struct Limits {
     loss: Option<f64>,
     rtt: Option<Micros>,
-    missed_inputs: Option<f64>,
+    missed_inputs: Option<u64>,
     on_disconnect: bool,
     cooldown: Micros,
 }
@@ -43,9 +39,6 @@ struct Link {
     info: ConnectionInfo,
     /// Made at the first event after the flight recorder is switched on.
     tracker: Option<LinkTracker>,
-    /// The inputs missed in the window, up to each check.
-    missed: VecDeque<(Micros, f64)>,
-    missed_since_check: f64,
     checked: Micros,
     tripped: Option<Micros>,
 }
@@ -56,7 +49,7 @@ impl Watch {
         self.limits = settings.flag(&settings::FLIGHT).then(|| Limits {
             loss: limit(&settings::FLIGHT_LOSS).map(|percent| percent / 100.0),
             rtt: limit(&settings::FLIGHT_RTT).map(Micros::from_millis_f64),
-            missed_inputs: limit(&settings::FLIGHT_MISSED),
+            missed_inputs: limit(&settings::FLIGHT_MISSED).map(|count| count as u64),
             on_disconnect: settings.flag(&settings::FLIGHT_DISCONNECT),
             cooldown: Micros::from_secs_f64(settings.number(&settings::FLIGHT_COOLDOWN)),
         });
@@ -102,8 +95,7 @@ impl Watch {
 
 impl Link {
     fn new(info: ConnectionInfo, now: Micros) -> Self {
-        let missed = VecDeque::new();
-        Self { info, tracker: None, missed, missed_since_check: 0.0, checked: now, tripped: None }
+        Self { info, tracker: None, checked: now, tripped: None }
     }
 
     fn observe(&mut self, event: &Event, limits: &Limits) -> Option<&'static str> {
@@ -111,17 +103,10 @@ impl Link {
         self.tracker
             .get_or_insert_with(|| LinkTracker::with_window(&self.info, WINDOW))
             .observe(event);
-        self.missed_since_check += match &event.kind {
-            EventKind::Input(input) if input.stage == InputStage::Missed => 1.0,
-            EventKind::Sample(sample) if sample.figure == Figure::MissedInputs => sample.value,
-            _ => 0.0,
-        };
         if (now - self.checked).abs() < CHECK_EVERY {
             return None;
         }
         self.checked = now;
-        self.missed.push_back((now, std::mem::take(&mut self.missed_since_check)));
-        self.missed.retain(|&(then, _)| (now - then).abs() < WINDOW);
         if self.tripped.is_some_and(|then| (now - then).abs() < limits.cooldown.max(WINDOW)) {
             return None;
         }
@@ -135,13 +120,12 @@ impl Link {
             lost.is_none_or(|lost| lost.count >= FEWEST_LOST)
                 && reaches(recent.loss(direction), limits.loss)
         };
-        let missed = self.missed.iter().map(|&(_, count)| count).sum();
         if Direction::BOTH.into_iter().any(is_lossy) {
             Some("loss")
         } else if reaches(recent.rtt.filter(|_| recent.rtt_age < Some(WINDOW)), limits.rtt) {
             Some("rtt")
         } else {
-            reaches(Some(missed), limits.missed_inputs).then_some("missed-inputs")
+            reaches(recent.missed_inputs, limits.missed_inputs).then_some("missed-inputs")
         }
     }
 }

@@ -2,7 +2,9 @@
 
 mod common;
 mod disk;
+mod dumps;
 mod flight;
+mod live;
 mod logging;
 mod recording;
 mod settings;
