@@ -8,6 +8,8 @@ pub enum Format {
     SourceDemo,
     /// A packet capture, as pcap or pcapng.
     Pcap,
+    /// A log of QUIC connections, as JSON, JSON-SEQ or NDJSON.
+    Qlog,
 }
 
 pub(crate) const PCAPNG_MAGIC: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];
@@ -44,6 +46,8 @@ impl Format {
             Some(Self::SourceDemo)
         } else if fits(&PCAPNG_MAGIC) || PCAP_MAGICS.iter().any(|magic| fits(magic)) {
             Some(Self::Pcap)
+        } else if is_qlog(head) {
+            Some(Self::Qlog)
         } else {
             None
         }
@@ -54,6 +58,7 @@ impl Format {
         match self {
             Self::SourceDemo => "source-demo",
             Self::Pcap => "pcap",
+            Self::Qlog => "qlog",
         }
     }
 }
@@ -64,8 +69,20 @@ impl fmt::Display for Format {
         f.pad(match self {
             Self::SourceDemo => "Source demo",
             Self::Pcap => "packet capture",
+            Self::Qlog => "qlog",
         })
     }
+}
+
+/// A qlog has no magic number, and its keys come in any order.
+fn is_qlog(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head);
+    let text = text.trim_start_matches(['\u{feff}', '\u{1e}', ' ', '\t', '\r', '\n']);
+    let has = |words: &[&str]| words.iter().any(|word| text.contains(word));
+    text.starts_with('{')
+        && (has(&["\"qlog_", "urn:ietf:params:qlog"])
+            || has(&["\"trace\"", "\"traces\""])
+                && has(&["\"vantage_point\"", "\"event_fields\"", "\"common_fields\"", ":packet_"]))
 }
 
 /// Whether `head` starts with `magic`, or ends inside it.

@@ -24,6 +24,8 @@ mod input;
 mod options;
 #[cfg(feature = "pcap")]
 mod pcap;
+#[cfg(feature = "qlog")]
+mod qlog;
 
 use std::io::Read;
 
@@ -45,6 +47,8 @@ pub fn read(
     match format {
         #[cfg(feature = "pcap")]
         Format::Pcap => pcap::read(input, options, sink),
+        #[cfg(feature = "qlog")]
+        Format::Qlog => qlog::read(input, sink),
         #[cfg(feature = "source-demo")]
         Format::SourceDemo => demo::read(input, sink),
         #[allow(unreachable_patterns)]

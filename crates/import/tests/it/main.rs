@@ -9,3 +9,5 @@ mod demo_synthetic;
 mod demo_truth;
 #[cfg(feature = "pcap")]
 mod pcap;
+#[cfg(feature = "qlog")]
+mod qlog;
