@@ -16,6 +16,7 @@
 //! ```
 
 mod categories;
+pub mod diff;
 mod distribution;
 pub mod doctor;
 pub mod dump;

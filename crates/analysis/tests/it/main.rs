@@ -2,6 +2,7 @@
 
 mod cases;
 mod common;
+mod diff;
 mod doctor;
 mod dump;
 mod ledger;
