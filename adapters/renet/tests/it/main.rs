@@ -1,0 +1,8 @@
+//! The tap and the transports around real renet, against the link simulator's own counts.
+
+mod allocations;
+mod common;
+mod messages;
+mod pair;
+mod tap;
+mod udp;
