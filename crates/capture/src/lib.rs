@@ -27,6 +27,8 @@ mod bytes;
 mod error;
 mod frame;
 #[cfg(feature = "zstd")]
+pub mod random_access;
+#[cfg(feature = "zstd")]
 mod reader;
 #[cfg(feature = "zstd")]
 mod scanner;
