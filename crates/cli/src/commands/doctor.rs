@@ -1,11 +1,53 @@
 //! `tickscope doctor`.
 
-use anyhow::{Result, bail};
+mod text;
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde::Serialize;
+pub use text::write;
+use tickscope_analysis::doctor::{Doctor, Report};
+
+use crate::input::Input;
+use crate::output;
 
 /// Why it lagged
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tickscope doctor evening.pcap
+  tickscope doctor server.tickscope --connection alice --from 60 --to 90
+  tickscope doctor evening.pcap --json | jq '.findings[] | select(.severity == \"problem\") | .cause'
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`doctor` is not built yet")
+Each finding gives its evidence, the look-alike that was ruled out, and the fix. What a file cannot
+decide is listed, with what to record next time.")]
+pub struct Args {
+    /// The recording
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+#[derive(Serialize)]
+struct Json<'a> {
+    truncated: bool,
+    #[serde(flatten)]
+    report: &'a Report,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let mut doctor = Doctor::new();
+    let truncated = args.input.read(&args.file, &mut doctor)?.truncated;
+    let report = doctor.report();
+    if args.json {
+        return output::json(&Json { truncated, report: &report });
+    }
+    let mut out = output::stdout();
+    write(&mut out, &report)?;
+    Ok(out.flush()?)
 }

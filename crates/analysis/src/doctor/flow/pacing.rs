@@ -1,0 +1,158 @@
+//! What the spacing of updates owes to their sizes. A sender at its rate cap waits in proportion to
+//! the packet that it has just sent. A bottleneck delays each packet in proportion to its own size.
+
+use super::{Flow, View};
+use crate::doctor::spans::{Span, Spans};
+use crate::doctor::stats::{fit, mean, median, pieces, quantile};
+
+/// UDP and IPv4, which both caps and bottlenecks count.
+const HEADER_BYTES: f64 = 28.0;
+const WINDOW: usize = 200;
+/// Standard errors by which a correlation must stand out.
+const SURE: f64 = 4.0;
+/// Healthy play loses a percent or two of its updates to an odd large packet.
+const LEAST_SLIP: f64 = 0.05;
+const LEAST_SLIP_IN_A_WINDOW: f64 = 0.12;
+
+#[derive(Clone, Copy)]
+struct Step {
+    at: f64,
+    gap: f64,
+    before: f64,
+    own: f64,
+}
+
+/// A sender's rate cap, as far as spacing shows it.
+#[derive(Clone, Debug)]
+pub(in crate::doctor) struct Cap {
+    pub spans: Spans,
+    /// Bytes a second, headers included.
+    pub rate: f64,
+    /// The interval after a small packet, which is near the one that the sender wants.
+    pub wanted_interval: f64,
+    pub mean_interval: f64,
+    pub correlation: f64,
+}
+
+impl Cap {
+    pub(super) fn of(flow: &Flow, blind: &Spans) -> Option<Self> {
+        flow.cadence.filter(|cadence| !cadence.bursts)?;
+        let stamped = flow.view == View::Arrivals && flow.departures.len() == flow.updates.len();
+        let pairs = flow.updates.windows(2).filter(|pair| pair[1].number - pair[0].number == 1);
+        let steps =
+            pairs.filter(|pair| !pair[0].lost || flow.view != View::Arrivals).map(|pair| Step {
+                at: pair[1].at,
+                gap: match (pair[0].far, pair[1].far) {
+                    (Some(before), Some(own)) if stamped => own - before,
+                    _ => pair[1].at - pair[0].at,
+                },
+                before: pair[0].bytes.into(),
+                own: pair[1].bytes.into(),
+            });
+        let steps: Vec<_> =
+            steps.filter(|it| !blind.touches(Span::new(it.at - it.gap, it.at))).collect();
+        Self::within(&steps, LEAST_SLIP).or_else(|| {
+            let is_capped =
+                |window: &&[Step]| Self::within(window, LEAST_SLIP_IN_A_WINDOW).is_some();
+            let capped: Vec<_> = pieces(&steps, WINDOW).filter(is_capped).collect();
+            let spans = Spans::joined(capped.iter().map(|window| span_of(window)), 1.0);
+            Some(Self { spans, ..Self::within(&capped.concat(), LEAST_SLIP)? })
+        })
+    }
+
+    fn within(steps: &[Step], least_slip: f64) -> Option<Self> {
+        let calm = without_extremes(steps)?;
+        let (with_before, with_own) = partial_correlations(&calm)?;
+        let sure = with_before * (calm.len() as f64).sqrt() > SURE;
+        if !sure || with_before < 2.0 * with_own {
+            return None;
+        }
+        let mean_interval = mean(calm.iter().map(|step| step.gap))?;
+        // The fewer the packets that fit in one interval, the smaller the share that shows it.
+        let after_small = |share: f64| {
+            let small = quantile(calm.iter().map(|step| step.before), share)?;
+            let gaps: Vec<_> =
+                calm.iter().filter(|it| it.before <= small).map(|it| it.gap).collect();
+            mean(gaps.iter().copied()).filter(|_| gaps.len() >= 12)
+        };
+        let wanted_interval =
+            [0.05, 0.1, 0.3].into_iter().filter_map(after_small).reduce(f64::min)?;
+        let is_long = |step: &&Step| step.gap > 1.25 * wanted_interval;
+        let large = quantile(calm.iter().map(|step| step.before), 0.9)?;
+        let after_large = mean(calm.iter().filter(|it| it.before >= large).map(|it| it.gap))?;
+        if 1.0 - wanted_interval / mean_interval < least_slip || after_large < 1.2 * wanted_interval
+        {
+            return None;
+        }
+        let rates =
+            steps.iter().filter(is_long).map(|step| (step.before + HEADER_BYTES) / step.gap);
+        Some(Self {
+            spans: [span_of(steps)].into_iter().collect(),
+            rate: quantile(rates, 0.85)?,
+            wanted_interval,
+            mean_interval,
+            correlation: with_before,
+        })
+    }
+
+    /// The longest that the cap can make the sender wait after an update of this size.
+    pub fn wait_after(&self, bytes: f64) -> f64 {
+        1.3 * (bytes + HEADER_BYTES) / self.rate + self.wanted_interval
+    }
+}
+
+/// When arrivals were spaced by their own sizes, and at how many bytes a second.
+pub(in crate::doctor) fn size_spaced(flow: &Flow) -> Option<(Spans, f64)> {
+    flow.cadence.filter(|cadence| !cadence.bursts && flow.view == View::Arrivals)?;
+    let steps = flow.crossings.windows(2).map(|pair| Step {
+        at: pair[1].at,
+        gap: pair[1].at - pair[0].at,
+        before: pair[0].bytes,
+        own: pair[1].bytes,
+    });
+    let steps: Vec<_> = steps.collect();
+    let rate_of = |steps: &[Step]| median(steps.iter().map(|it| (it.own + HEADER_BYTES) / it.gap));
+    let is_spaced = |window: &&[Step]| {
+        let judge = || {
+            let calm = without_extremes(window)?;
+            let (with_before, with_own) = partial_correlations(&calm)?;
+            // In proportion, and not as when an update grows with the time since the one before.
+            let (slope, _) = fit(calm.iter().map(|step| (step.own, step.gap)))?;
+            let proportional = (0.6..1.4).contains(&(slope * rate_of(&calm)?));
+            Some(with_own > 0.6 && with_own > 2.0 * with_before && proportional)
+        };
+        window.len() >= WINDOW / 4 && judge() == Some(true)
+    };
+    let spaced: Vec<_> = pieces(&steps, WINDOW / 3).filter(is_spaced).collect();
+    let spans = Spans::joined(spaced.iter().map(|window| span_of(window)), 1.0);
+    Some((spans, rate_of(&spaced.concat())?))
+}
+
+fn span_of(steps: &[Step]) -> Span {
+    steps.first().zip(steps.last()).map(|(a, b)| Span::new(a.at, b.at)).unwrap_or_default()
+}
+
+/// Clips each column, so that a hitch or one huge packet does not decide.
+fn without_extremes(steps: &[Step]) -> Option<Vec<Step>> {
+    let longest = quantile(steps.iter().map(|step| step.gap), 0.97)?;
+    let largest = quantile(steps.iter().map(|step| step.own), 0.97)?;
+    let clip = |step: &Step| Step {
+        gap: step.gap.min(longest),
+        before: step.before.min(largest),
+        own: step.own.min(largest),
+        ..*step
+    };
+    Some(steps.iter().map(clip).collect())
+}
+
+/// The correlation of the gap with each of the two sizes, with the other held still. Sizes run in
+/// streaks, so each plain correlation would show in the other.
+fn partial_correlations(steps: &[Step]) -> Option<(f64, f64)> {
+    let between = |pick: fn(&Step) -> (f64, f64)| fit(steps.iter().map(pick)).map(|fit| fit.1);
+    let (before, own) = (between(|it| (it.before, it.gap))?, between(|it| (it.own, it.gap))?);
+    let sizes = between(|step| (step.before, step.own))?;
+    let partial = |one: f64, other: f64| {
+        crate::ratio(one - other * sizes, ((1.0 - other * other) * (1.0 - sizes * sizes)).sqrt())
+    };
+    Some((partial(before, own).unwrap_or(0.0), partial(own, before).unwrap_or(0.0)))
+}
