@@ -122,7 +122,7 @@ impl Schedule {
     }
 
     /// If it acts at `time`, how much longer it does.
-    pub(crate) fn remaining(self, time: Micros) -> Option<Micros> {
+    pub fn remaining(self, time: Micros) -> Option<Micros> {
         let since = time - self.start;
         if since < Micros::ZERO {
             return None;

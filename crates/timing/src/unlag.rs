@@ -27,6 +27,11 @@ impl Unlag {
         }
     }
 
+    /// `time` to the nearest tick, as lag compensation counts it.
+    pub fn whole_ticks(time: Micros, tick: Micros) -> u32 {
+        (in_ticks(time, tick) + 0.5) as u32
+    }
+
     /// The tick to judge a command against, when the server runs it on tick `now`.
     ///
     /// `claimed` is the server tick that was current on the client's screen, before lerp. `latency` is
@@ -42,7 +47,7 @@ impl Unlag {
         if !self.enabled {
             return now;
         }
-        let whole_ticks = |time| (in_ticks(time, tick) + 0.5) as u32;
+        let whole_ticks = |time| Self::whole_ticks(time, tick);
         let lerp_ticks = whole_ticks(lerp);
         let expected = (latency + tick * lerp_ticks.into()).min(self.max).max(Micros::ZERO);
         let target = claimed.wrapping_sub(lerp_ticks);

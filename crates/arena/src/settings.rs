@@ -1,0 +1,64 @@
+//! The arena's settings. It obeys the netcode kit's too.
+
+use tickscope::ScopeBuilder;
+use tickscope::model::settings::{Setting, Settings};
+
+/// `bots`.
+pub const BOTS: Setting = Setting::integer("bots", 12, 0..=200, "Bots on the server");
+/// `sv_tick_ms`.
+pub const TICK: Setting = Setting::number(
+    "sv_tick_ms",
+    15.0,
+    1.0..=250.0,
+    "Length of a tick, in milliseconds; fixed once the server runs",
+);
+/// `fps_max`.
+pub const FPS: Setting =
+    Setting::number("fps_max", 60.0, 1.0..=1_000.0, "Frames a second of a client with no window");
+/// `link`.
+pub const LINK: Setting = Setting::text(
+    "link",
+    "none",
+    "Faults of the simulated link before a UDP client, such as loss=5%,delay=40ms",
+);
+/// `fault_speed_error`.
+pub const SPEED_ERROR: Setting = Setting::number(
+    "fault_speed_error",
+    0.0,
+    -1.0..=1.0,
+    "Share by which the client predicts its own speed wrongly",
+);
+/// `fault_voice_bytes`.
+pub const VOICE_BYTES: Setting = Setting::integer(
+    "fault_voice_bytes",
+    0,
+    0..=4_000,
+    "Bytes of voice that the server adds to snapshots, to make them oversized",
+);
+/// `fault_voice_share`.
+pub const VOICE_SHARE: Setting =
+    Setting::number("fault_voice_share", 1.0, 0.0..=1.0, "Share of snapshots that get that voice");
+/// `fault_reliable_state`.
+pub const RELIABLE_STATE: Setting = Setting::flag(
+    "fault_reliable_state",
+    false,
+    "Send a reliable message each way on every tick, so that one loss holds up many",
+);
+
+/// The arena's own settings.
+pub const OWN: &[Setting] =
+    &[BOTS, TICK, FPS, LINK, SPEED_ERROR, VOICE_BYTES, VOICE_SHARE, RELIABLE_STATE];
+
+/// Every setting that the arena obeys: the rules of time, the kit's, and its own.
+pub const ALL: [&[Setting]; 3] =
+    [tickscope_netcode::timing::settings::ALL, tickscope_netcode::settings::ALL, OWN];
+
+/// A table of [`ALL`], at their defaults.
+pub fn table() -> Settings {
+    Settings::with(&ALL.concat())
+}
+
+/// Registers [`ALL`] with a scope, whose console then reaches them.
+pub fn register(builder: ScopeBuilder) -> ScopeBuilder {
+    ALL.into_iter().fold(builder, ScopeBuilder::settings)
+}
