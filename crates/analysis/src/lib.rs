@@ -21,6 +21,7 @@ mod distribution;
 pub mod doctor;
 pub mod dump;
 mod extent;
+pub mod join;
 pub mod ledger;
 pub mod link;
 mod messages;

@@ -40,12 +40,8 @@ impl Departures {
         self.waiting.reserve(128);
     }
 
-    pub fn has_fates(&self) -> bool {
-        self.judged > 0
-    }
-
     pub fn count_into(&self, traffic: &mut Traffic) {
-        if self.has_fates() {
+        if self.judged > 0 {
             traffic.lost = Some(Unarrived { count: self.lost, out_of: self.judged });
             traffic.late_acks = Some(self.late_acks);
             traffic.unresolved = Some(self.sent - self.acked - self.lost);

@@ -39,7 +39,7 @@ pub struct LinkTracker {
     departures: Departures,
     transit: Option<Micros>,
     rtt: Option<LatestRtt>,
-    /// What the stack says that it sent and lost, where we do not see its packets.
+    /// What the stack says that it sent and lost, besides the packets that have fates.
     reported: (u64, Option<u64>),
     /// The connection is at the stats tier and no packet has come since, as in a capture.
     unrecorded: bool,
@@ -111,10 +111,13 @@ impl LinkTracker {
         let mut traffic = self.traffic[direction.index()];
         if direction == self.role.receives() {
             self.arrivals.count_into(&mut traffic, self.gaps_may_be_choke);
-        } else if let (false, (sent, Some(lost))) = (self.departures.has_fates(), self.reported) {
-            traffic.lost = Some(Unarrived { count: lost, out_of: sent.max(lost) });
         } else {
             self.departures.count_into(&mut traffic);
+            if let (sent, Some(lost)) = self.reported {
+                let Unarrived { count, out_of } = traffic.lost.get_or_insert_default();
+                (*count, *out_of) =
+                    (count.saturating_add(lost), out_of.saturating_add(sent.max(lost)));
+            }
         }
         self.sees(direction).then_some(traffic)
     }

@@ -132,6 +132,8 @@ impl Connection {
             inputs: game.map(Game::inputs).unwrap_or_default(),
             frames: game.and_then(Game::frames),
             server_frame_ms: game.and_then(Game::server_frame_ms),
+            os_drops: game.and_then(|game| game.reported_total(Figure::OsDrops)),
+            send_queue_drops: game.and_then(|game| game.reported_total(Figure::SendQueueDrops)),
             settings: self.settings.clone(),
             ..ConnectionReport::new(self.info.name.clone(), self.extent)
         }
@@ -157,10 +159,12 @@ impl Connection {
         let headers = self.info.carrier.filter(|_| !self.info.messages_only);
         let headers = headers.map(|carrier| traffic.packets * u64::from(carrier.header_bytes()));
         let exact_percent = |it: Unarrived| ratio(it.count as f64 * 100.0, it.out_of as f64);
+        // Some sources count packets and do not know their sizes.
+        let bytes = Some(traffic.bytes).filter(|&bytes| bytes > 0 || traffic.packets == 0);
         let flow = &self.flows[direction.index()];
         DirectionReport {
             packets: Some(traffic.packets),
-            bytes: Some(traffic.bytes),
+            bytes,
             lost: traffic.lost.map(|lost| lost.count),
             skipped: traffic.skipped.map(|skipped| skipped.count),
             reordered: traffic.reordered,
@@ -172,10 +176,10 @@ impl Connection {
             skipped_percent: traffic.skipped.and_then(exact_percent),
             choke_percent: percent(traffic.choke_share().or(reported_choke)),
             packets_per_s: rate(traffic.packets),
-            bytes_per_s: rate(traffic.bytes),
-            wire_bytes_per_s: headers.and_then(|headers| rate(traffic.bytes + headers)),
+            bytes_per_s: bytes.and_then(rate),
+            wire_bytes_per_s: headers.and_then(|headers| rate(bytes? + headers)),
             jitter_ms: traffic.jitter().map(Micros::as_millis_f64),
-            packet_bytes: flow.sizes.percentiles(),
+            packet_bytes: bytes.and(flow.sizes.percentiles()),
             interval_ms: flow.intervals.millis(),
         }
     }

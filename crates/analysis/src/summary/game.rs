@@ -13,7 +13,7 @@ pub(super) struct Game {
     late: u64,
     executed: u64,
     missed: u64,
-    reported_missed: Option<u64>,
+    reported_totals: [Option<u64>; TOTALS.len()],
     margins: Distribution,
     /// In hundredths of a tick, since a reported margin may be a mean.
     reported_margins: Distribution,
@@ -26,6 +26,7 @@ pub(super) struct Game {
     reported_shares: [(f64, f64); 3],
 }
 
+const TOTALS: [Figure; 3] = [Figure::MissedInputs, Figure::OsDrops, Figure::SendQueueDrops];
 const SHARES: [Figure; 3] = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
 
 impl Game {
@@ -57,21 +58,22 @@ impl Game {
     }
 
     fn sample(&mut self, Sample { figure, value }: Sample) {
-        match (figure, SHARES.iter().position(|&share| share == figure)) {
-            (_, Some(index)) => {
-                let (sum, count) = &mut self.reported_shares[index];
-                (*sum, *count) = (*sum + value.clamp(0.0, 1.0), *count + 1.0);
-            }
-            (Figure::MissedInputs, _) => {
-                let missed = self.reported_missed.unwrap_or(0).saturating_add(value as u64);
-                self.reported_missed = Some(missed);
-            }
-            (Figure::InputMargin, _) => self.reported_margins.add((value * 100.0).round() as i64),
-            (Figure::ServerFrameTime, _) => {
-                self.server_frames.add_time(Micros::from_millis_f64(value));
-            }
-            _ => {}
+        if let Some(index) = SHARES.iter().position(|&it| it == figure) {
+            let (sum, count) = &mut self.reported_shares[index];
+            (*sum, *count) = (*sum + value.clamp(0.0, 1.0), *count + 1.0);
+        } else if let Some(index) = TOTALS.iter().position(|&it| it == figure) {
+            let total = self.reported_totals[index].get_or_insert(0);
+            *total = total.saturating_add(value as u64);
+        } else if figure == Figure::InputMargin {
+            self.reported_margins.add((value * 100.0).round() as i64);
+        } else if figure == Figure::ServerFrameTime {
+            self.server_frames.add_time(Micros::from_millis_f64(value));
         }
+    }
+
+    /// The sum of what the stack reported as `figure`, which is a count.
+    pub fn reported_total(&self, figure: Figure) -> Option<u64> {
+        self.reported_totals[TOTALS.iter().position(|&it| it == figure)?]
     }
 
     /// The mean of what the stack reported as `figure`, which is a share.
@@ -87,7 +89,7 @@ impl Game {
     pub fn inputs(&self) -> InputsReport {
         let (arrived, ticks) = (self.margins.count(), self.executed + self.missed);
         let (missed, among) = match ticks {
-            0 => (self.reported_missed, self.sampled),
+            0 => (self.reported_total(Figure::MissedInputs), self.sampled),
             _ => (Some(self.missed), ticks),
         };
         InputsReport {

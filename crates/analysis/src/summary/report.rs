@@ -66,6 +66,12 @@ pub struct ConnectionReport {
     pub frames: Option<FramesReport>,
     /// The server's frame time, as it told the client.
     pub server_frame_ms: Option<Percentiles>,
+    /// Datagrams that the operating system dropped from this end's full socket.
+    pub os_drops: Option<u64>,
+    /// Messages that the stack dropped from this end's full send queue.
+    pub send_queue_drops: Option<u64>,
+    /// What only both ends together can tell.
+    pub joined: Option<crate::join::Figures>,
     /// The last value of each setting.
     pub settings: BTreeMap<String, String>,
     #[cfg_attr(feature = "serde", serde(skip))]

@@ -5,6 +5,7 @@ mod common;
 mod diff;
 mod doctor;
 mod dump;
+mod join;
 mod ledger;
 mod link;
 mod summary;

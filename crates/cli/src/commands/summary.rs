@@ -1,5 +1,6 @@
 //! `tickscope summary`.
 
+mod ends;
 mod text;
 
 use std::io::Write;
@@ -7,7 +8,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 pub use text::write;
-use tickscope_analysis::summary::Summary;
+use tickscope_analysis::join::EndSummary;
+use tickscope_analysis::summary::{Report, Summary};
 
 use crate::input::Input;
 use crate::output;
@@ -18,6 +20,7 @@ use crate::output;
 Examples:
   tickscope summary match.dem
   tickscope summary server.tickscope --connection alice --from 60 --to 90
+  tickscope summary client.pcap server.tickscope      Both directions, and where the time goes
   tickscope summary evening.pcap --json | jq '.connections[0].down.lost'
 
 `down` is server to client, and `up` is client to server. What a file cannot tell shows as `-`, or
@@ -25,6 +28,8 @@ as null in JSON.")]
 pub struct Args {
     /// The recording
     file: PathBuf,
+    /// A recording of the other end. --connection, --from and --to go by FILE's names and clock
+    other_end: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -33,10 +38,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut summary = Summary::new();
-    let truncated = args.input.read(&args.file, &mut summary)?.truncated;
-    let mut report = summary.report();
-    report.truncated = truncated;
+    let mut report = match &args.other_end {
+        None => {
+            let mut summary = Summary::new();
+            let truncated = args.input.read(&args.file, &mut summary)?.truncated;
+            Report { truncated, ..summary.report() }
+        }
+        Some(other_end) => {
+            let (mut first, mut second) = (EndSummary::new(), EndSummary::new());
+            let ends = args.input.read_ends([&args.file, other_end], [&mut first, &mut second])?;
+            Report { truncated: ends.truncated, ..ends.joined.summary([&first, &second]) }
+        }
+    };
     if args.input.from.or(args.input.to).is_some() {
         report.connections.retain(|connection| connection.duration_s.is_some());
     }

@@ -1,5 +1,6 @@
 //! Reads any supported file into a sink.
 
+mod ends;
 mod import_flags;
 mod panics;
 mod progress;

@@ -44,6 +44,11 @@ fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result
         ["", "connection", "seconds", "packets", "down", "up", "lost down", "lost up", "RTT"];
     table.row(titles);
     for it in connections.iter().take(MAX_LINES) {
+        // A rate over a few milliseconds would dwarf the conversations that matter.
+        let volume = |way: &DirectionReport| match it.duration_s {
+            Some(1.0..) => known(way.bytes_per_s, byte_rate),
+            _ => known(way.bytes, |bytes| format!("{} B", count(bytes))),
+        };
         table.row([
             it.id.map_or_else(String::new, |id| format!("#{id}")),
             it.name.clone(),
@@ -52,8 +57,8 @@ fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result
                 [it.down.packets, it.up.packets].into_iter().flatten().reduce(|a, b| a + b),
                 count,
             ),
-            known(it.down.bytes_per_s, byte_rate),
-            known(it.up.bytes_per_s, byte_rate),
+            volume(&it.down),
+            volume(&it.up),
             known(it.down.loss_percent, percent),
             known(it.up.loss_percent, percent),
             known(it.rtt_ms, |rtt| millis(rtt.p50)),
@@ -71,7 +76,8 @@ fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result
 fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
     write!(out, "{}", printable(&it.name))?;
     if let (Some(id), Some(role)) = (it.id, it.role) {
-        write!(out, " (#{id}), recorded at the {role}")?;
+        write!(out, " (#{id}), recorded at ")?;
+        if it.joined.is_some() { write!(out, "both ends")? } else { write!(out, "the {role}")? }
     }
     writeln!(
         out,
@@ -89,10 +95,14 @@ fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
     let rows = [
         (rtt, it.rtt_ms),
         ("application RTT, ms", application),
+        ("delay down, ms", it.joined.as_ref().and_then(|joined| joined.down.delay_ms)),
+        ("delay up, ms", it.joined.as_ref().and_then(|joined| joined.up.delay_ms)),
         ("size down, B", it.down.packet_bytes),
         ("size up, B", it.up.packet_bytes),
         ("interval down, ms", it.down.interval_ms),
+        ("  as sent, ms", it.joined.as_ref().and_then(|joined| joined.down.send_interval_ms)),
         ("interval up, ms", it.up.interval_ms),
+        ("  as sent, ms", it.joined.as_ref().and_then(|joined| joined.up.send_interval_ms)),
         ("input margin, ticks", it.inputs.margin_ticks),
         ("client frame, ms", it.frames.map(|frames| frames.frame_ms)),
         ("server frame, ms", it.server_frame_ms),
@@ -101,8 +111,10 @@ fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
 
     let remarks = [
         ("RTT", it.rtt_ms.is_none().then(|| "not in this recording".to_owned())),
+        ("clocks", it.joined.as_ref().map(|joined| super::ends::clocks(&joined.clock))),
         ("inputs", inputs(&it.inputs)),
         ("frames", frames(it)),
+        ("dropped", drops(it)),
         ("closed", it.close_reason.clone()),
     ];
     let mut table = Table::new("<<");
@@ -112,7 +124,9 @@ fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
     if remarks.iter().any(|(_, text)| text.is_some()) {
         writeln!(out)?;
     }
-    table.write(out, 2)
+    table.write(out, 2)?;
+    let latency = it.joined.as_ref().and_then(|joined| joined.key_to_result.as_ref());
+    latency.map_or(Ok(()), |latency| super::ends::key_to_result(out, latency))
 }
 
 fn directions(it: &ConnectionReport) -> Table {
@@ -186,5 +200,13 @@ fn frames(connection: &ConnectionReport) -> Option<String> {
         (Some(count(it.frame_ms.samples)), "drawn"),
         (with_share(it.extrapolated, it.extrapolated_percent), "extrapolated"),
         (it.corrections.map(count), "corrections"),
+    ])
+}
+
+fn drops(it: &ConnectionReport) -> Option<String> {
+    let any = |drops: Option<u64>| drops.filter(|&drops| drops > 0).map(count);
+    list([
+        (any(it.os_drops), "from a full socket"),
+        (any(it.send_queue_drops), "from a full send queue"),
     ])
 }

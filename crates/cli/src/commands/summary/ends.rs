@@ -1,0 +1,54 @@
+//! The parts of a summary that need both ends.
+
+use std::io::{self, Write};
+
+use tickscope_analysis::join::{ClockFigures, KeyToResult};
+
+use crate::table::{Table, count, millis, number, percent};
+
+pub fn clocks(clock: &ClockFigures) -> String {
+    let offset = match clock.wall_clock_offset_ms {
+        Some(ms) if ms.abs() < 1e3 => format!("the server's is {}", lead(ms, millis)),
+        Some(ms) => format!("the server's is {}", lead(ms / 1e3, seconds)),
+        None => format!("the server's recording is {}", lead(clock.offset_s, seconds)),
+    };
+    let drift = clock.drift_ppm.map_or_else(String::new, |ppm| {
+        format!(", and {} {:.0} ppm", if ppm < -0.5 { "loses" } else { "gains" }, ppm.abs())
+    });
+    let doubt = if clock.stepped { "; one of them jumped, so the delays are unknown" } else { "" };
+    format!("{offset}{drift}{doubt}")
+}
+
+fn seconds(seconds: f64) -> String {
+    format!("{seconds:.3} s")
+}
+
+fn lead(amount: f64, show: fn(f64) -> String) -> String {
+    format!("{} {}", show(amount.abs()), if amount < 0.0 { "behind" } else { "ahead" })
+}
+
+pub fn key_to_result(out: &mut dyn Write, latency: &KeyToResult) -> io::Result<()> {
+    let total = latency.total_ms;
+    writeln!(out, "\n  From key press to result, over {} inputs:", count(total.samples))?;
+    let mut table = Table::new("<>>><");
+    table.row(["", "mean ms", "95% ms", "share"]);
+    for (title, stage) in [
+        ("waiting for a command packet", latency.client_wait_ms),
+        ("on the way up", latency.uplink_ms),
+        ("waiting for its tick", latency.server_buffer_ms),
+        ("waiting for a snapshot", latency.snapshot_wait_ms),
+        ("on the way down", latency.downlink_ms),
+    ] {
+        let share = if total.mean > 0.0 { (stage.mean / total.mean).clamp(0.0, 1.0) } else { 0.0 };
+        let bar = "#".repeat((share * 40.0).round() as usize);
+        table.row([
+            title.into(),
+            number(stage.mean),
+            number(stage.p95),
+            percent(share * 100.0),
+            bar,
+        ]);
+    }
+    table.row(["in all".into(), number(total.mean), number(total.p95)]);
+    table.write(out, 4)
+}
