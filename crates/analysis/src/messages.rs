@@ -124,6 +124,13 @@ impl MessageTree {
         Self { bits: message.bits, bytes: bytes + text.sum::<usize>(), places, details, used: time }
     }
 
+    /// Replaces each label by the one at its index in `labels`.
+    pub fn relabel(&mut self, labels: &[LabelId]) {
+        for Place { label, .. } in &mut self.places {
+            *label = labels.get(usize::from(label.0)).copied().unwrap_or(LabelId(u16::MAX));
+        }
+    }
+
     /// The spans in the `bits` from `offset` on, each before its children.
     pub fn range(&self, offset: u32, bits: u32) -> impl Iterator<Item = Piece<'_>> {
         let end = offset.saturating_add(bits);

@@ -117,6 +117,14 @@ fn is_within_limit(info: &BlockInfo) -> bool {
 }
 
 impl Block {
+    /// Its size once it is unpacked.
+    pub fn unpacked_bytes(&self) -> usize {
+        match self.content {
+            Content::Packed { unpacked_bytes } => unpacked_bytes,
+            Content::Missing(_) => 0,
+        }
+    }
+
     fn new(offset: u64, info: &BlockInfo, content: Content) -> Self {
         let BlockInfo { first, last, events, packets, bytes, .. } = *info;
         let place = offset..offset + info.packed_bytes as u64;

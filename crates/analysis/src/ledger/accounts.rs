@@ -11,7 +11,7 @@ pub(super) type Id = u32;
 pub(super) const ROOT: Id = 0;
 
 /// What an account is called and what it stands for. Siblings of one name share an account.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Title {
     name: u32,
     pub kind: Option<LabelKind>,
@@ -108,7 +108,13 @@ impl Accounts {
         self.list[ROOT as usize].resent_bits += u64::from(bits);
     }
 
-    pub fn merge(&mut self, other: &Self) {
+    /// What a title of `other` is here.
+    pub fn translate(&mut self, other: &Self, title: Title) -> Title {
+        Title { name: self.title(other.name(title), None).name, ..title }
+    }
+
+    /// Gives the id that each of `other`'s accounts has here.
+    pub fn merge(&mut self, other: &Self) -> Vec<Id> {
         let mut ids = Vec::with_capacity(other.list.len());
         for (account, index) in other.list.iter().zip(0..) {
             let id = if index == ROOT {
@@ -116,14 +122,14 @@ impl Accounts {
                 (root.bits, root.count) = (root.bits + account.bits, root.count + account.count);
                 ROOT
             } else {
-                let name = self.title(other.name(account.title), None).name;
-                let title = Title { name, ..account.title };
+                let title = self.translate(other, account.title);
                 self.add(ids[account.parent as usize], title, account.bits, account.count)
             };
             self.list[id as usize].resent_bits += account.resent_bits;
             self.list[id as usize].unclaimed_count += account.unclaimed_count;
             ids.push(id);
         }
+        ids
     }
 
     /// Gives each account that has children one more, for the bits that they do not claim.

@@ -1,5 +1,6 @@
 //! Enters span trees in the accounts.
 
+use rustc_hash::FxHashMap;
 use tickscope_model::{LabelId, LabelInfo, LabelKind, MessagePart, Micros};
 
 use super::accounts::{Accounts, Id, Title};
@@ -41,6 +42,21 @@ impl Book {
         }
         self.titles[index] = self.accounts.title(&label.name, Some(label.kind));
         self.titles[index].estimated = label.estimated;
+    }
+
+    /// Defines those of `other`'s labels that are new, and gives the id that each has here.
+    pub fn adopt_labels(&mut self, other: &Self) -> Vec<LabelId> {
+        let mut ids: FxHashMap<_, _> = self.titles.iter().copied().zip(0..).collect();
+        let adopt = |&title: &Title| {
+            let title = self.accounts.translate(&other.accounts, title);
+            let id = *ids.entry(title).or_insert_with(|| {
+                self.titles.push(title);
+                self.titles.len() - 1
+            });
+            // No recording has so many labels, and the last id is that of none.
+            LabelId(id.try_into().unwrap_or(u16::MAX))
+        };
+        other.titles.iter().map(adopt).collect()
     }
 
     /// Starts a tree of `bits` under an account.

@@ -6,17 +6,20 @@
 mod accounts;
 mod book;
 mod report;
+mod stretch;
 
 use std::collections::{BTreeMap, VecDeque};
 
 pub use report::{Field, Node, Report};
-use tickscope_model::{Event, EventKind, LabelInfo, LabelKind, Message, Micros, Packet, Sink};
+pub use stretch::Stretch;
+use tickscope_model::{Event, EventKind, LabelInfo, LabelKind, Micros, Packet, Sink};
 
 use crate::categories::CategoryNames;
 use crate::extent::Extent;
 use crate::messages::{LATEST_TREE, MessageTree, Messages};
 use accounts::{Id, ROOT, Title};
 use book::{Book, Part};
+use stretch::Postponed;
 
 const MAX_WAITING: usize = 250_000;
 
@@ -32,6 +35,8 @@ pub struct Ledger {
     queue: VecDeque<(u64, u64)>,
     turns: u64,
     parts: Vec<Part>,
+    /// In a [`Stretch`], all that concerns messages.
+    postponed: Option<Vec<Postponed>>,
     extent: Extent,
     messages_only: bool,
     records_dropped: u64,
@@ -57,6 +62,7 @@ impl Ledger {
             queue: VecDeque::new(),
             turns: 0,
             parts: Vec::new(),
+            postponed: None,
             extent: Extent::default(),
             messages_only: false,
             records_dropped: 0,
@@ -68,12 +74,16 @@ impl Ledger {
     /// To sum one recording in pieces, give each piece the `Message` events from around
     /// its edges too, as [`Select`](crate::Select) does.
     pub fn merge(&mut self, other: &Self) {
-        let book = other.settled();
-        self.book.accounts.merge(&book.accounts);
+        self.add_sums(other, &other.settled());
+    }
+
+    /// Gives the id that each of `book`'s accounts has here.
+    fn add_sums(&mut self, other: &Self, book: &Book) -> Vec<Id> {
         self.book.overclaimed_bits += book.overclaimed_bits;
         self.extent.merge(other.extent);
         self.messages_only |= other.messages_only;
         self.records_dropped = self.records_dropped.saturating_add(other.records_dropped);
+        self.book.accounts.merge(&book.accounts)
     }
 
     /// The ledger so far.
@@ -140,6 +150,9 @@ impl Ledger {
     }
 
     fn part(&mut self, part: Part) {
+        if let Some(postponed) = &mut self.postponed {
+            return postponed.push(Postponed::Part(part));
+        }
         if part.range.resent {
             self.book.accounts.add_resent(part.parent, part.bits);
         }
@@ -162,9 +175,11 @@ impl Ledger {
         self.waiting.insert((part.range.message, self.turns), part);
     }
 
-    fn message(&mut self, time: Micros, message: &Message) {
-        let tree = MessageTree::new(time, message, false);
-        let awaited = (message.id, 0)..=(message.id, u64::MAX);
+    fn message(&mut self, time: Micros, id: u64, tree: MessageTree) {
+        if let Some(postponed) = &mut self.postponed {
+            return postponed.push(Postponed::Message(time, id, tree));
+        }
+        let awaited = (id, 0)..=(id, u64::MAX);
         for (_, part) in self.waiting.extract_if(awaited, |_, _| true) {
             if time - part.time <= LATEST_TREE {
                 self.book.splice(&part, &tree);
@@ -172,7 +187,7 @@ impl Ledger {
                 self.book.give_up(&part);
             }
         }
-        self.messages.insert(message.id, tree);
+        self.messages.insert(id, tree);
     }
 }
 
@@ -183,7 +198,9 @@ impl Sink for Ledger {
         }
         match &event.kind {
             EventKind::Packet(packet) => self.packet(event.time, packet),
-            EventKind::Message(message) => self.message(event.time, message),
+            EventKind::Message(message) => {
+                self.message(event.time, message.id, MessageTree::new(event.time, message, false));
+            }
             EventKind::Label(id, label) => self.book.define(*id, label),
             EventKind::Category(style) => self.categories.define(style),
             EventKind::Open(connection) => self.messages_only |= connection.messages_only,

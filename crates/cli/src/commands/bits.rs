@@ -40,7 +40,7 @@ const DEAREST_FIELDS: usize = 10;
 
 pub fn run(args: Args) -> Result<()> {
     let mut ledger = Ledger::new();
-    let truncated = args.input.read(&args.file, &mut ledger)?.truncated;
+    let truncated = args.input.read_ledger(&args.file, &mut ledger)?.truncated;
     let mut report = Report { truncated, ..ledger.report() };
     if let Some(depth) = args.depth {
         report.root.prune(depth);

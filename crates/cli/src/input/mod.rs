@@ -3,6 +3,7 @@
 mod ends;
 mod import_flags;
 mod panics;
+mod parallel;
 mod progress;
 mod unpack;
 

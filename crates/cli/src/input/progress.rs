@@ -7,18 +7,25 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 const QUIET_FOR: Duration = Duration::from_millis(500);
 
-/// A file that shows how far it has been read. Nothing is drawn unless standard error is a terminal.
-pub struct Progress {
-    file: Box<dyn Read>,
+/// Shows how far a file has been read. Nothing is drawn unless standard error is a terminal.
+pub struct Meter {
     length: Option<u64>,
-    position: u64,
     opened: Instant,
     bar: Option<ProgressBar>,
 }
 
-impl Progress {
-    pub fn new(file: impl Read + 'static, length: Option<u64>) -> Self {
-        Self { file: Box::new(file), length, position: 0, opened: Instant::now(), bar: None }
+impl Meter {
+    pub fn new(length: Option<u64>) -> Self {
+        Self { length, opened: Instant::now(), bar: None }
+    }
+
+    pub fn show(&mut self, position: u64) {
+        if self.bar.is_none() && self.opened.elapsed() >= QUIET_FOR && !crate::output::has_begun() {
+            self.bar = Some(self.new_bar());
+        }
+        if let Some(bar) = &self.bar {
+            bar.set_position(position);
+        }
     }
 
     fn new_bar(&self) -> ProgressBar {
@@ -35,16 +42,24 @@ impl Progress {
     }
 }
 
+/// A file with a [`Meter`].
+pub struct Progress {
+    file: Box<dyn Read>,
+    position: u64,
+    meter: Meter,
+}
+
+impl Progress {
+    pub fn new(file: impl Read + 'static, length: Option<u64>) -> Self {
+        Self { file: Box::new(file), position: 0, meter: Meter::new(length) }
+    }
+}
+
 impl Read for Progress {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
         self.position += count as u64;
-        if self.bar.is_none() && self.opened.elapsed() >= QUIET_FOR && !crate::output::has_begun() {
-            self.bar = Some(self.new_bar());
-        }
-        if let Some(bar) = &self.bar {
-            bar.set_position(self.position);
-        }
+        self.meter.show(self.position);
         Ok(count)
     }
 }

@@ -93,3 +93,39 @@ fn the_table_names_the_dearest_field() {
     );
     assert!(run.text().lines().count() < 80);
 }
+
+/// A file is summed on every core, and standard input on one.
+#[test]
+fn all_cores_give_the_ledger_that_one_does() {
+    use tickscope_model::*;
+
+    let (mut events, mut random) = (Vec::new(), fastrand::Rng::with_seed(1));
+    let mut add = |millis, kind| {
+        events.push(Event::new(Micros::from_millis(millis), ConnectionId(0), kind));
+    };
+    add(0, EventKind::Open(ConnectionInfo::new(Role::Server, "alice")));
+    for id in 0..500 {
+        add(0, EventKind::Label(LabelId(id), LabelInfo::new(&format!("f{id}"), LabelKind::Field)));
+    }
+    for id in 0..4_000 {
+        let mut span = |bits| Span { label: LabelId(random.u16(..500)), bits, ..Span::default() };
+        let (spans, carrier) = ((0..100).map(|_| span(8)).collect(), span(800));
+        add(id as i64 * 50, EventKind::Message(Message { id, bits: 800, spans }));
+        // From 40 s before to 20 s after, so that some are forgotten and some come too late.
+        let message = (id + random.u64(..1_200)).saturating_sub(800);
+        let parts = vec![MessagePart { span: 0, message, offset_bits: 0, resent: random.bool() }];
+        let packet = Packet { spans: vec![carrier], parts, ..Packet::new(Direction::Down, 110) };
+        add(id as i64 * 50, EventKind::Packet(packet));
+    }
+    let (folder, mut bytes) = (tempfile::tempdir().unwrap(), crate::common::capture(&events));
+    let path = folder.path().join("a.tickscope");
+    for is_damaged in [false, true] {
+        let middle = bytes.len() / 2;
+        bytes[middle] ^= u8::from(is_damaged);
+        std::fs::write(&path, &bytes).unwrap();
+        let (on_all, on_one) = (tickscope!("bits", path, "--json"), ["bits", "-", "--json"]);
+        let (on_all, on_one) = (on_all.json(), run(&on_one.map(AsRef::as_ref), &bytes).json());
+        assert_eq!(on_all["children"], on_one["children"]);
+        assert_eq!(on_all["count"] == 4_000, !is_damaged);
+    }
+}

@@ -1,0 +1,57 @@
+//! Sums one recording on several threads, with the very figures that one thread gives.
+
+use tickscope_model::{Event, Micros, Sink};
+
+use super::Ledger;
+use super::book::Part;
+use crate::messages::MessageTree;
+
+/// A packet may carry a message of any other stretch, so these wait until the stretches are in order.
+#[derive(Debug)]
+pub(super) enum Postponed {
+    Part(Part),
+    Message(Micros, u64, MessageTree),
+}
+
+/// A run of a recording's events, summed apart for [`Ledger::append`]. It holds on to their messages,
+/// so keep it short.
+#[derive(Debug)]
+pub struct Stretch(Ledger);
+
+impl Default for Stretch {
+    fn default() -> Self {
+        Self(Ledger { postponed: Some(Vec::new()), ..Ledger::new() })
+    }
+}
+
+impl Sink for Stretch {
+    #[inline]
+    fn event(&mut self, event: &Event) {
+        self.0.event(event);
+    }
+
+    fn wants_contents(&self) -> bool {
+        self.0.wants_contents()
+    }
+}
+
+impl Ledger {
+    /// Adds the stretch that follows those added before, whatever its label ids. A ledger takes
+    /// either stretches or events.
+    pub fn append(&mut self, Stretch(next): Stretch) {
+        let accounts = self.add_sums(&next, &next.book);
+        let labels = self.book.adopt_labels(&next.book);
+        for postponed in next.postponed.into_iter().flatten() {
+            match postponed {
+                Postponed::Part(part) => {
+                    let title = self.book.accounts.translate(&next.book.accounts, part.title);
+                    self.part(Part { parent: accounts[part.parent as usize], title, ..part });
+                }
+                Postponed::Message(time, id, mut tree) => {
+                    tree.relabel(&labels);
+                    self.message(time, id, tree);
+                }
+            }
+        }
+    }
+}
