@@ -31,7 +31,7 @@ pub mod udp;
 
 pub use client::{ArenaClient, Controls, Pilot, Scene, ScenePlayer, Standing, Tracer};
 pub use entities::{Command, Pickup, PickupKind, Player, Rocket, protocol};
-pub use messages::{ArenaMessage, Name, Score, Sound, Voice};
+pub use messages::{ArenaMessage, Name, Radar, Score, Sound, Voice};
 pub use server::ArenaServer;
 pub use tickscope_linksim as linksim;
 pub use tickscope_netcode as netcode;

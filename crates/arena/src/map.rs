@@ -8,6 +8,9 @@ pub const SIZE: Point = [1_600.0, 1_200.0];
 /// The radius of a player.
 pub const PLAYER_RADIUS: f32 = 16.0;
 
+/// The radar's sectors along each side of the map.
+const SECTORS: u8 = 8;
+
 /// A solid rectangle.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Wall {
@@ -81,6 +84,19 @@ pub(crate) fn along_ray(from: Point, direction: Point, target: Point) -> Option<
 
 pub(crate) fn advance(from: Point, direction: Point, distance: f32) -> Point {
     [from[0] + direction[0] * distance, from[1] + direction[1] * distance]
+}
+
+/// The radar's sector for a place, from 0 to 63, row by row.
+pub fn sector(place: Point) -> u8 {
+    let along =
+        |axis: usize| ((place[axis] / SIZE[axis] * f32::from(SECTORS)) as u8).min(SECTORS - 1);
+    along(1) * SECTORS + along(0)
+}
+
+/// The middle of a [`sector`].
+pub(crate) fn sector_centre(sector: u8) -> Point {
+    let cell = [sector % SECTORS, sector / SECTORS];
+    [0, 1].map(|axis| (f32::from(cell[axis]) + 0.5) * SIZE[axis] / f32::from(SECTORS))
 }
 
 /// The step of length 1 at an angle.

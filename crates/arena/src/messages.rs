@@ -1,4 +1,4 @@
-use tickscope_netcode::wire::{Label, Stream, WireError};
+use tickscope_netcode::wire::{Label, Stream, WireError, label};
 use tickscope_netcode::{Category, Message, Wire};
 
 use crate::map::Point;
@@ -66,6 +66,8 @@ pub enum ArenaMessage {
         #[wire(range = 0..=100)]
         damage: u8,
     },
+    /// Roughly where the players are, also those out of view.
+    Radar(Radar),
     /// Noise that stands in for voice.
     Voice(Voice),
     /// State that is wrongly sent reliably, on every tick.
@@ -77,7 +79,9 @@ impl Message for ArenaMessage {
     fn category(&self) -> Category {
         match self {
             Self::Names { .. } => Category::STRING_TABLES,
-            Self::Scoreboard { .. } | Self::Chat { .. } | Self::Beat => Category::USER_MESSAGES,
+            Self::Scoreboard { .. } | Self::Chat { .. } | Self::Radar(_) | Self::Beat => {
+                Category::USER_MESSAGES
+            }
             Self::Sound { .. } => Category::SOUNDS,
             Self::Shot { .. } | Self::Kill { .. } => Category::EVENTS,
             Self::Hurt { .. } => Category::ENTITY_MESSAGES,
@@ -121,13 +125,37 @@ pub enum Sound {
     Pickup,
 }
 
+/// The [sectors](crate::map::sector) that players are in.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Radar {
+    /// The width of each on the wire, which is `sv_radar_bits`.
+    pub width: u8,
+    /// One for each player.
+    pub sectors: Vec<u8>,
+}
+
+impl Wire for Radar {
+    fn wire<S: Stream>(&mut self, stream: &mut S) -> Result<(), WireError> {
+        stream.ranged(label!(Overhead, "width"), &mut self.width, 1..=32)?;
+        let mut length = self.sectors.len().try_into().unwrap_or(u8::MAX);
+        stream.ranged(label!(Overhead, "length"), &mut length, 0..=MAX_ROWS as u8)?;
+        self.sectors.resize(length.into(), 0);
+        let width = self.width.into();
+        self.sectors.iter_mut().try_for_each(|sector| stream.bits(label!("sector"), sector, width))
+    }
+
+    fn wire_as<S: Stream>(&mut self, _: &Label, stream: &mut S) -> Result<(), WireError> {
+        self.wire(stream)
+    }
+}
+
 /// Bytes that are accounted for as one field.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Voice(pub Vec<u8>);
 
 impl Wire for Voice {
     fn wire<S: Stream>(&mut self, stream: &mut S) -> Result<(), WireError> {
-        stream.bytes(tickscope::label!("samples"), &mut self.0, 4_000)
+        stream.bytes(label!("samples"), &mut self.0, 4_000)
     }
 
     fn wire_as<S: Stream>(&mut self, _: &Label, stream: &mut S) -> Result<(), WireError> {

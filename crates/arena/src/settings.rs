@@ -12,6 +12,13 @@ pub const TICK: Setting = Setting::number(
     1.0..=250.0,
     "Length of a tick, in milliseconds; fixed once the server runs",
 );
+/// `sv_radar_bits`.
+pub const RADAR_BITS: Setting = Setting::integer(
+    "sv_radar_bits",
+    8,
+    6..=32,
+    "Width of the radar's field `sector`, which needs 6 bits",
+);
 /// `fps_max`.
 pub const FPS: Setting =
     Setting::number("fps_max", 60.0, 1.0..=1_000.0, "Frames a second of a client with no window");
@@ -47,7 +54,7 @@ pub const RELIABLE_STATE: Setting = Setting::flag(
 
 /// The arena's own settings.
 pub const OWN: &[Setting] =
-    &[BOTS, TICK, FPS, LINK, SPEED_ERROR, VOICE_BYTES, VOICE_SHARE, RELIABLE_STATE];
+    &[BOTS, TICK, RADAR_BITS, FPS, LINK, SPEED_ERROR, VOICE_BYTES, VOICE_SHARE, RELIABLE_STATE];
 
 /// Every setting that the arena obeys: the rules of time, the kit's, and its own.
 pub const ALL: [&[Setting]; 3] =

@@ -6,7 +6,7 @@ use tickscope::Micros;
 use tickscope::model::text::printable;
 use tickscope_netcode::EntityId;
 
-use crate::map::Point;
+use crate::map::{self, Point};
 use crate::{ArenaMessage, Pickup, Player, Rocket, Score};
 
 const TRACER_LIFE: Micros = Micros::from_millis(200);
@@ -25,6 +25,8 @@ pub struct Scene<'a> {
     pub pickups: Vec<Pickup>,
     /// The last rifle shots.
     pub tracers: Vec<Tracer>,
+    /// Roughly where the players are, also those out of view.
+    pub radar: Vec<Point>,
     /// The best players, best first.
     pub standings: Vec<Standing<'a>>,
     /// The last lines of chat and of kills, oldest first.
@@ -71,6 +73,7 @@ pub struct Tracer {
 pub struct News {
     names: HashMap<u16, String>,
     scores: Vec<Score>,
+    sectors: Vec<u8>,
     feed: VecDeque<String>,
     tracers: VecDeque<(Micros, Tracer)>,
 }
@@ -89,6 +92,7 @@ impl News {
                 return self.names.extend(rows);
             }
             ArenaMessage::Scoreboard { rows } => return self.scores = rows,
+            ArenaMessage::Radar(radar) => return self.sectors = radar.sectors,
             ArenaMessage::Shot { player, from, to, hit } => {
                 return self.tracers.push_back((now, Tracer { player, from, to, hit, age: 0.0 }));
             }
@@ -116,6 +120,7 @@ impl News {
         let standing = |&score: &Score| Standing { name: self.name(score.player), score };
         Scene {
             tracers: self.tracers.iter().map(|&(_, tracer)| tracer).collect(),
+            radar: self.sectors.iter().copied().map(map::sector_centre).collect(),
             standings: self.scores.iter().map(standing).collect(),
             feed: self.feed.iter().map(String::as_str).collect(),
             ..Scene::default()

@@ -13,12 +13,13 @@ use tickscope_netcode::{
 use crate::brain::Brain;
 use crate::map::{self, Point};
 use crate::messages::MAX_ROWS;
-use crate::{ArenaMessage, Command, Name, Pickup, Player, Rocket, Score, Voice, settings};
+use crate::{ArenaMessage, Command, Name, Pickup, Player, Radar, Rocket, Score, Voice, settings};
 
 /// Players and rockets further away than this are not sent, nor are shots.
 const VIEW_DISTANCE: f32 = 900.0;
 const SCOREBOARD_INTERVAL: Micros = Micros::from_secs(2);
 const SCOREBOARD_ROWS: usize = 16;
+const RADAR_INTERVAL: Micros = Micros::from_millis(125);
 const PICKUPS: i32 = 24;
 
 /// The arena's server, with no socket and no clock.
@@ -35,6 +36,8 @@ pub struct ArenaServer {
     /// By entity index, the places of all that only those nearby are sent.
     places: Vec<Option<Point>>,
     next_scoreboard: Micros,
+    next_radar: Micros,
+    radar_bits: u8,
     bots: usize,
     voice: (usize, f64),
     reliable_state: bool,
@@ -97,6 +100,8 @@ impl ArenaServer {
             pickups: Vec::new(),
             places: vec![None; MAX_ENTITIES],
             next_scoreboard: SCOREBOARD_INTERVAL,
+            next_radar: RADAR_INTERVAL,
+            radar_bits: 0,
             bots: 0,
             voice: (0, 0.0),
             reliable_state: false,
@@ -110,6 +115,7 @@ impl ArenaServer {
     pub fn configure(&mut self, now: Micros, table: &Settings) {
         self.net.configure(now, table);
         self.bots = table.number(&settings::BOTS) as usize;
+        self.radar_bits = table.number(&settings::RADAR_BITS) as u8;
         let voice_bytes = table.number(&settings::VOICE_BYTES) as usize;
         self.voice = (voice_bytes, table.number(&settings::VOICE_SHARE));
         self.reliable_state = table.flag(&settings::RELIABLE_STATE);
@@ -153,6 +159,7 @@ impl ArenaServer {
                 self.places[usize::from(fighter.id.index)] = Some(fighter.player.position);
             }
             self.send_scoreboard();
+            self.send_radar();
             if self.reliable_state {
                 self.tell_all(&ArenaMessage::Beat);
             }
@@ -291,6 +298,16 @@ impl ArenaServer {
             rows.sort_by_key(|score| (std::cmp::Reverse(score.kills), score.deaths));
             rows.truncate(SCOREBOARD_ROWS);
             self.tell_all(&ArenaMessage::Scoreboard { rows });
+        }
+    }
+
+    fn send_radar(&mut self) {
+        if self.time >= self.next_radar {
+            self.next_radar += RADAR_INTERVAL;
+            let places = self.fighters.iter().take(MAX_ROWS).map(|one| one.player.position);
+            let radar =
+                Radar { width: self.radar_bits, sectors: places.map(map::sector).collect() };
+            self.tell_near([0.0; 2], f32::INFINITY, &ArenaMessage::Radar(radar));
         }
     }
 

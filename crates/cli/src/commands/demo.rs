@@ -1,11 +1,158 @@
 //! `tickscope demo`.
 
-use anyhow::{Result, bail};
+mod report;
+mod screen;
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+use anyhow::{Context, Result};
+use tickscope::{Micros, Scope, ScopeBuilder};
+use tickscope_arena::{settings, udp};
+use tickscope_linksim::Conditions;
+use tickscope_model::settings::Settings;
+
+use crate::output;
+use screen::Screen;
+
+/// A link that shows in every view, and is still fit to play on.
+const MILDLY_BAD_LINK: &str = "delay=30ms,jitter=5ms,loss=3%";
+/// The link for trying settings, on which all trouble is theirs.
+const CLEAN_LINK: &str = "delay=30ms";
 
 /// Play the arena over loopback UDP, and record it
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES, after_long_help = long_help())]
+pub struct Args {
+    /// Draw no live graph, as when the output is piped
+    #[arg(long)]
+    headless: bool,
+    /// How long to play
+    #[arg(long, value_name = "N", default_value = "10", value_parser = duration)]
+    seconds: Micros,
+    /// The folder for the captures and the packet dumps
+    #[arg(long, value_name = "DIR", default_value = "tickscope-demo")]
+    out: PathBuf,
+    /// Bots on the server, as `--set bots=N`
+    #[arg(long, value_name = "N")]
+    bots: Option<u32>,
+    /// The link's faults, or `none` [default: mildly bad; with --set, only delay]
+    #[arg(long, value_name = "FAULTS")]
+    link: Option<Conditions>,
+    /// Give a setting to both ends; `--help` lists them
+    #[arg(long, value_name = "NAME=VALUE")]
+    set: Vec<String>,
+    /// Seeds the bots, the scripted player and the link
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    seed: u64,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`demo` is not built yet")
+const EXAMPLES: &str = "\
+Examples:
+  tickscope demo                               Ten seconds on a mildly bad link
+  tickscope demo --link loss=10%,delay=40ms    Loss, and inputs that survive it
+  tickscope demo --set rate=3500 --set cl_updaterate=66 --bots 24    Choke
+  tickscope demo --seconds 300                 Then type `:link loss=20%` or `:rate 3500`";
+
+fn long_help() -> String {
+    let settings = settings::ALL.concat();
+    let rows =
+        settings.iter().map(|it| format!("  {} = {}\n      {}\n", it.name, it.default, it.help));
+    let settings: String = rows.collect();
+    format!("{EXAMPLES}\n\nFaults:\n{}\n\nSettings:\n{settings}", Conditions::help())
+}
+
+fn duration(text: &str) -> Result<Micros, String> {
+    let duration = crate::input::seconds(text)?;
+    if duration > Micros::ZERO { Ok(duration) } else { Err("it must be above zero".to_owned()) }
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let (table, assignments) = args.settings()?;
+    let failed = || format!("cannot write to {}", args.out.display());
+    fs::create_dir_all(&args.out).with_context(failed)?;
+    tempfile::tempfile_in(&args.out).with_context(failed)?;
+
+    let mut screen = (!args.headless && io::stdout().is_terminal()).then(Screen::new);
+    let mut ends = ["server", "client"].map(|end| args.scope(end, &assignments));
+    if let Some(screen) = &screen {
+        ends = screen.attach(ends);
+    }
+    let [server, client] = ends.map(ScopeBuilder::build);
+    let (server, client) = (server?, client?);
+
+    let (seconds, link) = (args.seconds.as_secs_f64(), table.text(&settings::LINK).to_owned());
+    let _ = writeln!(
+        io::stderr(),
+        "Playing the arena for {seconds} s over loopback UDP, link {link}\n"
+    );
+    let quit = AtomicBool::new(false);
+    let (played, shown) = thread::scope(|threads| {
+        let game = threads.spawn(|| {
+            udp::play_loopback(&server, &client, args.seed, args.seconds, |_| {
+                if quit.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            })
+        });
+        let shown = screen.as_mut().map_or(Ok(()), |screen| {
+            let shown =
+                screen.show(&table, [&server, &client], args.seconds, || game.is_finished());
+            quit.store(true, Relaxed);
+            shown
+        });
+        (game.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), shown)
+    });
+    let finished = [client.finish(), server.finish()];
+    screen.into_iter().try_for_each(Screen::leave)?;
+    shown.context("cannot use the terminal")?;
+    if let Some(why) = played.context("cannot play over loopback UDP")? {
+        output::warn(format_args!("the connection ended early: {why}"));
+    }
+    finished.into_iter().try_for_each(|end| end.with_context(failed))?;
+    report::print(&args.capture("client"), &args.capture("server"), &args.out)
+}
+
+/// A setting's name and value.
+type Assignment = (&'static str, String);
+
+impl Args {
+    /// The settings as the flags leave them, and what the flags assigned, each checked.
+    fn settings(&self) -> Result<(Settings, Vec<Assignment>)> {
+        let mut table = settings::register(Scope::builder()).manual()?.0.settings();
+        table.register(tickscope_graph::settings::ALL);
+        table.set(tickscope_graph::settings::LEVEL.name, "4")?;
+        let usual = if self.set.is_empty() { MILDLY_BAD_LINK } else { CLEAN_LINK };
+        let link = self.link.map_or_else(|| usual.to_owned(), |link| link.to_string());
+        let flags = [Some(format!("link={link}")), self.bots.map(|bots| format!("bots={bots}"))];
+        let mut assignments = Vec::new();
+        for assignment in flags.iter().flatten().chain(&self.set) {
+            let applied = table.assign(assignment)?;
+            if applied.clamped {
+                output::warn(&applied);
+            }
+            assignments.push((applied.setting.name, applied.value.to_string()));
+        }
+        table.text(&settings::LINK).parse::<Conditions>().context("the setting `link`")?;
+        Ok((table, assignments))
+    }
+
+    fn capture(&self, end: &str) -> PathBuf {
+        self.out.join(format!("{end}.tickscope"))
+    }
+
+    fn scope(&self, end: &str, assignments: &[Assignment]) -> ScopeBuilder {
+        let builder = settings::register(Scope::builder())
+            .settings(tickscope_graph::settings::ALL)
+            .environment(false)
+            .name(end)
+            .tag("game", "arena")
+            .folder(&self.out)
+            .capture(self.capture(end))
+            .payloads(true)
+            .dumps(true);
+        assignments.iter().fold(builder, |it, (name, value)| it.set(name, value))
+    }
 }

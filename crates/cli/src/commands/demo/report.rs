@@ -1,0 +1,68 @@
+//! What the demo prints at its end.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::Result;
+use tickscope_analysis::doctor::Doctor;
+use tickscope_analysis::ledger::Ledger;
+use tickscope_analysis::summary::Summary;
+use tickscope_graph::paint::terminal::Style;
+
+use crate::commands::{bits, doctor, summary};
+use crate::input::Input;
+use crate::output;
+use crate::table::Table;
+
+/// Rows of the ledger under this percentage of their direction are summed as one.
+const LEDGER_PERCENT: f64 = 12.0;
+const RULE_WIDTH: usize = 78;
+
+/// Prints what the client's capture holds, read back as any other command would.
+pub fn print(client: &Path, server: &Path, folder: &Path) -> Result<()> {
+    let mut views = (Summary::new(), (Ledger::new(), Doctor::new()));
+    Input::default().read(client, &mut views)?;
+    let (link, (ledger, findings)) = views;
+    let mut out = output::stdout();
+    heading(&mut out, "The link")?;
+    summary::write(&mut out, &link.report())?;
+    writeln!(out)?;
+    heading(&mut out, "Where the bits went")?;
+    bits::write(&mut out, &ledger.report(), LEDGER_PERCENT)?;
+    writeln!(out)?;
+    heading(&mut out, "The doctor's verdict")?;
+    doctor::write(&mut out, &findings.report())?;
+    writeln!(out)?;
+
+    heading(&mut out, "The files")?;
+    let (client, server) = (for_shell(client), for_shell(server));
+    let mut files = Table::new("<<");
+    files.row(["captures", &format!("{client}  {server}")]);
+    files.row(["packet dumps", &Path::new(&for_shell(folder)).join("*.log").to_string_lossy()]);
+    files.row(["every packet", &format!("tickscope view {client} {server}")]);
+    files.row(["every field", &format!("tickscope bits {client}")]);
+    files.write(&mut out, 0)?;
+    Ok(out.flush()?)
+}
+
+fn heading(out: &mut dyn Write, title: &str) -> io::Result<()> {
+    let rest = RULE_WIDTH - title.len() - 4;
+    match Style::of_stdout() {
+        Style::Color => writeln!(out, "── \x1b[1m{title}\x1b[0m {}", "─".repeat(rest)),
+        Style::Plain => writeln!(out, "== {title} {}", "=".repeat(rest)),
+    }
+}
+
+/// A path as it can be pasted into a command.
+fn for_shell(path: &Path) -> String {
+    let text = path.to_string_lossy();
+    let is_plain =
+        |c: char| c.is_alphanumeric() || "-_.:".contains(c) || std::path::is_separator(c);
+    if text.chars().all(is_plain) {
+        text.into_owned()
+    } else if cfg!(windows) {
+        format!("\"{text}\"")
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}
