@@ -1,8 +1,8 @@
 //! The hand-off from a game's thread to the drain: one ring of fixed-size records, and one of words
 //! for whatever varies in length. A record is pushed after its words, so they are there with it.
 
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use rtrb::{Consumer, Producer, RingBuffer};
 use tickscope_model::{
@@ -91,9 +91,19 @@ impl<'a> Tail<'a> {
     }
 }
 
+/// Makes its value `Sync`, as an engine asks of what it stores. The lock is never taken.
+struct Exclusive<T>(Mutex<T>);
+
+impl<T> Exclusive<T> {
+    #[inline]
+    fn get(&mut self) -> &mut T {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 pub(crate) struct RingWriter {
-    records: Producer<Record>,
-    words: Producer<u64>,
+    records: Exclusive<Producer<Record>>,
+    words: Exclusive<Producer<u64>>,
     /// A lower bound on the free slots, so that the drain's cache line is seldom read.
     free_records: usize,
     /// Slots that only rare records may take.
@@ -116,8 +126,8 @@ pub(crate) fn ring(bytes: usize) -> (RingWriter, RingReader) {
     let (words_in, words_out) = RingBuffer::new((bytes / 2 / size_of::<u64>()).max(256));
     let dropped = Arc::new(AtomicU64::new(0));
     let writer = RingWriter {
-        records: records_in,
-        words: words_in,
+        records: Exclusive(records_in.into()),
+        words: Exclusive(words_in.into()),
         free_records: capacity,
         reserve: capacity / 8,
         open_gap: None,
@@ -139,7 +149,7 @@ impl RingWriter {
         let reserve = if matches!(body, Body::Rare(_)) { 0 } else { self.reserve };
         // One slot more, for a gap that is waiting to be reported.
         if self.free_records < reserve + 2 {
-            self.free_records = self.records.slots();
+            self.free_records = self.records.get().slots();
         }
         let words = tail.words();
         if self.free_records < reserve + 2 || (words > 0 && !self.push_words(tail, words)) {
@@ -158,11 +168,11 @@ impl RingWriter {
     fn push_record(&mut self, record: Record) {
         self.free_records -= 1;
         // Room was checked, and only this side takes room.
-        let _ = self.records.push(record);
+        let _ = self.records.get().push(record);
     }
 
     fn push_words(&mut self, tail: Tail<'_>, count: usize) -> bool {
-        let Ok(chunk) = self.words.write_chunk_uninit(count) else { return false };
+        let Ok(chunk) = self.words.get().write_chunk_uninit(count) else { return false };
         if tail.payload.is_empty() {
             chunk.fill_from_iter(tail.categories.iter().chain(tail.marks).copied());
         } else {
