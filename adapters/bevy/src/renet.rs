@@ -1,0 +1,179 @@
+//! Transports that stand in for those of `bevy_renet::netcode`, and add packets, acks, resends and
+//! choke to the recording. They speak the same protocol, and the plugin runs them.
+//!
+//! `connection` must be the configuration that the `RenetServer` or `RenetClient` was made with.
+
+use std::io;
+use std::net::UdpSocket;
+use std::time::Duration;
+
+use bevy::prelude::*;
+use bevy_renet::netcode::{ClientAuthentication, NetcodeError, NetcodeErrorEvent, ServerConfig};
+use bevy_renet::renet::ConnectionConfig;
+use bevy_renet::{
+    RenetClient, RenetClientPlugin, RenetReceive, RenetSend, RenetServer, RenetServerPlugin,
+};
+use tickscope::model::Direction;
+use tickscope::{Marks, Role};
+use tickscope_renet::{Tap, netcode};
+
+use crate::Tickscope;
+use crate::plugin::Ending;
+use crate::recording::{Crossing, Recording};
+
+/// `bevy_renet`'s resource of this name, recorded.
+#[derive(Resource, Debug, Deref, DerefMut)]
+pub struct NetcodeServerTransport(netcode::NetcodeServerTransport);
+
+/// `bevy_renet`'s resource of this name, recorded.
+#[derive(Resource, Debug, Deref, DerefMut)]
+pub struct NetcodeClientTransport(netcode::NetcodeClientTransport);
+
+impl NetcodeServerTransport {
+    /// Begins to accept clients on `socket`.
+    pub fn new(
+        config: ServerConfig,
+        socket: UdpSocket,
+        tickscope: &Tickscope,
+        connection: &ConnectionConfig,
+    ) -> io::Result<Self> {
+        netcode::NetcodeServerTransport::new(config, socket, tap(tickscope, connection)).map(Self)
+    }
+}
+
+impl NetcodeClientTransport {
+    /// Begins to connect.
+    pub fn new(
+        current_time: Duration,
+        authentication: ClientAuthentication,
+        socket: UdpSocket,
+        tickscope: &Tickscope,
+        connection: &ConnectionConfig,
+    ) -> Result<Self, NetcodeError> {
+        let tap = tap(tickscope, connection);
+        netcode::NetcodeClientTransport::new(current_time, authentication, socket, tap).map(Self)
+    }
+}
+
+fn tap(tickscope: &Tickscope, connection: &ConnectionConfig) -> Tap {
+    let mut tap = Tap::new(tickscope.scope(), connection);
+    // The plugin records replicon's ticks and Bevy's frames.
+    tap.record_frames(false);
+    follow_clock(&mut tap, tickscope);
+    tap
+}
+
+fn follow_clock(tap: &mut Tap, tickscope: &Tickscope) {
+    if let Some(now) = tickscope.simulated() {
+        tap.set_time(now);
+    }
+}
+
+pub(crate) fn add(app: &mut App) {
+    let update = (
+        update_server
+            .after(RenetServerPlugin::update_system)
+            .before(RenetServerPlugin::emit_server_events_system),
+        update_client.after(RenetClientPlugin::update_system),
+    );
+    app.add_systems(PreUpdate, update.in_set(RenetReceive))
+        .add_systems(PostUpdate, (send_from_server, send_from_client).in_set(RenetSend))
+        .add_systems(Last, leave.in_set(Ending::Transports).run_if(on_message::<AppExit>));
+}
+
+type Server<'w> = (If<ResMut<'w, NetcodeServerTransport>>, If<ResMut<'w, RenetServer>>);
+type Client<'w> = (If<ResMut<'w, NetcodeClientTransport>>, If<ResMut<'w, RenetClient>>);
+
+fn update_server(
+    (If(mut transport), If(mut server)): Server,
+    recording: Res<Recording>,
+    time: Res<Time<Real>>,
+    mut commands: Commands,
+) {
+    if transport.is_added() {
+        name_channels(transport.tap(), &recording);
+    }
+    follow_clock(transport.tap(), &recording.clock);
+    if let Err(error) = transport.update(time.delta(), &mut server) {
+        commands.trigger(NetcodeErrorEvent(error));
+    }
+}
+
+fn update_client(
+    (If(mut transport), If(mut client)): Client,
+    recording: Res<Recording>,
+    time: Res<Time<Real>>,
+    mut commands: Commands,
+) {
+    if transport.is_added() {
+        name_channels(transport.tap(), &recording);
+    }
+    follow_clock(transport.tap(), &recording.clock);
+    if let Err(error) = transport.update(time.delta(), &mut client) {
+        commands.trigger(NetcodeErrorEvent(error));
+    }
+}
+
+fn send_from_server((If(mut transport), If(mut server)): Server) {
+    transport.send_packets(&mut server);
+}
+
+fn send_from_client((If(mut transport), If(mut client)): Client, mut commands: Commands) {
+    if let Err(error) = transport.send_packets(&mut client) {
+        commands.trigger(NetcodeErrorEvent(error));
+    }
+}
+
+fn leave(
+    server: (Option<ResMut<NetcodeServerTransport>>, Option<ResMut<RenetServer>>),
+    client: Option<ResMut<NetcodeClientTransport>>,
+) {
+    if let (Some(mut transport), Some(mut server)) = server {
+        transport.disconnect_all(&mut server);
+    }
+    if let Some(mut transport) = client {
+        transport.disconnect();
+    }
+}
+
+fn name_channels(tap: &mut Tap, recording: &Recording) {
+    for direction in Direction::BOTH {
+        for (id, channel) in (0..=u8::MAX).zip(&recording.describer.channels[direction.index()]) {
+            tap.name_channel(direction, id, &channel.name, channel.category);
+        }
+    }
+}
+
+fn tap_of(world: &mut World, role: Role) -> Option<&mut Tap> {
+    Some(match role {
+        Role::Server => world.get_resource_mut::<NetcodeServerTransport>()?.into_inner().tap(),
+        Role::Client => world.get_resource_mut::<NetcodeClientTransport>()?.into_inner().tap(),
+    })
+}
+
+#[cfg(feature = "server")]
+pub(crate) fn server_connection(world: &mut World, id: u64) -> Option<tickscope::Connection> {
+    tap_of(world, Role::Server)?.connection(id).cloned()
+}
+
+#[cfg(feature = "client")]
+pub(crate) fn client_connection(world: &mut World) -> Option<tickscope::Connection> {
+    let id = world.get_resource::<NetcodeClientTransport>()?.client_id();
+    tap_of(world, Role::Client)?.connection(id).cloned()
+}
+
+/// The transport ends its record a frame or two before replicon learns of it.
+#[cfg(feature = "client")]
+pub(crate) fn client_has_closed(transport: Option<Res<NetcodeClientTransport>>) -> bool {
+    transport.is_some_and(|transport| transport.disconnect_reason().is_some())
+}
+
+pub(crate) fn describe(world: &mut World, role: Role, crossing: Crossing<'_>, marks: &Marks) {
+    let (Some(tap), Ok(channel)) = (tap_of(world, role), u8::try_from(crossing.channel)) else {
+        return;
+    };
+    match crossing.direction == role.sends() {
+        true => tap.describe_outgoing(channel, crossing.bytes, marks),
+        false => tap.describe_incoming(channel, crossing.bytes, marks),
+    }
+}
