@@ -4,6 +4,7 @@ mod commands;
 mod input;
 mod output;
 mod table;
+mod viewer;
 
 use std::io;
 use std::process::ExitCode;

@@ -7,7 +7,7 @@ use tickscope_model::{
 
 use super::text::{Safe, Seconds, Stamp, put};
 use super::tree::Line;
-use super::{Filter, MARKER, commands, records};
+use super::{Filter, MARKER, Row, commands, outline, records};
 use crate::categories::CategoryNames;
 use crate::link::{Arrival, LinkTracker, Observation};
 use crate::messages::{LATEST_TREE, MessageTree, Messages};
@@ -110,6 +110,15 @@ impl Formatter {
             (kind, id) => record(self, id, &|this, out| this.other(out, id, kind)),
         }
         self.text = text;
+    }
+
+    /// The spans of a packet at `time`, each before its children, with the messages that have come
+    /// by now in their places. A packet with no spans gives its categories.
+    pub fn outline(&mut self, time: Micros, packet: &Packet) -> Vec<Row> {
+        match packet.spans.is_empty() {
+            true => outline::of_categories(packet, &mut self.categories),
+            false => outline::of_tree(&Line::of_packet(time, packet, &self.labels, &self.messages)),
+        }
     }
 
     pub(super) fn connections(&self) -> usize {

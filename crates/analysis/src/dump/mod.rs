@@ -4,6 +4,7 @@
 mod commands;
 mod filter;
 mod formatter;
+mod outline;
 mod records;
 mod text;
 mod tree;
@@ -12,6 +13,7 @@ use std::io::{self, Write};
 
 pub use filter::Filter;
 pub use formatter::Formatter;
+pub use outline::Row;
 use rustc_hash::FxHashSet;
 use tickscope_model::{ConnectionId, Event, EventKind, Sink};
 

@@ -19,7 +19,7 @@ pub(super) struct Line<'a> {
     pub value: Option<&'a Value>,
     /// All of it is in this packet.
     pub whole: bool,
-    remark: Option<&'static str>,
+    pub remark: Option<&'static str>,
     pub children: Vec<Line<'a>>,
     /// Its bits that no child claims, if any child has bits.
     pub unclaimed: u32,

@@ -99,6 +99,20 @@ impl Accounts {
         id as usize >= MAX_ACCOUNTS
     }
 
+    /// The bits that the account at `path` would have after [`Self::balance`].
+    pub fn bits_at(&self, path: &[String]) -> Option<i64> {
+        let child = |id: Id, name: &String| self.children.get(&(id, *self.name_ids.get(name)?));
+        let (last, above) = path.split_last()?;
+        let parent = above.iter().try_fold(ROOT, |id, name| child(id, name).copied())?;
+        let own = child(parent, last).map(|&id| self.list[id as usize].bits);
+        if last != LabelInfo::UNATTRIBUTED {
+            return own;
+        }
+        let children = self.list[parent as usize + 1..].iter().filter(|it| it.parent == parent);
+        let claimed: i64 = children.map(|child| child.bits).sum();
+        Some(self.list[parent as usize].bits - claimed + own.unwrap_or(0))
+    }
+
     /// Counts `bits` as resent in the account and in all above it.
     pub fn add_resent(&mut self, mut id: Id, bits: u32) {
         while id != ROOT {

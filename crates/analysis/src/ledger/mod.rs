@@ -98,6 +98,12 @@ impl Ledger {
         }
     }
 
+    /// The bits so far at a path of names that starts with a direction, without the cost of a report.
+    /// Ranges of messages count once their trees have come.
+    pub fn running_bits(&self, path: &[String]) -> i64 {
+        self.book.accounts.bits_at(path).unwrap_or(0)
+    }
+
     /// The book as it would be if no more messages came.
     fn settled(&self) -> Book {
         let mut book = self.book.clone();

@@ -2,6 +2,7 @@
 
 mod report;
 mod screen;
+mod watch;
 
 use std::fs;
 use std::io::{self, IsTerminal, Write};
@@ -11,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
 use anyhow::{Context, Result};
+use clap::builder::ArgPredicate::{Equals, IsPresent};
 use tickscope::{Micros, Scope, ScopeBuilder};
 use tickscope_arena::{settings, udp};
 use tickscope_linksim::Conditions;
@@ -18,6 +20,7 @@ use tickscope_model::settings::Settings;
 
 use crate::output;
 use screen::Screen;
+use watch::Watch;
 
 /// A link that shows in every view, and is still fit to play on.
 const MILDLY_BAD_LINK: &str = "delay=30ms,jitter=5ms,loss=3%";
@@ -31,8 +34,9 @@ pub struct Args {
     /// Draw no live graph, as when the output is piped
     #[arg(long)]
     headless: bool,
-    /// How long to play
+    /// How long to play; with --view or --listen, 600 unless given
     #[arg(long, value_name = "N", default_value = "10", value_parser = duration)]
+    #[arg(default_value_ifs = [("view", Equals("true".into()), "600"), ("listen", IsPresent, "600")])]
     seconds: Micros,
     /// The folder for the captures and the packet dumps
     #[arg(long, value_name = "DIR", default_value = "tickscope-demo")]
@@ -49,11 +53,14 @@ pub struct Args {
     /// Seeds the bots, the scripted player and the link
     #[arg(long, value_name = "N", default_value_t = 1)]
     seed: u64,
+    #[command(flatten)]
+    watch: Watch,
 }
 
 const EXAMPLES: &str = "\
 Examples:
   tickscope demo                               Ten seconds on a mildly bad link
+  tickscope demo --view                        In the browser debugger, as it plays
   tickscope demo --link loss=10%,delay=40ms    Loss, and inputs that survive it
   tickscope demo --set rate=3500 --set cl_updaterate=66 --bots 24    Choke
   tickscope demo --seconds 300                 Then type `:link loss=20%` or `:rate 3500`";
@@ -77,13 +84,15 @@ pub fn run(args: Args) -> Result<()> {
     fs::create_dir_all(&args.out).with_context(failed)?;
     tempfile::tempfile_in(&args.out).with_context(failed)?;
 
-    let mut screen = (!args.headless && io::stdout().is_terminal()).then(Screen::new);
-    let mut ends = ["server", "client"].map(|end| args.scope(end, &assignments));
+    let is_headless = args.headless || args.watch.view;
+    let mut screen = (!is_headless && io::stdout().is_terminal()).then(Screen::new);
+    let mut ends = args.watch.attach(["server", "client"].map(|end| args.scope(end, &assignments)));
     if let Some(screen) = &screen {
         ends = screen.attach(ends);
     }
     let [server, client] = ends.map(ScopeBuilder::build);
     let (server, client) = (server?, client?);
+    let page = args.watch.begin([&server, &client])?;
 
     let (seconds, link) = (args.seconds.as_secs_f64(), table.text(&settings::LINK).to_owned());
     let _ = writeln!(
@@ -112,7 +121,8 @@ pub fn run(args: Args) -> Result<()> {
         output::warn(format_args!("the connection ended early: {why}"));
     }
     finished.into_iter().try_for_each(|end| end.with_context(failed))?;
-    report::print(&args.capture("client"), &args.capture("server"), &args.out)
+    report::print(&args.capture("client"), &args.capture("server"), &args.out)?;
+    page.linger()
 }
 
 /// A setting's name and value.

@@ -1,8 +1,10 @@
 //! `tickscope graph`.
 
+mod connect;
 mod play;
 
 use std::io::Write;
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
@@ -14,16 +16,20 @@ use tickscope_model::{ConnectionId, Event, EventKind, Micros, Sink};
 
 use crate::input::{self, Input};
 use crate::output;
+use crate::viewer::game::{self, GameFlags};
 
 const PICTURE_SIZE: (u16, u16) = (800, 600);
 const MAX_SIDE: u16 = 16_384;
 const MAX_GRID_SIDE: u16 = 2_000;
+const SHORT_SEEK: Micros = Micros::from_secs(5);
+const LONG_SEEK: Micros = Micros::from_secs(60);
 const EXAMPLES: &str = "\
 Examples:
   tickscope graph match.dem --at 300                   In the terminal, as it stood at 5:00
   tickscope graph match.dem --at 300 -o x.png --size 1920x1080
   tickscope graph client.tickscope --set net_scale=2 --set net_graphshowmargin=1
-  tickscope graph server.tickscope --connection alice --play";
+  tickscope graph server.tickscope --connection alice --play
+  tickscope graph --connect 127.0.0.1:7007 --save seen.tickscope    A game that listens";
 
 /// The net graph, in the terminal or as a picture
 #[derive(clap::Args)]
@@ -31,7 +37,8 @@ Examples:
     after_long_help = long_help())]
 pub struct Args {
     /// The recording
-    file: PathBuf,
+    #[arg(required_unless_present = "connect")]
+    file: Option<PathBuf>,
     /// The moment to show, or to play from [default: the end, or the start]
     #[arg(long, value_name = "SECONDS", value_parser = input::seconds)]
     at: Option<Micros>,
@@ -47,6 +54,12 @@ pub struct Args {
     /// Replay the recording in the terminal: space pauses, the arrows seek, + and - set the speed
     #[arg(long, conflicts_with_all = ["output", "size"])]
     play: bool,
+    /// Watch the game that listens here: space pauses, the arrows scroll back, `:` is its console
+    #[arg(long, value_name = "ADDR", value_parser = game::address)]
+    #[arg(conflicts_with_all = ["file", "at", "output", "size", "play"])]
+    connect: Option<SocketAddr>,
+    #[command(flatten)]
+    game: GameFlags,
     #[command(flatten)]
     input: Input,
 }
@@ -81,8 +94,12 @@ pub fn display_settings(assignments: &[String]) -> Result<Settings> {
 
 pub fn run(args: Args) -> Result<()> {
     let table = display_settings(&args.set)?;
+    if let Some(address) = args.connect {
+        return connect::run(&args, address, table);
+    }
+    let file = args.file.as_deref().context("name a FILE, or a game with --connect")?;
     if args.play {
-        return play::run(&args, table);
+        return play::run(&args, file, table);
     }
     let is_other_format =
         |path: &&PathBuf| path.extension().is_some_and(|it| !it.eq_ignore_ascii_case("png"));
@@ -90,7 +107,7 @@ pub fn run(args: Args) -> Result<()> {
         bail!("{} would be a PNG picture: end it in .png", path.display());
     }
 
-    let (graph, connection) = read(&args)?;
+    let (graph, connection) = read(&args, file)?;
     let lay_out = |screen: Screen| {
         let mut list = DrawList::default();
         graph.draw(Some(connection), &Options::from_settings(&table), screen, &mut list);
@@ -103,7 +120,7 @@ pub fn run(args: Args) -> Result<()> {
         let (width, height) = args.size.unwrap_or(PICTURE_SIZE);
         let mut picture = Picture::new(width.into(), height.into(), Picture::BACKDROP);
         picture.paint(&lay_out(Screen::new(width.into(), height.into())));
-        return write_picture(&picture, path, &args.file);
+        return write_picture(&picture, path, file);
     }
 
     let (columns, rows) = args.size.unwrap_or_else(|| {
@@ -126,12 +143,12 @@ fn write_picture(picture: &Picture, path: &Path, input: &Path) -> Result<()> {
 }
 
 /// The graph as it stood at the chosen moment, and the connection to show.
-fn read(args: &Args) -> Result<(NetGraph, ConnectionId)> {
+fn read(args: &Args, path: &Path) -> Result<(NetGraph, ConnectionId)> {
     let mut until =
         Until { graph: NetGraph::default(), at: args.at.unwrap_or(Micros::MAX), next: None };
-    args.input.read(&args.file, &mut until)?;
+    args.input.read(path, &mut until)?;
     let Until { mut graph, next, .. } = until;
-    let file = input::name_of(&args.file);
+    let file = input::name_of(path);
 
     let Some(connection) = graph.busiest() else {
         match next {

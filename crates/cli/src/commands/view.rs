@@ -1,11 +1,79 @@
 //! `tickscope view`.
 
-use anyhow::{Result, bail};
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-/// The browser debugger
+use anyhow::{Result, bail, ensure};
+use tickscope_analysis::Selection;
+
+use crate::input::Input;
+use crate::output;
+use crate::viewer::game::{self, Game, GameFlags};
+use crate::viewer::http::Server;
+use crate::viewer::library::Library;
+use crate::viewer::report;
+
+/// The browser debugger, on files or on a running game
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tickscope view match.dem
+  tickscope view client.tickscope server.tickscope    Both ends of each packet
+  tickscope view before.tickscope after.tickscope     Compare two runs
+  tickscope view --connect 127.0.0.1:7007             A game that listens
+  tickscope view evening.pcap -o report.html          One page to attach to a bug report
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`view` is not built yet")
+It prints the page's address, and serves it until it is stopped. With no FILE, drop one on the page.")]
+pub struct Args {
+    /// The recordings
+    #[arg(value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Watch the game that listens here; give it twice for a client and its server
+    #[arg(long, value_name = "ADDR", value_parser = game::address)]
+    connect: Vec<SocketAddr>,
+    #[command(flatten)]
+    game: GameFlags,
+    /// Write the findings, an overview and the ledger as one offline page, and serve nothing
+    #[arg(short, long, value_name = "OUT.html", requires = "files")]
+    #[arg(conflicts_with_all = ["connect", "listen"])]
+    output: Option<PathBuf>,
+    /// Start no browser
+    #[arg(long)]
+    no_open: bool,
+    /// Where to serve the page [default: a free port on loopback]
+    #[arg(long, value_name = "ADDR", value_parser = game::address)]
+    listen: Option<SocketAddr>,
+    /// A secret that the page's address must hold. Any address but loopback needs one
+    #[arg(long, value_name = "TOKEN", env = "TICKSCOPE_PAGE_TOKEN", hide_env_values = true)]
+    page_token: Option<String>,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let files: Vec<&Path> = args.files.iter().map(PathBuf::as_path).collect();
+    if let Some(path) = &args.output {
+        let page = report::page(&Library::of_files(&files, &args.input)?.all())?;
+        return output::write_file(path, &files, |out| Ok(out.write_all(page.as_bytes())?));
+    }
+    if files.is_empty() && args.input.selection() != Selection::default() {
+        bail!("--connection, --from and --to choose a part of a FILE; for a game, use the page");
+    }
+    if let Some(path) = &args.game.save {
+        ensure!(args.connect.len() == 1, "--save keeps one game; the page can save each");
+        let target = path.canonicalize().ok();
+        let is_input = files.iter().any(|it| target.is_some() && it.canonicalize().ok() == target);
+        ensure!(!is_input, "{} is the input: write to another file", path.display());
+    }
+
+    let server = Server::bind(args.listen.unwrap_or(Server::ANY_PORT), args.page_token)?;
+    let library = Arc::new(Library::of_files(&files, &args.input)?);
+    for &address in &args.connect {
+        if let Some(trouble) = Game::attach(&library, args.game.target(address))?.status().trouble {
+            output::warn(format_args!("{address}: {trouble}; waiting for it"));
+        }
+    }
+    server.announce(!args.no_open)?;
+    server.serve(library)
 }

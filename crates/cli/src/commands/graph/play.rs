@@ -11,19 +11,17 @@ use tickscope_graph::{Feed, Overlay};
 use tickscope_model::settings::Settings;
 use tickscope_model::{Event, Micros, Sink};
 
-use super::{Args, seconds, time_of};
+use super::{Args, LONG_SEEK, SHORT_SEEK, seconds, time_of};
 use crate::{input, output};
 
 const HELP: &str = "space pause  arrows 5 s  [ ] 60 s  +- speed";
-const SHORT_SEEK: Micros = Micros::from_secs(5);
-const LONG_SEEK: Micros = Micros::from_secs(60);
 /// A silence that is longer than this is cut short.
 const LONGEST_WAIT: Micros = Micros::from_secs(10);
 
-pub fn run(args: &Args, table: Settings) -> Result<()> {
-    let name = input::name_of(&args.file);
-    let spooled = spool(&args.file).with_context(|| format!("cannot keep a copy of {name}"))?;
-    let path = spooled.as_ref().map_or(args.file.as_path(), |copy| copy.path());
+pub fn run(args: &Args, file: &Path, table: Settings) -> Result<()> {
+    let name = input::name_of(file);
+    let spooled = spool(file).with_context(|| format!("cannot keep a copy of {name}"))?;
+    let path = spooled.as_ref().map_or(file, |copy| copy.path());
     // This keeps a progress bar off the screen.
     drop(output::stdout());
 

@@ -1,0 +1,124 @@
+//! What the page asks. An answer is JSON, and an error is one line of text.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use axum::body::Body;
+use axum::extract::{Path, Query, State};
+use axum::http::{StatusCode, header};
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{MethodRouter, get, post};
+use axum::{Json, Router};
+use futures_util::{StreamExt, stream};
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
+use tickscope_model::text::{printable, truncate};
+
+use crate::viewer::game::Game;
+use crate::viewer::library::{Library, Recording};
+use crate::viewer::store::{NO_SCRATCH, Store};
+use crate::viewer::{ends, net_graph, packet, report};
+
+type Shared = State<Arc<Library>>;
+
+pub fn routes(library: Arc<Library>) -> Router {
+    let of_a_recording = Router::new()
+        .route("/timeline", ask(|_, it, query| it.timeline.picture(&it.store, &query)))
+        .route("/ledger", ask(|_, it, part| it.ledgers.of(&it.store, &part)))
+        .route("/survey", ask(|_, it, _: IgnoredAny| it.survey.answer(&it.store)))
+        .route("/log", ask(|_, it, part| it.survey.log(&it.store, &part)))
+        .route("/graph", ask(|_, it, query| net_graph::draw(&it.store, &query)))
+        .route("/packet", ask(|_, it, search| find_packet(&it.store, &search)))
+        .route("/other-end", ask(ends::other_end))
+        .route("/compare", ask(|library, it, other| it.compare(&*library.get(other)?)))
+        .route("/controls", ask(|_, it, _: IgnoredAny| game(it)?.controls()))
+        .route("/console", ask(|_, it, line: String| game(it)?.run(&line)))
+        .route("/link", ask(|_, it, faults: String| game(it)?.shape_link(&faults)))
+        .route("/capture", get(capture))
+        .route("/report", get(offline_report));
+    Router::new()
+        .route("/api/recordings", get(list).post(upload))
+        .nest("/api/recordings/{number}", of_a_recording)
+        .with_state(library)
+}
+
+struct Failure(anyhow::Error);
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self(error.into())
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        (StatusCode::UNPROCESSABLE_ENTITY, format!("{:#}", self.0)).into_response()
+    }
+}
+
+/// Runs `work` where it keeps no other request waiting.
+async fn aside<T: IntoResponse>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<Response, Failure> {
+    Ok(tokio::task::spawn_blocking(|| work().map(T::into_response)).await??)
+}
+
+/// A question about one recording.
+fn ask<Q: DeserializeOwned + Send + 'static, A: Serialize + 'static>(
+    answer: fn(&Library, &Recording, Q) -> Result<A>,
+) -> MethodRouter<Arc<Library>> {
+    post(move |State(library): Shared, Path(number): Path<usize>, Json(query): Json<Q>| {
+        aside(move || answer(&library, &*library.get(number)?, query).map(Json))
+    })
+}
+
+fn find_packet(store: &Store, search: &packet::Search) -> Result<Option<packet::Details>> {
+    let details = |address| packet::details(store, &packet::at(store, address)?);
+    packet::search(store, search)?.map(details).transpose()
+}
+
+fn game(recording: &Recording) -> Result<&Game> {
+    recording.game.as_deref().context("this is a file, not a running game")
+}
+
+async fn list(State(library): Shared) -> Result<Response, Failure> {
+    aside(move || Ok(Json(library.all().iter().map(|it| it.entry()).collect::<Vec<_>>()))).await
+}
+
+#[derive(Deserialize)]
+struct Upload {
+    name: String,
+}
+
+/// The name is only ever shown: the bytes go to a file that has none.
+async fn upload(
+    State(library): Shared,
+    Query(Upload { name }): Query<Upload>,
+    body: Body,
+) -> Result<Response, Failure> {
+    let name = printable(truncate(&name, 256)).into_owned();
+    let (mut file, mut chunks) =
+        (tempfile::tempfile().context(NO_SCRATCH)?, body.into_data_stream());
+    while let Some(chunk) = chunks.next().await {
+        file.write_all(&chunk?).context(NO_SCRATCH)?;
+    }
+    aside(move || {
+        let store = Store::adopt(file).context(name.clone())?;
+        Ok(Json(library.add(name, store, None).number))
+    })
+    .await
+}
+
+async fn capture(State(library): Shared, Path(number): Path<usize>) -> Result<Response, Failure> {
+    let pieces = stream::iter(Arc::clone(&library.get(number)?.store).copy());
+    let media_type = [(header::CONTENT_TYPE, "application/octet-stream")];
+    Ok((media_type, Body::from_stream(pieces)).into_response())
+}
+
+async fn offline_report(
+    State(library): Shared,
+    Path(number): Path<usize>,
+) -> Result<Response, Failure> {
+    aside(move || report::page(&[library.get(number)?]).map(Html)).await
+}

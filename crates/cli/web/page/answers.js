@@ -1,0 +1,208 @@
+// What the server answers, by topic. What is not known is null. Times are in seconds.
+
+/**
+ * @typedef {object} Answers
+ * @property {Picture} timeline
+ * @property {{progress: number?, report: Ledger?, types: string[][]}} ledger
+ * @property {Survey} survey
+ * @property {Log} log
+ * @property {Drawing} graph
+ * @property {Packet?} packet
+ * @property {{found: "nothing", why: string?} | OtherEnd} other-end
+ * @property {{progress: number?, report: Comparison?}} compare
+ * @property {Controls} controls
+ * @property {string} console
+ * @property {string} link
+ */
+
+/**
+ * @typedef {object} Recording
+ * @property {string} name
+ * @property {Range?} extent
+ * @property {string[]} warnings
+ * @property {{recording: number, trouble: string?, patient: boolean}?} game
+ */
+
+/** @typedef {[from: number, to: number]} Range */
+
+/**
+ * @typedef {object} Picture
+ * @property {number?} progress
+ * @property {number} start Of column 0.
+ * @property {number} step The length of a column.
+ * @property {Record<string, Columns>} series
+ * @property {string[]} happen The incidents that the recording has anywhere.
+ * @property {Record<string, string>} categories
+ * @property {Range[]} gaps
+ */
+
+/**
+ * @typedef {object} Columns Those of a series that have anything in them.
+ * @property {number[]} at
+ * @property {number[]} value
+ * @property {number[]} min
+ * @property {number[]} max
+ * @property {number[]} count
+ * @property {number} total
+ */
+
+/**
+ * @typedef {object} Account
+ * @property {string} name
+ * @property {string?} kind
+ * @property {number} bits
+ * @property {number} count
+ * @property {number?} percent
+ * @property {number?} mean_bits
+ * @property {number?} bits_per_s
+ * @property {boolean} estimated
+ * @property {Account[]} children
+ */
+
+/** @typedef {Account & {dearest_fields: (Account & {path: string[]})[]}} Ledger */
+
+/**
+ * @typedef {object} Survey
+ * @property {number?} progress
+ * @property {string?} source
+ * @property {Record<string, string>} tags
+ * @property {Connection[]} connections Worst first.
+ * @property {{findings: Finding[], not_checked: NotChecked[], connections: Examined[]}} doctor
+ */
+
+/** @typedef {{cause: string, direction: string?, needs: string}} NotChecked */
+/** @typedef {{id: number, name: string, vitals: string}} Examined */
+
+/**
+ * @typedef {object} Connection Each pair is down, then up.
+ * @property {number?} id
+ * @property {string} name
+ * @property {string?} role
+ * @property {string?} peer
+ * @property {string[]} problems
+ * @property {number?} duration_s
+ * @property {number?} rtt_ms
+ * @property {number?} rtt_p95_ms
+ * @property {Array<number?>} packets
+ * @property {Array<number?>} bytes_per_s
+ * @property {Array<number?>} loss_percent
+ * @property {number?} skipped_percent
+ * @property {number?} choke_percent
+ * @property {number?} missed_percent
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} cause
+ * @property {"problem" | "note"} severity
+ * @property {string?} connection
+ * @property {number?} connection_id
+ * @property {string?} direction
+ * @property {Range[]} spans
+ * @property {string} evidence
+ * @property {string} ruled_out
+ * @property {string} fix
+ * @property {{cause: string, evidence: string}[]} effects
+ */
+
+/**
+ * @typedef {object} Log
+ * @property {number?} progress
+ * @property {{time: number, connection: number?, kind: string, text: string}[]} lines
+ * @property {number} earlier
+ * @property {number?} forgotten_until
+ */
+
+/**
+ * @typedef {object} Drawing
+ * @property {string?} connection
+ * @property {[x: number, y: number, width: number, height: number, color: number[]][]} rects
+ * @property {[x: number, y: number, text: string, color: number[]][]} texts
+ * @property {number} advance
+ * @property {number} line_height
+ */
+
+/**
+ * @typedef {object} Packet
+ * @property {number[]} address
+ * @property {number} time
+ * @property {number?} connection
+ * @property {"down" | "up"} direction
+ * @property {number} bytes
+ * @property {number?} uncompressed_bytes
+ * @property {string?} sequence
+ * @property {number?} tick
+ * @property {Span[]} rows Each before its children.
+ * @property {number} rows_left_out
+ * @property {number[]?} payload
+ * @property {string} dump
+ */
+
+/**
+ * @typedef {object} Span
+ * @property {number} depth
+ * @property {string} name
+ * @property {string?} kind
+ * @property {string?} instance
+ * @property {string?} value
+ * @property {number?} offset
+ * @property {number} bits
+ * @property {boolean} estimated
+ * @property {string?} remark
+ */
+
+/**
+ * @typedef {object} OtherEnd
+ * @property {"end"} found
+ * @property {number} recording
+ * @property {boolean} is_sender
+ * @property {"arrived" | "lost" | "unknown"} fate
+ * @property {number?} delay_ms
+ * @property {Packet?} packet
+ * @property {Life[]} inputs
+ */
+
+/**
+ * @typedef {object} Life
+ * @property {number} tick
+ * @property {number} stream
+ * @property {boolean} is_carried
+ * @property {number?} margin
+ * @property {boolean} is_missed
+ * @property {Array<number?>} steps Sampled, sent, arrived, run, answered and seen, in milliseconds.
+ */
+
+/** @typedef {{ledger: LedgerChange[], link: LinkChange[]}} Comparison */
+
+/**
+ * @typedef {object} LedgerChange
+ * @property {string[]} path
+ * @property {"new" | "vanished" | "changed" | "same"} status
+ * @property {{bits_per_s: number}?} a
+ * @property {{bits_per_s: number}?} b
+ * @property {number} change_bits_per_s
+ * @property {number?} change_percent
+ * @property {boolean} estimated
+ */
+
+/**
+ * @typedef {object} LinkChange
+ * @property {string} figure
+ * @property {string} unit
+ * @property {number?} a
+ * @property {number?} b
+ * @property {number?} change
+ * @property {number?} change_percent
+ */
+
+/**
+ * @typedef {object} Controls
+ * @property {Setting[]} settings
+ * @property {{id: number, name: string, tier: string, dumping: boolean}[]} connections
+ * @property {Fault[]?} link
+ */
+
+/** @typedef {Record<"name" | "value" | "default" | "takes" | "help", string> & {choices: string[]}} Setting */
+/** @typedef {{name: string, example: string, help: string, values: string[]}} Fault */
+
+export {};

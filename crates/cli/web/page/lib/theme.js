@@ -1,0 +1,49 @@
+// Light and dark. The page follows the system until the user chooses.
+
+import { redraw } from "../state.js";
+import { byId, h } from "./dom.js";
+
+const PALETTE_SIZE = 10;
+const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+/** @type {Map<string, string>} */
+const resolved = new Map();
+
+export function theme() {
+  return localStorage.getItem("theme") ?? (prefersDark.matches ? "dark" : "light");
+}
+
+/**
+ * A variable of the theme, as a canvas takes it.
+ * @param {string} name
+ */
+export function color(name) {
+  let value = resolved.get(name);
+  if (!value) {
+    const probe = document.body.appendChild(h("i"));
+    probe.style.color = `var(--${name})`;
+    value = getComputedStyle(probe).color;
+    probe.remove();
+    resolved.set(name, value);
+  }
+  return value;
+}
+
+/** @param {number} index */
+export function nthColor(index) {
+  return `c${index % PALETTE_SIZE}`;
+}
+
+function apply() {
+  document.documentElement.style.colorScheme = theme();
+  resolved.clear();
+  redraw();
+}
+
+export function startTheme() {
+  prefersDark.addEventListener("change", apply);
+  byId("theme").addEventListener("click", () => {
+    localStorage.setItem("theme", theme() === "dark" ? "light" : "dark");
+    apply();
+  });
+  apply();
+}

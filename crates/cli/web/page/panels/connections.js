@@ -1,0 +1,69 @@
+// Every connection of the recording, worst first.
+
+/** @import {Connection} from "../answers.js" */
+/** @import {Column} from "../lib/table.js" */
+import { chooseConnection } from "../header.js";
+import { byId, changes, fill, h } from "../lib/dom.js";
+import { byteRate, count, duration, millis, percent } from "../lib/format.js";
+import { Order, table } from "../lib/table.js";
+import { empty, pending } from "../lib/widgets.js";
+import { survey, surveyQuery } from "../recordings.js";
+import { view } from "../state.js";
+
+const order = new Order("Problems");
+const changed = changes();
+
+/**
+ * @param {string} title
+ * @param {(connection: Connection) => number?} rank
+ * @param {(value: number?) => string} format
+ */
+function figure(title, rank, format) {
+  return { title, rank, show: (/** @type {Connection} */ it) => format(rank(it)) };
+}
+
+const FIGURES = [
+  figure("Lasted", (it) => it.duration_s, duration),
+  figure("RTT", (it) => it.rtt_ms, millis),
+  figure("RTT p95", (it) => it.rtt_p95_ms, millis),
+  figure("Loss ↓", (it) => it.loss_percent[0], percent),
+  figure("Loss ↑", (it) => it.loss_percent[1], percent),
+  figure("Skipped", (it) => it.skipped_percent, percent),
+  figure("Choke", (it) => it.choke_percent, percent),
+  figure("Missed", (it) => it.missed_percent, percent),
+  figure("Rate ↓", (it) => it.bytes_per_s[0], byteRate),
+  figure("Rate ↑", (it) => it.bytes_per_s[1], byteRate),
+  figure("Packets ↓", (it) => it.packets[0], count),
+  figure("Packets ↑", (it) => it.packets[1], count),
+];
+
+/** @param {Connection} connection */
+function name({ name, peer, role }) {
+  const about = [name, peer && `peer ${peer}`, role && `recorded at the ${role}`];
+  return h("span", { title: about.filter(Boolean).join("\n") }, name);
+}
+
+/** @param {Connection} connection */
+function problems({ problems }) {
+  const rest = problems.length > 1 ? ` +${problems.length - 1}` : "";
+  const attributes = { class: "chip bad", title: problems.join(", ") };
+  return problems.length > 0 && h("span", attributes, problems[0] + rest);
+}
+
+export function drawConnections() {
+  const [connections, panel] = [survey()?.connections, byId("connections")];
+  if (!changed(surveyQuery.answer, surveyQuery.error, order.key, view.connection)) return;
+  if (!connections) return fill(panel, pending(surveyQuery));
+  if (connections.length === 0) return fill(panel, empty("No connections"));
+
+  const badness = new Map(connections.map((it, place) => [it, -place]));
+  /** @type {Column<Connection>[]} */
+  const columns = [
+    { title: "Connection", kind: "name", show: name, rank: (it) => it.name },
+    { title: "Problems", show: problems, rank: (it) => badness.get(it) ?? null },
+    ...FIGURES.filter(({ rank }) => connections.some((it) => rank(it) !== null)),
+  ];
+  const isChosen = (/** @type {Connection} */ it) => it.id !== null && it.id === view.connection;
+  const choose = (/** @type {Connection} */ it) => chooseConnection(isChosen(it) ? null : it.id);
+  fill(panel, table(columns, order.sorted(columns, connections), { order, isChosen, choose }));
+}

@@ -1,0 +1,185 @@
+// Which tracks a picture has, and what is in each.
+
+/** @import {Columns, Picture} from "../answers.js" */
+import { nthColor } from "../lib/theme.js";
+
+/** @typedef {{label: string, color: string, columns: Columns}} Series */
+
+/**
+ * @typedef {object} Track
+ * @property {"sizes" | "cost" | "lane" | "gauge"} kind
+ * @property {string} title
+ * @property {string} unit
+ * @property {Series[]} series
+ * @property {Series[]} [layers] The parts of each packet, from the bottom up.
+ * @property {boolean} [isUp]
+ * @property {{at: number, isFloor: boolean, label: string}} [limit] Past this lies trouble.
+ */
+
+/** @typedef {[key: string, label: string, color: string]} Entry */
+
+/** @type {(name: string, label: string, color: string) => Entry[]} */
+const bothWays = (name, label, color) => [
+  [`down.${name}`, `${label} ↓`, color],
+  [`up.${name}`, `${label} ↑`, color],
+];
+
+/** @type {Entry[]} */
+const LANES = [
+  ...bothWays("Lost", "Lost", "bad"),
+  ...bothWays("Skipped", "Lost or choked", "warn"),
+  ...bothWays("Choked", "Choked", "warn"),
+  ...bothWays("Reordered", "Reordered", "c4"),
+  ...bothWays("Duplicated", "Duplicated", "c5"),
+  ["Dropped", "Dropped by the host", "bad"],
+  ["Missed", "Missed inputs", "bad"],
+  ["Correction", "Corrections", "c3"],
+  ["Note", "Notes", "quiet"],
+];
+
+/** @type {{title: string, unit: string, entries: Entry[], limit?: Track["limit"], needs?: string}[]} */
+const GAUGES = [
+  {
+    title: "Round trip",
+    unit: "ms",
+    entries: [
+      ["RttNetwork", "RTT", "c0"],
+      ["RttUpperBound", "at most", "c5"],
+      ["RttReported", "reported", "c4"],
+      ["Jitter", "jitter", "c1"],
+    ],
+    needs: "acks of the packets that this end sent, or the round trip that the stack reports",
+  },
+  {
+    title: "Packet spacing",
+    unit: "ms",
+    entries: [
+      ["down.Interval", "down", "c0"],
+      ["up.Interval", "up", "c2"],
+    ],
+  },
+  {
+    title: "Reported",
+    unit: "%",
+    entries: [
+      ["down.ReportedLoss", "loss ↓", "bad"],
+      ["up.ReportedLoss", "loss ↑", "c4"],
+      ["down.ReportedChoke", "choke", "warn"],
+    ],
+  },
+  {
+    title: "Input margin",
+    unit: "ticks",
+    entries: [["Margin", "margin", "c2"]],
+    limit: { at: 0, isFloor: true, label: "late" },
+    needs: "a server that records when each input arrives, or tells its client",
+  },
+  {
+    title: "Interpolation",
+    unit: "",
+    entries: [["Interpolation", "fraction", "c5"]],
+    limit: { at: 1, isFloor: false, label: "extrapolating" },
+    needs: "a client that records each frame with its interpolation fraction",
+  },
+  {
+    title: "Frame time",
+    unit: "ms",
+    entries: [
+      ["ClientFrame", "client", "c4"],
+      ["ServerFrame", "server", "c1"],
+      ["ServerWork", "work", "c2"],
+    ],
+    needs: "a game that records its frames or its server's ticks",
+  },
+];
+
+/**
+ * @param {Picture} picture
+ * @param {Entry[]} entries
+ * @returns {Series[]}
+ */
+function present(picture, entries) {
+  const found = entries.filter(([key]) => key in picture.series);
+  return found.map(([key, label, color]) => ({ label, color, columns: picture.series[key] }));
+}
+
+/**
+ * @param {Picture} picture
+ * @param {string} direction
+ * @param {string[][]} paths The rows of the ledger that are stacked. With none, categories are.
+ */
+function layers(picture, direction, paths) {
+  const first = paths.findIndex((path) => path[0] === direction);
+  const numbers = Object.keys(picture.series)
+    .filter((key) => key.startsWith(`${direction}.`))
+    .map((key) => Number(key.split(".")[1]))
+    .filter(Number.isInteger);
+  /** @type {(number: number) => Entry} */
+  const entry = (number) => [
+    `${direction}.${number}`,
+    paths[number]?.at(-1) ?? picture.categories[number] ?? `category ${number}`,
+    nthColor(number - Math.max(first, 0)),
+  ];
+  return present(picture, numbers.sort((a, b) => a - b).map(entry));
+}
+
+/**
+ * Each layer on a scale of its own, since one field is often a sliver of its packet.
+ * @param {Track} track
+ * @returns {Track[]}
+ */
+function costs({ layers = [], isUp }) {
+  return layers.map(({ label, color, columns }) => {
+    const value = columns.value.map(Math.abs);
+    const series = [{ label, color, columns: { ...columns, value, min: value, max: value } }];
+    return { kind: "cost", title: label, unit: "B a packet", series, isUp };
+  });
+}
+
+/**
+ * @param {Picture} picture
+ * @param {string[][]} paths
+ * @returns {Track[]}
+ */
+export function tracksOf(picture, paths) {
+  /** @type {Track[]} */
+  const sizes = ["down", "up"].map((direction) => {
+    const [stack, isUp] = [layers(picture, direction, paths), direction === "up"];
+    const color = stack.length || paths.length ? "rest" : isUp ? "c2" : "c0";
+    const series = present(picture, [[`${direction}.Bytes`, "packet", color]]);
+    const title = isUp ? "↑ Up" : "↓ Down";
+    return { kind: "sizes", title, unit: "B", series, layers: stack, isUp };
+  });
+  // That nothing was lost is worth a lane; that nothing was duplicated is not.
+  const lanes = LANES.filter(([key]) => picture.happen.includes(key) || key.endsWith(".Lost"));
+  /** @type {Track[]} */
+  const incidents = present(picture, lanes).map((it) => {
+    return { kind: "lane", title: it.label, unit: "", series: [it] };
+  });
+  /** @type {Track[]} */
+  const gauges = GAUGES.map((it) => ({
+    ...it,
+    kind: "gauge",
+    series: present(picture, it.entries),
+  }));
+  return [
+    ...sizes,
+    ...(paths.length === 1 ? sizes.flatMap(costs) : []),
+    ...incidents,
+    ...gauges,
+  ].filter((track) => track.series.length > 0);
+}
+
+/**
+ * The tracks that a picture lacks, and what each takes.
+ * @param {Picture} picture
+ */
+export function missingTracks(picture) {
+  const lacking = GAUGES.filter((it) => it.needs && present(picture, it.entries).length === 0);
+  const missing = lacking.map(({ title, needs }) => ({ title, needs }));
+  if (!Object.keys(picture.series).some((key) => /Lost|Skipped/.test(key))) {
+    const needs = "sequence numbers; for a pcap, say where they are with `--sequence`";
+    missing.unshift({ title: "Loss", needs });
+  }
+  return missing;
+}
