@@ -68,3 +68,7 @@ impl fmt::Debug for Faults {
 }
 
 impl std::error::Error for Faults {}
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/adapters.md")]
+struct Manual;

@@ -24,3 +24,7 @@ mod stream;
 pub use connection::Connection;
 pub use recording::Tap;
 pub use stream::{RecvStream, SendStream};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/quic.md")]
+struct Manual;
