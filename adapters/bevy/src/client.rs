@@ -23,9 +23,7 @@ pub(crate) fn add(app: &mut App) {
             receive.after(ClientSystems::ReceivePackets).before(ClientSystems::Receive),
         )
         .add_systems(PostUpdate, send.after(ClientSystems::Send).before(ClientSystems::SendPackets))
-        .add_systems(OnEnter(ClientState::Disconnected), close)
-        // A backend that is replaced may go straight from one connection to the next.
-        .add_systems(OnExit(ClientState::Connected), close);
+        .add_systems(OnEnter(ClientState::Disconnected), close);
     let end_frame = end_frame.in_set(Ending::Frame);
     #[cfg(feature = "renet")]
     let end_frame = end_frame.run_if(not(crate::renet::client_has_closed));
@@ -50,21 +48,29 @@ fn with_messages(
         return;
     }
     world.resource_scope(|world, mut recording: Mut<Recording>| {
-        let link = world.resource::<ServerLink>().entity;
-        let entity = link.unwrap_or_else(|| open(world, &mut recording));
+        let entity = current_link(world, &mut recording);
         world.resource_scope(|world, messages: Mut<ClientMessages>| {
             run(&messages, &mut |crossing| recording.record(world, entity, crossing));
         });
     });
 }
 
-fn open(world: &mut World, recording: &mut Recording) -> Entity {
-    let entity = world.spawn(Name::new("Connection to the server")).id();
-    world.resource_mut::<ServerLink>().entity = Some(entity);
+/// Opens it if need be.
+fn current_link(world: &mut World, recording: &mut Recording) -> Entity {
     #[cfg(feature = "renet")]
     let of_transport = crate::renet::client_connection(world);
     #[cfg(not(feature = "renet"))]
-    let of_transport = None;
+    let of_transport: Option<tickscope::Connection> = None;
+    if let Some(entity) = world.resource::<ServerLink>().entity {
+        let recorded = recording.peers.get(&entity).map(|peer| peer.connection.id());
+        // A game may put in a new transport with no change of state.
+        if of_transport.as_ref().is_none_or(|it| Some(it.id()) == recorded) {
+            return entity;
+        }
+        end_link(world, recording);
+    }
+    let entity = world.spawn(Name::new("Connection to the server")).id();
+    world.resource_mut::<ServerLink>().entity = Some(entity);
     recording.open(world, entity, of_transport, ConnectionInfo::new(Role::Client, "client"));
     entity
 }
@@ -102,9 +108,14 @@ fn end_frame(
     }
 }
 
-fn close(mut link: ResMut<ServerLink>, mut recording: ResMut<Recording>, mut commands: Commands) {
+fn close(world: &mut World) {
+    world.resource_scope(|world, mut recording: Mut<Recording>| end_link(world, &mut recording));
+}
+
+fn end_link(world: &mut World, recording: &mut Recording) {
     recording.close("disconnected", |_, role| role == Role::Client);
-    if let Some(entity) = std::mem::take(&mut *link).entity {
-        commands.entity(entity).try_despawn();
+    if let Some(entity) = std::mem::take(&mut *world.resource_mut::<ServerLink>()).entity {
+        // The game may have despawned it already.
+        let _ = world.try_despawn(entity);
     }
 }

@@ -44,3 +44,7 @@ pub use overlay::{Graphed, NetGraphRoot};
 pub use plugin::TickscopePlugin;
 pub use settings::TickscopeSettings;
 pub use tickscope::{self, Scope};
+
+#[cfg(all(doctest, feature = "renet", feature = "overlay"))]
+#[doc = include_str!("../../../docs/bevy.md")]
+struct Manual;

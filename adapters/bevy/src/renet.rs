@@ -23,11 +23,19 @@ use crate::recording::{Crossing, Recording};
 
 /// `bevy_renet`'s resource of this name, recorded.
 #[derive(Resource, Debug, Deref, DerefMut)]
-pub struct NetcodeServerTransport(netcode::NetcodeServerTransport);
+pub struct NetcodeServerTransport {
+    #[deref]
+    inner: netcode::NetcodeServerTransport,
+    channels_named: bool,
+}
 
 /// `bevy_renet`'s resource of this name, recorded.
 #[derive(Resource, Debug, Deref, DerefMut)]
-pub struct NetcodeClientTransport(netcode::NetcodeClientTransport);
+pub struct NetcodeClientTransport {
+    #[deref]
+    inner: netcode::NetcodeClientTransport,
+    channels_named: bool,
+}
 
 impl NetcodeServerTransport {
     /// Begins to accept clients on `socket`.
@@ -37,7 +45,8 @@ impl NetcodeServerTransport {
         tickscope: &Tickscope,
         connection: &ConnectionConfig,
     ) -> io::Result<Self> {
-        netcode::NetcodeServerTransport::new(config, socket, tap(tickscope, connection)).map(Self)
+        netcode::NetcodeServerTransport::new(config, socket, tap(tickscope, connection))
+            .map(|inner| Self { inner, channels_named: false })
     }
 }
 
@@ -51,7 +60,8 @@ impl NetcodeClientTransport {
         connection: &ConnectionConfig,
     ) -> Result<Self, NetcodeError> {
         let tap = tap(tickscope, connection);
-        netcode::NetcodeClientTransport::new(current_time, authentication, socket, tap).map(Self)
+        netcode::NetcodeClientTransport::new(current_time, authentication, socket, tap)
+            .map(|inner| Self { inner, channels_named: false })
     }
 }
 
@@ -90,7 +100,7 @@ fn update_server(
     time: Res<Time<Real>>,
     mut commands: Commands,
 ) {
-    if transport.is_added() {
+    if !std::mem::replace(&mut transport.channels_named, true) {
         name_channels(transport.tap(), &recording);
     }
     follow_clock(transport.tap(), &recording.clock);
@@ -105,7 +115,7 @@ fn update_client(
     time: Res<Time<Real>>,
     mut commands: Commands,
 ) {
-    if transport.is_added() {
+    if !std::mem::replace(&mut transport.channels_named, true) {
         name_channels(transport.tap(), &recording);
     }
     follow_clock(transport.tap(), &recording.clock);
@@ -136,6 +146,7 @@ fn leave(
     }
 }
 
+/// Not in `new`: a transport may be made before the game has registered its messages.
 fn name_channels(tap: &mut Tap, recording: &Recording) {
     for direction in Direction::BOTH {
         for (id, channel) in (0..=u8::MAX).zip(&recording.describer.channels[direction.index()]) {

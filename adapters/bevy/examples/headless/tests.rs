@@ -1,9 +1,13 @@
+use bevy::prelude::{App, AppExit};
+use bevy::time::TimeUpdateStrategy;
 use tickscope::analysis::doctor::{Cause, diagnose};
 use tickscope::model::{Direction, Event, EventKind};
+use tickscope_bevy::renet::NetcodeClientTransport;
+use tickscope_bevy::{Scope, TickscopePlugin};
 use tickscope_conformance::{Count, check, ledger_node};
 use tickscope_linksim::Counts;
 
-use crate::{Options, play};
+use crate::{FRAME, Options, network, play};
 
 struct Run {
     server: Vec<Event>,
@@ -16,12 +20,8 @@ fn run(link: &str, budget: u64) -> Run {
     let link = link.parse().unwrap();
     let options = Options { link, budget, seconds: 6, out: folder.path().into() };
     let counts = play(&options).unwrap();
-    let [server, clients @ ..] = ["server", "client1", "client2", "client3"].map(|name| {
-        let mut file = std::fs::File::open(options.out.join(format!("{name}.tickscope"))).unwrap();
-        let mut events = Vec::new();
-        assert!(!tickscope::capture::read(&mut file, &mut events).unwrap().truncated);
-        events
-    });
+    let [server, clients @ ..] =
+        ["server", "client1", "client2", "client3"].map(|name| read(folder.path(), name));
 
     let sent = |it: Counts| Count { packets: Some(it.sent), bytes: it.sent_bytes };
     let delivered = |it: Counts| Count { packets: Some(it.delivered), bytes: it.delivered_bytes };
@@ -30,6 +30,13 @@ fn run(link: &str, budget: u64) -> Run {
         check(client, delivered(down), sent(up)).unwrap();
     }
     Run { server, clients }
+}
+
+fn read(folder: &std::path::Path, name: &str) -> Vec<Event> {
+    let mut file = std::fs::File::open(folder.join(format!("{name}.tickscope"))).unwrap();
+    let mut events = Vec::new();
+    assert!(!tickscope::capture::read(&mut file, &mut events).unwrap().truncated);
+    events
 }
 
 fn only(events: &[Event], name: &str) -> Vec<Event> {
@@ -69,4 +76,40 @@ fn the_doctor_names_the_one_client_whose_link_loses_packets() {
 fn the_doctor_tells_a_small_budget_from_loss() {
     let Run { server, .. } = run("delay=10ms", 230);
     assert_eq!(problems(&server), [(Cause::Choke, None, Some(Direction::Down))]);
+}
+
+#[test]
+fn a_client_that_leaves_comes_back_and_exits_is_two_whole_connections() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut apps = ["server", "client"].map(|name| {
+        let scope = Scope::builder().capture(folder.path().join(format!("{name}.tickscope")));
+        let mut app = network::headless(TickscopePlugin::new(scope).unwrap().simulated_clock());
+        app.insert_resource(TimeUpdateStrategy::ManualDuration(FRAME));
+        app
+    });
+    let run = |apps: &mut [App]| (0..40).for_each(|_| apps.iter_mut().for_each(App::update));
+    let address = network::listen(apps[0].world_mut(), 60_000).unwrap();
+    network::connect(apps[1].world_mut(), 1, address).unwrap();
+    run(&mut apps);
+    apps[1].world_mut().resource_mut::<NetcodeClientTransport>().disconnect();
+    run(&mut apps);
+    apps[1].world_mut().remove_resource::<bevy_renet::RenetClient>();
+    network::connect(apps[1].world_mut(), 2, address).unwrap();
+    run(&mut apps);
+    for app in apps.iter_mut().rev() {
+        app.world_mut().write_message(AppExit::Success);
+        app.update();
+    }
+
+    for end in ["server", "client"] {
+        for name in ["client 1", "client 2"] {
+            let mut events = only(&read(folder.path(), end), name);
+            let ships = ledger_node(&events, &["down", "mutations", "Ship+Position"]);
+            assert!(ships.is_some(), "{end}, {name}");
+            events.retain(|event| event.connection.is_some());
+            let frames = events.iter().filter(|it| matches!(it.kind, EventKind::Frame(_))).count();
+            assert_eq!(frames > 30, end == "client");
+            assert!(matches!(events.last().unwrap().kind, EventKind::Close { .. }), "{end} {name}");
+        }
+    }
 }
