@@ -7,6 +7,7 @@ pub struct Screen {
     pub(crate) height: i32,
     pub(crate) density: f32,
     pub(crate) font: Option<Font>,
+    pub(crate) least_advance: f32,
     pub(crate) is_cells: bool,
 }
 
@@ -23,6 +24,7 @@ impl Screen {
             height: height.min(Self::MAX_SIDE) as i32,
             density: 1.0,
             font: None,
+            least_advance: 0.0,
             is_cells: false,
         }
     }
@@ -38,6 +40,13 @@ impl Screen {
     #[must_use]
     pub fn with_density(self, density: f32) -> Self {
         Self { density, ..self }
+    }
+
+    /// The same screen for a renderer whose font is hard to read with characters narrower than this,
+    /// before any magnifying.
+    #[must_use]
+    pub fn with_least_advance(self, least_advance: f32) -> Self {
+        Self { least_advance, ..self }
     }
 
     /// The same screen for a renderer whose font has only one size.

@@ -80,10 +80,11 @@ impl Geometry {
                 line_height: (font.line_height + zoom - 1) / zoom,
             },
             None => {
+                let legible = FONTS.iter().find(|(_, font)| font.advance >= screen.least_advance);
+                let proportional = if options.proportional_font { screen_height } else { 0 };
+                let height = proportional.max(legible.map_or(i32::MAX, |&(least, _)| least));
                 let suits = |&&(least, font): &&(i32, Font)| {
-                    options.proportional_font
-                        && screen_height >= least
-                        && font.width(CHARACTERS) <= room
+                    height >= least && font.width(CHARACTERS) <= room
                 };
                 FONTS.iter().rfind(suits).unwrap_or(&FONTS[0]).1
             }

@@ -9,7 +9,7 @@ use crate::palette::{GREY, TEXT};
 use crate::{Line, Part};
 
 /// The margin, in ticks, at the plot's edge.
-const FULL_TICKS: f32 = 5.0;
+const FULL_TICKS: f32 = 10.0;
 
 pub(super) fn draw(scene: &Scene, canvas: &mut Canvas) {
     let &Geometry { left, margin_top, margin_reach: reach, font, .. } = canvas.geometry;
@@ -22,7 +22,9 @@ pub(super) fn draw(scene: &Scene, canvas: &mut Canvas) {
         match mark {
             InputMark::Margin(ticks) => {
                 newest.get_or_insert(ticks);
-                let height = ((ticks / FULL_TICKS).clamp(-1.0, 1.0) * reach as f32).round() as i32;
+                // Rounding away from zero keeps one tick off the line, also in a terminal.
+                let distance = (ticks.abs().min(FULL_TICKS) * reach as f32 / FULL_TICKS).ceil();
+                let height = distance.copysign(ticks) as i32;
                 let (part, color) = if ticks < 0.0 {
                     (Part::LateInput, palette.skipped)
                 } else {

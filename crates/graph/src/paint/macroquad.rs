@@ -18,7 +18,10 @@ const BASELINE: f32 = 0.25;
 pub fn screen() -> Screen {
     let density = screen_dpi_scale();
     let pixels = |points: f32| (points * density).round() as u32;
-    Screen::new(pixels(screen_width()), pixels(screen_height())).with_density(density)
+    // Its font is drawn for a size of 16. Any smaller, and 0 looks like 8.
+    Screen::new(pixels(screen_width()), pixels(screen_height()))
+        .with_density(density)
+        .with_least_advance(16.0 * ADVANCE)
 }
 
 /// Paints `list` over what has been drawn.

@@ -8,7 +8,7 @@ use crate::{Color, DrawList, Font, Text};
 
 const FONTS: [&MonoFont; 7] = [
     &fonts::FONT_4X6,
-    &fonts::FONT_6X10,
+    &fonts::FONT_6X12,
     &fonts::FONT_7X13_BOLD,
     &fonts::FONT_8X13_BOLD,
     &fonts::FONT_9X15_BOLD,
@@ -99,26 +99,33 @@ fn over(top: Color, beneath: Color) -> Color {
     [channel(0), channel(1), channel(2), (total / 255) as u8]
 }
 
+/// The width and the height that a character takes, and the rows of its glyph that lie above that.
+fn cell(font: &MonoFont) -> (i32, i32, i32) {
+    let (width, height) = (font.character_size.width as i32, font.character_size.height as i32);
+    // The 6x10 font has a cross for a decimal point. The 6x12 fits its room, but for accents.
+    let above = if height == 12 { 2 } else { 0 };
+    (width, height - above, above)
+}
+
 /// Gives the corner and the size of each square dot of `text`, in the bitmap font that best fills
 /// the room of a character.
 fn for_each_dot(text: &Text, room: Font, mut dot: impl FnMut(i32, i32, i32)) {
-    let cell =
-        |font: &MonoFont| (font.character_size.width as i32, font.character_size.height as i32);
     let magnified = FONTS.into_iter().map(|font| {
-        let (width, height) = cell(font);
+        let (width, height, _) = cell(font);
         (font, (room.advance as i32 / width).min(room.line_height / height).min(256))
     });
     let area = |&(font, size): &(&MonoFont, i32)| cell(font).0 * cell(font).1 * size.max(0).pow(2);
     let Some((font, size @ 1..)) = magnified.max_by_key(area) else { return };
 
-    let (width, height) = cell(font);
+    let (width, height, above) = cell(font);
+    let height = height + above;
     let glyphs_in_row = font.image.size().width as i32 / width;
     for (place, character) in text.line.as_str().chars().enumerate() {
         let glyph = font.glyph_mapping.index(character) as i32;
         let corner = Point::new(glyph % glyphs_in_row * width, glyph / glyphs_in_row * height);
         for (x, y) in (0..height).flat_map(|y| (0..width).map(move |x| (x, y))) {
             if font.image.pixel(corner + Point::new(x, y)).is_some_and(|pixel| pixel.is_on()) {
-                dot(text.x + room.width(place) + x * size, text.y + y * size, size);
+                dot(text.x + room.width(place) + x * size, text.y + (y - above) * size, size);
             }
         }
     }

@@ -91,7 +91,7 @@ fn the_margin_row_marks_late_and_missed_inputs_at_either_end() {
         let zero = list.spans(Part::MarginScale)[0].0;
         assert_eq!(
             [Part::Margin, Part::LateInput].map(|part| list.spans(part)[0].0),
-            [zero - 4, zero + 2]
+            [zero - 2, zero + 1]
         );
         assert!(list.spans(Part::Baseline)[0].0 + 29 <= list.texts(Part::MarginScale)[0].y);
     }

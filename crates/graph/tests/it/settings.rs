@@ -96,6 +96,18 @@ fn a_proportional_font_grows_with_the_screen() {
 }
 
 #[test]
+fn the_font_is_never_narrower_than_the_renderer_can_show_while_that_fits() {
+    let advance = |width, height, assignments| {
+        let screen = Screen::new(width, height).with_least_advance(7.0);
+        Link::client().draw_on(screen, assignments).font.advance
+    };
+    assert_eq!(advance(640, 480, ""), 7.0);
+    assert_eq!(advance(1920, 1080, "net_graphproportionalfont=0"), 7.0);
+    assert_eq!(advance(1920, 1080, ""), 10.0);
+    assert_eq!(advance(300, 480, ""), 6.0);
+}
+
+#[test]
 fn showinterp_hides_the_strip() {
     let strip = [Interpolation, Extrapolation, SnapshotLine, CommandSent, CommandHeld];
     assert_eq!(removed("net_graphshowinterp=0"), strip.into());

@@ -67,9 +67,15 @@ pub struct LiveTerminal {
 }
 
 impl LiveTerminal {
-    /// Takes over the terminal. `help` names the caller's own keys, on the bottom line.
-    pub fn open(mut settings: Settings, help: &str) -> io::Result<Self> {
-        settings.register(settings::ALL);
+    /// Takes over the terminal. It begins with the display settings in `table`, and leaves the others
+    /// to the caller. `help` names the caller's own keys, on the bottom line.
+    pub fn open(table: Settings, help: &str) -> io::Result<Self> {
+        let mut settings = Settings::with(settings::ALL);
+        for setting in settings::ALL {
+            settings
+                .set(setting.name, &table.value(setting).to_string())
+                .map_err(io::Error::other)?;
+        }
         let terminal = Self {
             settings,
             help: format!("q quit  1-4 level  tab next  : set  {help}"),
