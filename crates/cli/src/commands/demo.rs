@@ -63,7 +63,7 @@ Examples:
   tickscope demo --view                        In the browser debugger, as it plays
   tickscope demo --link loss=10%,delay=40ms    Loss, and inputs that survive it
   tickscope demo --set rate=3500 --set cl_updaterate=66 --bots 24    Choke
-  tickscope demo --seconds 300                 Then type `:link loss=20%` or `:rate 3500`";
+  tickscope demo --seconds 300                 Then type `:link loss=20%` or `:cl_updaterate 66`";
 
 fn long_help() -> String {
     let settings = settings::ALL.concat();

@@ -14,7 +14,7 @@ use tickscope_model::text::printable;
 
 use crate::output;
 
-const HELP: &str = "(try :link loss=20% or :rate 3500)";
+const HELP: &str = "(try :link loss=20% or :cl_updaterate 66)";
 /// The log lines that are kept until the terminal is free again. The captures have them all.
 const LOG_LINES: usize = 100;
 /// The most rows of the graph that stays above the report.
