@@ -48,6 +48,18 @@ pub struct Recorder {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MessageId(pub(crate) u64);
 
+impl MessageId {
+    /// The id as a number, to carry through another language.
+    pub const fn to_bits(self) -> u64 {
+        self.0
+    }
+
+    /// The id that [`Self::to_bits`] gave this number for.
+    pub const fn from_bits(bits: u64) -> Self {
+        Self(bits)
+    }
+}
+
 impl Recorder {
     pub(crate) fn new(scope: Scope, ring: RingWriter, number: u64) -> Self {
         Self { ring, next_message: number << 44, words: Vec::new(), text: String::new(), scope }
