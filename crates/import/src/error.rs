@@ -36,6 +36,14 @@ pub enum ImportError {
         /// What is wrong there.
         cause: String,
     },
+    /// A line of a text file is wrong.
+    #[error("line {line}: {}", printable(.cause))]
+    BadLine {
+        /// Its number, from 1.
+        line: u64,
+        /// What is wrong there.
+        cause: String,
+    },
     /// The file names too many things.
     #[error(transparent)]
     Labels(#[from] LabelsFull),

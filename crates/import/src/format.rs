@@ -6,6 +6,8 @@ use std::fmt;
 pub enum Format {
     /// A demo of the Source engine.
     SourceDemo,
+    /// A packet dump of Unity's Netcode for Entities, or one of tickscope's own.
+    UnityDump,
     /// A packet capture, as pcap or pcapng.
     Pcap,
     /// A log of QUIC connections, as JSON, JSON-SEQ or NDJSON.
@@ -48,6 +50,8 @@ impl Format {
             Some(Self::Pcap)
         } else if is_qlog(head) {
             Some(Self::Qlog)
+        } else if is_unity_dump(head) {
+            Some(Self::UnityDump)
         } else {
             None
         }
@@ -57,6 +61,7 @@ impl Format {
     pub const fn name(self) -> &'static str {
         match self {
             Self::SourceDemo => "source-demo",
+            Self::UnityDump => "unity-dump",
             Self::Pcap => "pcap",
             Self::Qlog => "qlog",
         }
@@ -68,6 +73,7 @@ impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::SourceDemo => "Source demo",
+            Self::UnityDump => "packet dump",
             Self::Pcap => "packet capture",
             Self::Qlog => "qlog",
         })
@@ -83,6 +89,25 @@ fn is_qlog(head: &[u8]) -> bool {
         && (has(&["\"qlog_", "urn:ietf:params:qlog"])
             || has(&["\"trace\"", "\"traces\""])
                 && has(&["\"vantage_point\"", "\"event_fields\"", "\"common_fields\"", ":packet_"]))
+}
+
+/// A dump may begin with custom text, so any of its markers will do, anywhere.
+fn is_unity_dump(head: &[u8]) -> bool {
+    const SIGNS: [&str; 10] = [
+        "[CSS][",
+        "[CRS][",
+        "[GSS:SJ]",
+        "[GRS-RSJ]",
+        "[SSId:",
+        "][PredictedTick:",
+        "] Protocol:",
+        "Adding chunk TypeID:",
+        "Adding chunk ID:",
+        "# tickscope dump of ",
+    ];
+    // Without its zero bytes, ASCII in UTF-16 is ASCII.
+    let text: String = head.iter().filter(|&&byte| byte != 0).map(|&it| char::from(it)).collect();
+    SIGNS.iter().any(|sign| text.contains(sign))
 }
 
 /// Whether `head` starts with `magic`, or ends inside it.

@@ -26,12 +26,14 @@ mod options;
 mod pcap;
 #[cfg(feature = "qlog")]
 mod qlog;
+#[cfg(feature = "unity-dump")]
+mod unity;
 
 use std::io::Read;
 
 pub use error::ImportError;
 pub use format::Format;
-pub use options::{BadOption, Options, SequenceField, ServerAddress};
+pub use options::{BadOption, Options, SequenceField, ServerAddress, TickRate};
 use tickscope_model::{ReadReport, Sink};
 
 /// Reads `input`, from its first byte, into `sink`. The input needs no buffer of its own.
@@ -51,6 +53,8 @@ pub fn read(
         Format::Qlog => qlog::read(input, sink),
         #[cfg(feature = "source-demo")]
         Format::SourceDemo => demo::read(input, sink),
+        #[cfg(feature = "unity-dump")]
+        Format::UnityDump => unity::read(input, options, sink),
         #[allow(unreachable_patterns)]
         _ => Err(ImportError::NotBuilt(format)),
     }

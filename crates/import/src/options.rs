@@ -14,6 +14,8 @@ pub struct Options {
     pub sequence: Option<SequenceField>,
     /// In a packet capture: the end at which it was made, where its traffic does not show it.
     pub captured_at: Option<Role>,
+    /// In a Unity dump: the game's tick rate, from which its commands get their times.
+    pub tick_rate: Option<TickRate>,
 }
 
 /// Why an option's text makes no sense.
@@ -22,6 +24,37 @@ pub struct Options {
 pub struct BadOption {
     text: String,
     expected: &'static str,
+}
+
+/// A game's ticks a second, from 1 to 1000, such as `30` or `66.67`. The default is Unity's, 60.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TickRate {
+    millihertz: u32,
+}
+
+impl TickRate {
+    /// The length of one tick.
+    pub(crate) fn seconds(self) -> f64 {
+        1e3 / f64::from(self.millihertz)
+    }
+}
+
+impl Default for TickRate {
+    fn default() -> Self {
+        Self { millihertz: 60_000 }
+    }
+}
+
+impl FromStr for TickRate {
+    type Err = BadOption;
+
+    fn from_str(text: &str) -> Result<Self, BadOption> {
+        let rate = text.to_ascii_lowercase().trim().trim_end_matches("hz").trim().parse::<f64>();
+        let rate = rate.ok().filter(|rate| (1.0..=1000.0).contains(rate));
+        let expected = "a number of ticks a second from 1 to 1000, such as 60";
+        rate.map(|rate| Self { millihertz: (rate * 1e3).round() as u32 })
+            .ok_or_else(|| BadOption { text: text.to_owned(), expected })
+    }
 }
 
 /// A server's address, its port, or both: `203.0.113.7:27960`, `[::1]:27960`, `203.0.113.7`, `27960`.

@@ -88,17 +88,19 @@ pub(super) fn whole_number(value: &Value) -> Option<u64> {
     }
 }
 
+/// An input whose size is not known is an annotation, so that the ledger leaves it out.
 fn is_input(line: &Line) -> bool {
-    line.label.kind == LabelKind::Group
+    let is_unsized = line.is_annotation() && line.label.name == "input" && line.value.is_none();
+    line.label.kind == LabelKind::Group || is_unsized
 }
 
 /// The tick of the block's newest input.
 pub(super) fn newest_tick(block: &Line) -> Option<u64> {
-    block.parts().find(|part| is_input(part))?.instance
+    block.children.iter().find(|child| is_input(child))?.instance
 }
 
 pub(super) fn write(out: &mut String, block: &Line, sent: bool) {
-    let inputs: Vec<_> = block.parts().filter(|part| is_input(part)).map(Input::new).collect();
+    let inputs: Vec<_> = block.children.iter().filter(|it| is_input(it)).map(Input::new).collect();
     let [target, index, version, kind, id, spawn, auto, ..] =
         PLACED.map(|name| Known(block.annotation(name)));
     let (marker, name) = (if sent { "CSS" } else { "CRS" }, Safe(&block.label.name));
@@ -114,7 +116,8 @@ pub(super) fn write(out: &mut String, block: &Line, sent: bool) {
         put!(out, " targeting tick {target}:\n");
         write_received(out, block, &inputs);
     }
-    for extra in block.annotations().filter(|it| !PLACED.contains(&it.label.name.as_str())) {
+    let is_placed = |line: &Line| is_input(line) || PLACED.contains(&line.label.name.as_str());
+    for extra in block.annotations().filter(|it| !is_placed(it)) {
         put!(out, "\t| {}:", Safe(&extra.label.name));
         extra.value.inspect(|value| put!(out, " {}", Shown(value, extra.label)));
         out.push('\n');

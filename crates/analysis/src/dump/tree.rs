@@ -153,7 +153,7 @@ impl<'a> Line<'a> {
         for line in self.parts() {
             indent(out);
             line.write_own(out);
-            let has_text = || line.parts().any(|input| input.annotation("text").is_some());
+            let has_text = || line.children.iter().any(|input| input.annotation("text").is_some());
             if line.is_commands() && !expand && has_text() {
                 out.push('\n');
             } else {

@@ -1,6 +1,6 @@
 //! What the user knows about a file and the file does not say.
 
-use tickscope_import::{Options, SequenceField, ServerAddress};
+use tickscope_import::{Options, SequenceField, ServerAddress, TickRate};
 use tickscope_model::Role;
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -14,11 +14,15 @@ pub struct ImportFlags {
     /// In a pcap: the end at which it was made, client or server, if the traffic does not show it
     #[arg(long, value_name = "END", value_parser = end)]
     captured_at: Option<Role>,
+    /// In a Unity dump: the ticks a second, from which commands get their times [default: 60]
+    #[arg(long, value_name = "HZ")]
+    tick_rate: Option<TickRate>,
 }
 
 impl ImportFlags {
     pub fn options(&self) -> Options {
-        Options { server: self.server, sequence: self.sequence, captured_at: self.captured_at }
+        let Self { server, sequence, captured_at, tick_rate } = *self;
+        Options { server, sequence, captured_at, tick_rate }
     }
 }
 

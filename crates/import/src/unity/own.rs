@@ -1,0 +1,261 @@
+//! Reads the text dumps that tickscope writes, whose records each begin a line with their time.
+
+use std::collections::BTreeMap;
+
+use tickscope_model::settings::names;
+use tickscope_model::{
+    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Gap, Input, InputStage, LabelsFull,
+    Level, Micros, Packet, ReadReport, Role, limits,
+};
+
+use super::inputs::Inputs;
+use super::numbering::Numbering;
+use super::outline::Outline;
+use super::output::Output;
+use super::words::{Faults, after, first_line, number, number_after};
+use super::{Dialect, commands};
+
+const HEADING: &str = "# tickscope dump of connection #";
+
+/// Reads `[1.250000] #0 `, where a record of no connection has no number.
+fn stamp(text: &str) -> Option<(Micros, Option<ConnectionId>, &str)> {
+    let text = text.strip_prefix('[')?;
+    let fraction = number::<i64>(text)?.1.strip_prefix('.')?;
+    let rest = number::<u32>(fraction)?
+        .1
+        .strip_prefix("] ")
+        .filter(|it| it.len() + 8 == fraction.len())?;
+    let time = Micros::from_secs_f64(text[..text.len() - rest.len() - 2].parse().ok()?);
+    Some(match rest.strip_prefix('#').and_then(number) {
+        Some((id, rest)) => (time, Some(ConnectionId(id)), rest.trim_start_matches(' ')),
+        None => (time, None, rest),
+    })
+}
+
+/// Whether tickscope wrote the dump that starts with `head`.
+pub(super) fn wrote(head: &str) -> bool {
+    let is_packet = |rest: &str| packet_verb(rest).is_some() || rest == "commands";
+    head.lines()
+        .any(|line| line.starts_with(HEADING) || stamp(line).is_some_and(|it| is_packet(it.2)))
+}
+
+/// The direction of the packet whose record says `text`, and the end that wrote it.
+fn packet_verb(text: &str) -> Option<(Direction, Role)> {
+    match text.split_once(':')?.0 {
+        "sent up" => Some((Direction::Up, Role::Client)),
+        "received up" => Some((Direction::Up, Role::Server)),
+        "sent down" => Some((Direction::Down, Role::Server)),
+        "received down" => Some((Direction::Down, Role::Client)),
+        _ => None,
+    }
+}
+
+struct End {
+    role: Role,
+    inputs: Inputs,
+    numbering: Numbering,
+    /// The newest tick that the server is known to have run.
+    server_tick: Option<u32>,
+    /// The stream of the newest block, since a missed input does not name its own.
+    stream: u32,
+}
+
+/// A packet's record, which waits for the records of its blocks.
+struct Waiting {
+    time: Micros,
+    id: ConnectionId,
+    packet: Packet,
+    outline: Outline,
+}
+
+pub(super) struct Own {
+    tick_seconds: f64,
+    ends: BTreeMap<ConnectionId, End>,
+    waiting: Option<Waiting>,
+}
+
+impl Own {
+    pub fn new(tick_seconds: f64) -> Self {
+        Self { tick_seconds, ends: BTreeMap::new(), waiting: None }
+    }
+
+    fn open(&mut self, time: Micros, id: ConnectionId, info: ConnectionInfo, out: &mut Output) {
+        if !self.ends.contains_key(&id) && self.ends.len() < limits::OPEN_CONNECTIONS {
+            let inputs = Inputs::new(self.tick_seconds, true);
+            self.ends.insert(
+                id,
+                End {
+                    role: info.role,
+                    inputs,
+                    numbering: Numbering::default(),
+                    server_tick: None,
+                    stream: 0,
+                },
+            );
+            out.event(time, id, EventKind::Open(info));
+        }
+    }
+
+    /// Reads `0, "alice", at the server, with 10.0.0.2:5000; time 0 is …`.
+    fn heading(text: &str) -> Option<(ConnectionId, ConnectionInfo)> {
+        let (id, rest) = number(text)?;
+        let (name, rest) = rest.strip_prefix(", \"")?.rsplit_once("\", at the ")?;
+        let role =
+            [Role::Client, Role::Server].into_iter().find(|it| rest.starts_with(it.name()))?;
+        let peer = after(rest, ", with ").and_then(|peer| peer.split("; time 0 is").next());
+        let peer = peer.map(|peer| peer.trim_end().to_owned());
+        Some((ConnectionId(id), ConnectionInfo { peer, ..ConnectionInfo::new(role, name) }))
+    }
+
+    fn flush(&mut self, out: &mut Output) -> Result<(), LabelsFull> {
+        let Some(Waiting { time, id, packet, outline }) = self.waiting.take() else {
+            return Ok(());
+        };
+        out.packet(time, id, packet, outline.tree())
+    }
+
+    fn settle(&mut self, id: ConnectionId, out: &mut Output) {
+        if let Some(end) = self.ends.get_mut(&id) {
+            let emit = &mut |time, input| out.event(time, id, EventKind::Input(input));
+            end.inputs.finish(end.server_tick, emit);
+        }
+    }
+
+    fn packet(direction: Direction, line: &str, faults: &mut Faults) -> Option<Packet> {
+        let bits = faults.size(after(line, ":")?)?;
+        let unpacked = after(line, "bytes (").and_then(number).map(|(bytes, _): (u32, _)| bytes);
+        Some(Packet {
+            uncompressed_bytes: unpacked.filter(|&bytes| bytes <= limits::PACKET_BYTES),
+            tick: number_after(line, ", tick "),
+            setup: line.contains(", setup"),
+            ..Packet::new(direction, bits / 8)
+        })
+    }
+
+    fn commands(
+        &mut self,
+        time: Micros,
+        id: ConnectionId,
+        text: &str,
+        faults: &mut Faults,
+        out: &mut Output,
+    ) {
+        let Some(role) = commands::writer(text) else {
+            return faults.add_cut("expected a [CSS] or [CRS] record");
+        };
+        let Some((block, _)) = commands::block(text, faults) else { return };
+        self.open(time, id, ConnectionInfo::new(role, role.name()), out);
+        let Some(end) = self.ends.get_mut(&id) else { return };
+        let emit = &mut |time, input| out.event(time, id, EventKind::Input(input));
+        match role {
+            Role::Client => end.inputs.sent(time, &block, emit),
+            Role::Server => end.inputs.received(time, &block, emit),
+        }
+        end.stream = block.stream;
+        match &mut self.waiting {
+            Some(waiting) if (waiting.time, waiting.id) == (time, id) => {
+                waiting.outline.add_block(text)
+            }
+            _ => {}
+        }
+    }
+
+    /// The event of a record that is neither a packet nor a block.
+    fn other(&mut self, id: Option<ConnectionId>, line: &str, body: &str) -> Option<EventKind> {
+        let (word, rest) = line.split_once([' ', ':'])?;
+        let end = id.and_then(|id| self.ends.get_mut(&id));
+        let level = Level::ALL.into_iter().find(|level| level.name() == word);
+        Some(match word {
+            "set" => {
+                let (name, value) = rest.split_once(" = ")?;
+                let seconds = value.trim().parse().ok().filter(|it| (1e-4..=10.0).contains(it));
+                if let Some(seconds) = seconds.filter(|_| name == names::TICK_INTERVAL) {
+                    self.tick_seconds = seconds;
+                    end.into_iter().for_each(|end| end.inputs.tick_seconds = seconds);
+                }
+                EventKind::Setting { name: name.to_owned(), value: value.trim_end().to_owned() }
+            }
+            "missed" => {
+                let input = Input::new(number_after(rest, "tick ")?, InputStage::Missed);
+                EventKind::Input(Input { stream: end?.stream, ..input })
+            }
+            "closed" => EventKind::Close { reason: rest.trim().to_owned() },
+            "gap" => EventKind::Gap(Gap {
+                since: Micros::from_secs_f64(after(rest, "since ")?.trim().parse().ok()?),
+                records: number(rest.trim_start()).map(|(records, _)| records),
+            }),
+            _ if word == "note" || level.is_some() => {
+                let more = body.lines().filter_map(|line| line.trim_start().strip_prefix("> "));
+                let lines: Vec<_> =
+                    [rest.trim()].into_iter().filter(|it| !it.is_empty()).chain(more).collect();
+                EventKind::Note(tickscope_model::Note { level, text: lines.join("\n") })
+            }
+            _ => return None,
+        })
+    }
+}
+
+impl Dialect for Own {
+    fn begins(text: &str, starts_line: bool) -> bool {
+        starts_line && (text.starts_with(HEADING) || stamp(text).is_some())
+    }
+
+    fn record(
+        &mut self,
+        text: &str,
+        faults: &mut Faults,
+        out: &mut Output,
+    ) -> Result<bool, LabelsFull> {
+        let Some((time, id, rest)) = stamp(text) else {
+            let heading = first_line(text).0.strip_prefix(HEADING).and_then(Self::heading);
+            return Ok(heading.map(|(id, info)| self.open(Micros::ZERO, id, info, out)).is_some());
+        };
+        let (line, body) = first_line(rest);
+        if let Some(id) = id.filter(|_| line.trim_end() == "commands") {
+            self.commands(time, id, body.trim_start(), faults, out);
+            return Ok(faults.first().is_none());
+        }
+        self.flush(out)?;
+        if let (Some(id), Some((direction, role))) = (id, packet_verb(line)) {
+            self.open(time, id, ConnectionInfo::new(role, role.name()), out);
+            let packet = Self::packet(direction, line, faults);
+            let (Some(end), Some(mut packet)) = (self.ends.get_mut(&id), packet) else {
+                faults.cut = body.is_empty();
+                return Ok(false);
+            };
+            if direction == end.role.receives() {
+                end.numbering.number(line, &mut packet);
+            } else if end.role == Role::Server {
+                end.server_tick = packet.tick.or(end.server_tick);
+            }
+            let outline = Outline::read(body, packet.content_bytes() * 8, faults);
+            self.waiting = Some(Waiting { time, id, packet, outline });
+        } else if id.is_none_or(|id| self.ends.contains_key(&id)) {
+            let Some(kind) = self.other(id, line, body) else {
+                let left_out = ["acked ", "lost ", "held ", "corrected:", "decoded "];
+                if !left_out.iter().any(|word| line.starts_with(word)) {
+                    faults.cut = body.is_empty();
+                    faults.add(line, "this is no known kind of record");
+                }
+                return Ok(false);
+            };
+            if let (Some(id), EventKind::Close { .. } | EventKind::Gap(_)) = (id, &kind) {
+                self.settle(id, out);
+            }
+            out.sink.event(&Event { time, connection: id, kind });
+        }
+        Ok(true)
+    }
+
+    fn finish(mut self, out: &mut Output, report: &mut ReadReport) {
+        if let Err(full) = self.flush(out) {
+            report.truncate(full.to_string());
+        }
+        for id in self.ends.keys().copied().collect::<Vec<_>>() {
+            self.settle(id, out);
+        }
+        report.warn(
+            "a text dump lacks the round trip, choke and outgoing loss; its capture has them",
+        );
+    }
+}
