@@ -84,8 +84,9 @@ impl Slot {
     ) -> Option<Update> {
         let (acked, count) = self.newest_acked(acks);
         let used = schema.fields.len();
-        if count > 0
-            && self.states[acked[0]].packet >= self.unchanged_since
+        // It takes two equal states to tell a client that an entity has stopped.
+        if count > 1
+            && self.states[acked[1]].packet >= self.unchanged_since
             && self.states[0].values[..used] == entity.values[..used]
         {
             return None;

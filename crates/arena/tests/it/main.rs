@@ -1,0 +1,7 @@
+//! The arena on a virtual clock.
+
+mod clocks;
+mod common;
+mod link;
+mod shots;
+mod soak;
