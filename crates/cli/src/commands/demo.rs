@@ -134,6 +134,8 @@ impl Args {
         let mut table = settings::register(Scope::builder()).manual()?.0.settings();
         table.register(tickscope_graph::settings::ALL);
         table.set(tickscope_graph::settings::LEVEL.name, "4")?;
+        // The arena's packets are small.
+        table.set(tickscope_graph::settings::BYTES_PER_PIXEL.name, "2")?;
         let usual = if self.set.is_empty() { MILDLY_BAD_LINK } else { CLEAN_LINK };
         let link = self.link.map_or_else(|| usual.to_owned(), |link| link.to_string());
         let flags = [Some(format!("link={link}")), self.bots.map(|bots| format!("bots={bots}"))];

@@ -16,6 +16,7 @@ use crate::table::Table;
 
 /// Rows of the ledger under this percentage of their direction are summed as one.
 const LEDGER_PERCENT: f64 = 12.0;
+const DEAREST_FIELDS: usize = 4;
 const RULE_WIDTH: usize = 78;
 
 /// Prints what the client's capture holds, read back as any other command would.
@@ -28,7 +29,9 @@ pub fn print(client: &Path, server: &Path, folder: &Path) -> Result<()> {
     summary::write(&mut out, &link.report())?;
     writeln!(out)?;
     heading(&mut out, "Where the bits went")?;
-    bits::write(&mut out, &ledger.report(), LEDGER_PERCENT)?;
+    let mut ledger = ledger.report();
+    ledger.dearest_fields.truncate(DEAREST_FIELDS);
+    bits::write(&mut out, &ledger, LEDGER_PERCENT)?;
     writeln!(out)?;
     heading(&mut out, "The doctor's verdict")?;
     doctor::write(&mut out, &findings.report())?;
