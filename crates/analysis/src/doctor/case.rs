@@ -2,10 +2,10 @@
 
 use tickscope_model::{ConnectionInfo, Direction, Figure, Labels, Role};
 
-use super::flow::{Basis, Delays, Flow, SilenceKind, View};
+use super::flow::{Basis, Delays, Flow, SilenceKind};
 use super::spans::{Span, Spans};
 use super::stats::{Point, between, median, quantile};
-use super::trace::{Correction, Frame, Settings, Tick, Trace, Trip};
+use super::trace::{Correction, Frame, Settings, Stream, Tick, Trace, Trip};
 use crate::link::RttKind;
 
 /// Less play than this decides nothing.
@@ -14,9 +14,24 @@ const FEWEST_RECORDS: usize = 40;
 /// A client that sends nothing for this long, by its packets alone, is loading or idle.
 const IDLE: f64 = 1.5;
 
+/// What one end recorded.
+#[derive(Clone, Copy)]
+pub(super) struct End<'a> {
+    pub role: Role,
+    pub trace: &'a Trace,
+    /// The events of no connection.
+    pub shared: &'a Trace,
+    /// A packet capture gave the events.
+    pub on_the_wire: bool,
+}
+
 pub(super) struct Case<'a> {
     pub info: &'a ConnectionInfo,
-    pub trace: &'a Trace,
+    /// The recording end, and the server if a client's recording was joined with its own.
+    pub own: End<'a>,
+    pub peer: Option<End<'a>>,
+    /// The trace of whichever end knows most of the inputs' arrival.
+    pub commands: &'a Trace,
     pub labels: &'a Labels,
     pub settings: Settings,
     pub flows: [Flow; 2],
@@ -33,24 +48,23 @@ pub(super) struct Case<'a> {
     pub corrections: &'a [Correction],
     /// The server's tick interval.
     pub tick: Option<f64>,
-    /// Times come from a game's loop, which polls, and not from the socket.
-    pub polled: bool,
-    shared: &'a Trace,
 }
 
 impl<'a> Case<'a> {
-    /// None if there is too little play. `on_the_wire` says that a packet capture gave the events.
+    /// None if there is too little play.
     pub fn new(
         info: &'a ConnectionInfo,
-        [trace, shared]: [&'a Trace; 2],
+        own: End<'a>,
+        peer: Option<End<'a>>,
         labels: &'a Labels,
-        on_the_wire: bool,
     ) -> Option<Self> {
+        let End { trace, shared, .. } = own;
         let play = play(trace)?;
         let loading = loading(trace, play);
-        let (unseen, captured_far_away) =
-            if on_the_wire { own_holes(trace) } else { Default::default() };
-        let gaps: Spans = trace.gaps.iter().chain(&shared.gaps).chain(&unseen).copied().collect();
+        let (unseen, captured_far_away) = uncaptured(own, peer);
+        let ends = || [own].into_iter().chain(peer);
+        let gaps = ends().flat_map(|end| end.trace.gaps.iter().chain(&end.shared.gaps));
+        let gaps: Spans = gaps.chain(&unseen).copied().collect();
         let mut blind: Spans = loading.iter().chain(gaps.widened(0.05, 0.05).iter()).collect();
         let flows = |blind: &Spans| {
             Direction::BOTH.map(|direction| match direction == info.role.receives() {
@@ -74,14 +88,18 @@ impl<'a> Case<'a> {
             let span = Span::new(frame.end - frame.duration, frame.end);
             in_play(span.from) && !blind.touches(span)
         };
-        let ticks = own_or_shared(&trace.ticks, &shared.ticks);
+        let server = peer.unwrap_or(own);
+        let ticks = own_or_shared(&server.trace.ticks, &server.shared.ticks);
         let ticks = between(ticks, |tick| tick.at, play.from, play.to);
-        let (own, common) = (trace.settings, shared.settings);
+        let settings = ends().flat_map(|end| [end.trace.settings, end.shared.settings]);
+        let settings = settings.fold(Settings::default(), Settings::or);
         let mut case = Self {
             info,
-            trace,
+            own,
+            peer,
+            commands: if server.trace.margins.is_empty() { trace } else { server.trace },
             labels,
-            settings: Settings { tick: own.tick.or(common.tick), ..own },
+            settings,
             flows: both,
             play,
             trips,
@@ -92,12 +110,10 @@ impl<'a> Case<'a> {
                 .collect(),
             ticks,
             corrections: own_or_shared(&trace.corrections, &shared.corrections),
-            tick: own.tick.or(common.tick).or_else(|| measured_tick(ticks)),
-            polled: !on_the_wire && trace.socket_waits.is_empty(),
+            tick: settings.tick.or_else(|| measured_tick(ticks)),
             loading,
             gaps,
             blind,
-            shared,
         };
         case.flows[info.role.sends().index()].delays = case.delays_of_sent();
         case.shows_anything().then_some(case)
@@ -106,7 +122,7 @@ impl<'a> Case<'a> {
     /// A trickle of packets without numbers is neither healthy nor ill.
     fn shows_anything(&self) -> bool {
         let by_packets = self.flows.iter().any(|flow| flow.cadence.is_some() || flow.shows_loss());
-        let by_the_game = self.frames.len() + self.trace.margins.len() + self.trace.samples.len();
+        let by_the_game = self.frames.len() + self.commands.margins.len() + self.own.trace.samples.len();
         by_packets || by_the_game + self.trips.len() >= FEWEST_RECORDS / 4
     }
 
@@ -123,8 +139,22 @@ impl<'a> Case<'a> {
         median(self.trips.iter().map(|trip| trip.network))
     }
 
+    pub fn ends(&self) -> impl Iterator<Item = End<'a>> {
+        [self.own].into_iter().chain(self.peer)
+    }
+
+    /// Whether an end was recorded, with times from a game's loop, which polls, and not from its socket.
+    pub fn polls(&self, role: Role) -> bool {
+        self.ends().any(|end| end.role == role && !end.on_the_wire && end.trace.socket_waits.is_empty())
+    }
+
+    /// What was reported to the recording end.
     pub fn samples(&self, figure: Figure) -> Vec<Point> {
-        let all = self.trace.samples.iter().chain(&self.shared.samples);
+        self.samples_at(self.own, figure)
+    }
+
+    pub fn samples_at(&self, end: End, figure: Figure) -> Vec<Point> {
+        let all = end.trace.samples.iter().chain(&end.shared.samples);
         let wanted =
             all.filter(|it| it.1 == figure && it.0 >= self.play.from && it.0 <= self.play.to);
         wanted.filter(|it| !self.blind.contains(it.0)).map(|&(at, _, value)| (at, value)).collect()
@@ -132,7 +162,7 @@ impl<'a> Case<'a> {
 
     /// The margins of inputs in ticks, as the server saw them or as it told the client.
     pub fn margins(&self) -> Vec<Point> {
-        let seen = self.trace.margins.iter().filter(|it| !self.blind.contains(it.0));
+        let seen = self.commands.margins.iter().filter(|it| !self.blind.contains(it.0));
         let seen: Vec<_> = seen.map(|&(at, margin, _)| (at, margin.into())).collect();
         if seen.is_empty() { self.samples(Figure::InputMargin) } else { seen }
     }
@@ -165,7 +195,7 @@ impl<'a> Case<'a> {
     fn delays_of_sent(&self) -> Delays {
         let (sent, received) =
             (self.flow(self.info.role.sends()), self.flow(self.info.role.receives()));
-        if sent.view == View::Arrivals || self.trips.len() < 10 {
+        if sent.view.sees_arrivals() || self.trips.len() < 10 {
             return sent.delays.clone();
         }
         if received.delays.basis != Basis::Stamps || self.rtt_kind() != Some(RttKind::Network) {
@@ -215,14 +245,20 @@ fn loading(trace: &Trace, play: Span) -> Spans {
 
 /// Where a packet capture lacks packets that its own host sent, which the network cannot have lost.
 /// If it lacks hardly any others, it was made beyond the path, and that is the second answer.
-fn own_holes(trace: &Trace) -> (Vec<Span>, bool) {
-    let [own, others] = [&trace.sent, &trace.received].map(|stream| {
-        let mut numbers: Vec<_> = stream.updates.iter().map(|it| (it.number, it.at)).collect();
+fn uncaptured(own: End, peer: Option<End>) -> (Vec<Span>, bool) {
+    let holes = |stream: &Stream, on_the_wire: bool| {
+        let updates = if on_the_wire { &stream.updates[..] } else { &[] };
+        let mut numbers: Vec<_> = updates.iter().map(|it| (it.number, it.at)).collect();
         numbers.sort_by_key(|&(number, _)| number);
         let holes = numbers.windows(2).filter(|pair| pair[1].0 - pair[0].0 > 1);
         holes.map(|pair| Span::new(pair[0].1, pair[1].1)).collect::<Vec<_>>()
-    });
-    if own.len() >= 5 && own.len() > 4 * others.len() { (Vec::new(), true) } else { (own, false) }
+    };
+    let sent = holes(&own.trace.sent, own.on_the_wire);
+    if let Some(peer) = peer {
+        return ([sent, holes(&own.trace.received, peer.on_the_wire)].concat(), false);
+    }
+    let is_far = sent.len() >= 5 && sent.len() > 4 * holes(&own.trace.received, true).len();
+    if is_far { (Vec::new(), true) } else { (sent, false) }
 }
 
 /// Loading that no handshake announced, as at a change of map: the client falls silent for seconds.

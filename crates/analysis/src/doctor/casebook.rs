@@ -19,6 +19,8 @@ const EVERYONE: f64 = 0.75;
 pub(super) struct Casebook {
     files: BTreeMap<ConnectionId, File>,
     not_checked: Vec<NotChecked>,
+    /// What the bystanders' recording cannot show, so that they are no witnesses of it.
+    unwitnessed: Vec<NotChecked>,
     pub too_short: u64,
 }
 
@@ -26,7 +28,10 @@ pub(super) struct Casebook {
 #[derive(Clone, Debug)]
 struct File {
     name: String,
-    role: Role,
+    /// The server's recording has it, beside any other players.
+    on_server: bool,
+    /// It is only there for the others to be compared with.
+    is_bystander: bool,
     play: Span,
     packets: usize,
     vitals: String,
@@ -46,21 +51,24 @@ impl Casebook {
         self.files.contains_key(&id)
     }
 
-    pub fn add(&mut self, id: ConnectionId, case: &Case, mut notebook: Notebook) {
-        for unchecked in notebook.not_checked.drain(..) {
-            let is_same = |it: &NotChecked| {
-                (it.cause, it.direction) == (unchecked.cause, unchecked.direction)
-            };
-            if !self.not_checked.iter().any(is_same) {
-                self.not_checked.push(unchecked);
-            }
-        }
+    pub fn add(&mut self, id: ConnectionId, case: &Case, notebook: Notebook) {
+        add_new(&mut self.not_checked, &notebook.not_checked);
+        self.file(id, case, notebook, false);
+    }
+
+    pub fn add_bystander(&mut self, id: ConnectionId, case: &Case, notebook: Notebook) {
+        add_new(&mut self.unwitnessed, &notebook.not_checked);
+        self.file(id, case, notebook, true);
+    }
+
+    fn file(&mut self, id: ConnectionId, case: &Case, notebook: Notebook, is_bystander: bool) {
         if self.files.len() >= MAX_CONNECTIONS && !self.knows(id) {
             self.make_room();
         }
         let file = self.files.entry(id).or_insert_with(|| File {
             name: case.info.name.clone(),
-            role: case.info.role,
+            on_server: case.ends().any(|end| end.role == Role::Server),
+            is_bystander,
             play: case.play,
             packets: 0,
             vitals: String::new(),
@@ -90,18 +98,19 @@ impl Casebook {
             findings.extend(file.findings.iter().map(|found| found.finish(id, file)));
         }
         let players: Vec<_> =
-            self.files.values().filter(|file| file.role == Role::Server).collect();
+            self.files.values().filter(|file| file.on_server).collect();
         let mut findings = self.tell_one_from_everyone(findings, &players);
+        findings.retain(|it| it.connection_id.is_none_or(|id| !self.files[&id].is_bystander));
         findings.sort_by(|a, b| {
             a.severity.cmp(&b.severity).then(b.duration().total_cmp(&a.duration()))
         });
 
-        let mut files: Vec<_> = self.files.iter().collect();
+        let mut files: Vec<_> = self.files.iter().filter(|it| !it.1.is_bystander).collect();
         files.sort_by_key(|(_, file)| Reverse(file.packets));
         let connections = files.into_iter().map(|(&id, file)| {
             let suffers = |finding: &Finding| match finding.connection_id {
                 Some(of) => of == id,
-                None => file.role == Role::Server && spans_of(finding).touches(file.play),
+                None => file.on_server && spans_of(finding).touches(file.play),
             };
             let healthy =
                 !findings.iter().any(|it| it.severity == Severity::Problem && suffers(it));
@@ -119,7 +128,7 @@ impl Casebook {
         players: &[&File],
     ) -> Vec<Finding> {
         let on_server =
-            |it: &Finding| it.connection_id.is_some_and(|id| self.files[&id].role == Role::Server);
+            |it: &Finding| it.connection_id.is_some_and(|id| self.files[&id].on_server);
         findings.sort_by_key(|it| {
             (on_server(it), it.cause, it.direction.map(Direction::index), it.severity)
         });
@@ -127,7 +136,9 @@ impl Casebook {
         let mut told = Vec::new();
         for group in findings.chunk_by(|a, b| kind(a) == kind(b)) {
             let all: Spans = group.iter().flat_map(spans).collect();
-            let present = players.iter().filter(|file| all.touches(file.play)).count();
+            let is_witnessed = !self.unwitnessed.iter().any(|it| concerns(it, &group[0]));
+            let witnesses = players.iter().filter(|file| is_witnessed || !file.is_bystander);
+            let present = witnesses.filter(|file| all.touches(file.play)).count();
             if !on_server(&group[0]) || present < 2 {
                 told.extend_from_slice(group);
             } else if is_shared(group, &all, present) {
@@ -142,6 +153,19 @@ impl Casebook {
         }
         told
     }
+}
+
+fn add_new(list: &mut Vec<NotChecked>, more: &[NotChecked]) {
+    for new in more {
+        if !list.iter().any(|it| (it.cause, it.direction) == (new.cause, new.direction)) {
+            list.push(*new);
+        }
+    }
+}
+
+fn concerns(unchecked: &NotChecked, finding: &Finding) -> bool {
+    unchecked.cause == finding.cause
+        && finding.direction.zip(unchecked.direction).is_none_or(|(a, b)| a == b)
 }
 
 fn is_shared(group: &[Finding], all: &Spans, present: usize) -> bool {
@@ -244,11 +268,7 @@ fn tidy(
             .map(|&cause| NotChecked { cause, direction: None, needs })
             .collect();
     }
-    list.retain(|it| {
-        let settles =
-            |found: &Finding| found.direction.zip(it.direction).is_none_or(|(a, b)| a == b);
-        !findings.iter().any(|found| found.cause == it.cause && settles(found))
-    });
+    list.retain(|it| !findings.iter().any(|found| concerns(it, found)));
     list.sort_by_key(|it| (it.cause, it.direction.map(Direction::index)));
     list.dedup_by(|next, kept| {
         kept.direction = kept.direction.filter(|_| next.cause != kept.cause);

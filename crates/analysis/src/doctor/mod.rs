@@ -16,32 +16,32 @@
 //! assert_eq!(causes, [Cause::Loss]);
 //! ```
 
+mod both_ends;
 mod case;
 mod casebook;
 mod cause;
 mod flow;
+mod monitor;
 mod notebook;
 mod report;
 mod rules;
 mod spans;
 mod stats;
+mod timeline;
 mod trace;
 mod vitals;
+mod ward;
 mod words;
 
-use std::collections::BTreeMap;
-
+pub use both_ends::{Chart, diagnose_both};
 pub use cause::{Cause, Who};
+pub use monitor::Monitor;
 pub use report::{Effect, Examined, Finding, NotChecked, Report, Severity};
-use tickscope_model::{
-    ConnectionId, ConnectionInfo, Event, EventKind, Labels, Micros, Sink, limits,
-};
+use tickscope_model::{ConnectionId, Event, Micros, Sink};
 
-use crate::link::{LinkTracker, Observation};
-use case::Case;
 use casebook::Casebook;
 use spans::Span;
-use trace::Trace;
+use ward::{Patient, Ward};
 
 /// A recording is examined in stretches of this length, which bounds memory.
 const STRETCH: Micros = Micros::from_secs(300);
@@ -55,23 +55,10 @@ const OVERLAP: f64 = 5.0;
 /// Examines a recording of any length, from any source.
 #[derive(Clone, Debug, Default)]
 pub struct Doctor {
-    patients: BTreeMap<ConnectionId, Box<Patient>>,
-    /// The events of no connection, such as the server's ticks.
-    shared: Trace,
-    labels: Labels,
-    on_the_wire: bool,
+    ward: Ward,
     /// When the present stretch began, and how many events it has had.
     stretch: Option<(Micros, usize)>,
     casebook: Casebook,
-}
-
-#[derive(Clone, Debug)]
-struct Patient {
-    info: ConnectionInfo,
-    link: LinkTracker,
-    trace: Trace,
-    /// It has had events since it was last examined.
-    has_news: bool,
 }
 
 /// The report on some events in memory, such as the last half minute of a game. They must include
@@ -91,31 +78,10 @@ impl Doctor {
     /// The findings so far.
     pub fn report(&self) -> Report {
         let mut casebook = self.casebook.clone();
-        for (&id, patient) in &self.patients {
-            self.discharge(id, patient, &mut casebook);
+        for (&id, patient) in &self.ward.patients {
+            discharge(&self.ward, id, patient, &mut casebook);
         }
         casebook.report()
-    }
-
-    fn examine(&self, id: ConnectionId, patient: &Patient, casebook: &mut Casebook) {
-        let traces = [&patient.trace, &self.shared];
-        let case = || Case::new(&patient.info, traces, &self.labels, self.on_the_wire);
-        if let Some(case) = patient.has_news.then(case).flatten() {
-            casebook.add(id, &case, rules::apply(&case));
-        }
-    }
-
-    fn discharge(&self, id: ConnectionId, patient: &Patient, casebook: &mut Casebook) {
-        self.examine(id, patient, casebook);
-        casebook.too_short += u64::from(!casebook.knows(id));
-    }
-
-    fn close(&mut self, id: ConnectionId) {
-        if let Some(patient) = self.patients.remove(&id) {
-            let mut casebook = std::mem::take(&mut self.casebook);
-            self.discharge(id, &patient, &mut casebook);
-            self.casebook = casebook;
-        }
     }
 
     /// Counts an event, and ends the stretch before it if that is full.
@@ -135,35 +101,26 @@ impl Doctor {
 
     #[cold]
     fn end_stretch(&mut self, kept: Span) {
-        let mut casebook = std::mem::take(&mut self.casebook);
-        for (&id, patient) in &self.patients {
-            self.examine(id, patient, &mut casebook);
+        for (&id, patient) in &self.ward.patients {
+            examine(&self.ward, id, patient, &mut self.casebook);
         }
-        self.casebook = casebook;
-        self.shared.retain(kept);
-        for patient in self.patients.values_mut() {
+        self.ward.shared.retain(kept);
+        for patient in self.ward.patients.values_mut() {
             patient.trace.retain(kept);
             patient.has_news = false;
         }
     }
+}
 
-    fn global(&mut self, event: &Event) {
-        match &event.kind {
-            EventKind::Recording(recording) => self.on_the_wire = recording.source == "pcap",
-            EventKind::Gap(_) | EventKind::Tier(_) => {
-                self.patients.values_mut().for_each(|patient| patient.observe(event));
-            }
-            _ => self.shared.add(event, Observation::Nothing),
-        }
+fn examine(ward: &Ward, id: ConnectionId, patient: &Patient, casebook: &mut Casebook) {
+    if let Some(case) = patient.has_news.then(|| ward.case(patient)).flatten() {
+        casebook.add(id, &case, rules::apply(&case));
     }
 }
 
-impl Patient {
-    #[inline]
-    fn observe(&mut self, event: &Event) {
-        self.has_news = true;
-        self.trace.add(event, self.link.observe(event));
-    }
+fn discharge(ward: &Ward, id: ConnectionId, patient: &Patient, casebook: &mut Casebook) {
+    examine(ward, id, patient, casebook);
+    casebook.too_short += u64::from(!casebook.knows(id));
 }
 
 impl Sink for Doctor {
@@ -171,28 +128,8 @@ impl Sink for Doctor {
         if !event.kind.is_definition() {
             self.keep_bounded(event.time);
         }
-        match (event.connection, &event.kind) {
-            (_, EventKind::Label(..)) => self.labels.event(event),
-            (None, _) | (_, EventKind::ServerTick(_)) => self.global(event),
-            (Some(id), EventKind::Open(info)) => {
-                if self.patients.len() > limits::OPEN_CONNECTIONS
-                    && let Some(&oldest) = self.patients.keys().next()
-                {
-                    self.close(oldest);
-                }
-                self.patients.entry(id).or_insert_with(|| {
-                    let (info, link) = (info.clone(), LinkTracker::new(info));
-                    let mut trace = Trace::default();
-                    trace.received.may_skip = info.gaps_may_be_choke;
-                    Box::new(Patient { info, link, trace, has_news: false })
-                });
-            }
-            (Some(id), EventKind::Close { .. }) => self.close(id),
-            (Some(id), _) => {
-                if let Some(patient) = self.patients.get_mut(&id) {
-                    patient.observe(event);
-                }
-            }
+        if let Some((id, patient)) = self.ward.take(event) {
+            discharge(&self.ward, id, &patient, &mut self.casebook);
         }
     }
 

@@ -22,7 +22,6 @@ pub(super) struct Update {
     pub number: i64,
     /// Of a received one: when it left, on the sender's clock. Of a sent one: when it was acked.
     pub far: Option<f64>,
-
     /// The updates that choke cost just before it.
     pub choke: Option<f32>,
     pub bytes: u32,
@@ -53,6 +52,8 @@ pub(super) struct Stream {
     pub updates: Vec<Update>,
     pub numbered: bool,
     pub may_skip: bool,
+    /// Both ends recorded it: these are the updates as they left, and `far` is when each arrived.
+    pub followed: bool,
     /// The time and size of each repeat.
     pub duplicates: Vec<Point>,
 }
@@ -100,7 +101,6 @@ pub(super) struct Frame {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Tick {
     pub at: f64,
-
     pub work: Option<f64>,
     pub batched: u16,
 }
@@ -123,6 +123,18 @@ pub(super) struct Settings {
     pub target_margin: Option<f64>,
 }
 
+impl Settings {
+    pub fn or(self, other: Self) -> Self {
+        Self {
+            tick: self.tick.or(other.tick),
+            rate: self.rate.or(other.rate),
+            update_rate: self.update_rate.or(other.update_rate),
+            lerp: self.lerp.or(other.lerp),
+            target_margin: self.target_margin.or(other.target_margin),
+        }
+    }
+}
+
 /// The recent past of a connection, or of the events that belong to none.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Trace {
@@ -141,7 +153,7 @@ pub(super) struct Trace {
     /// The time of each delivery, how long it was blocked, and its repeats.
     pub deliveries: Vec<(f64, f32, u16)>,
     /// When a budget held a whole packet or channel back.
-    pub over_budget: Vec<f64>,
+    pub over_budget: Vec<Span>,
     pub samples: Vec<(f64, Figure, f64)>,
     pub gaps: Vec<Span>,
 }
@@ -270,9 +282,9 @@ impl Trace {
                 self.deliveries.push((at, it.blocked.as_secs_f64() as f32, it.duplicates));
             }
             EventKind::NotSent(NotSent { reason: HoldReason::Budget, instance: None, .. })
-                if self.over_budget.last() != Some(&at) =>
+                if self.over_budget.last() != Some(&Span::at(at)) =>
             {
-                self.over_budget.push(at);
+                self.over_budget.push(Span::at(at));
             }
             EventKind::Sample(sample) if sample.value.is_finite() => {
                 self.samples.push((at, sample.figure, sample.value));
@@ -293,28 +305,5 @@ impl Trace {
         let may_be_zero = matches!(name, names::LERP | names::TARGET_MARGIN);
         let value = value.trim().parse::<f64>().ok();
         *setting = value.filter(|&value| value.is_finite() && (value > 0.0 || may_be_zero));
-    }
-
-    /// Keeps what happened within `kept`.
-    pub fn retain(&mut self, kept: Span) {
-        fn keep<T>(items: &mut Vec<T>, kept: Span, time: impl Fn(&T) -> f64) {
-            items.retain(|item| (kept.from..=kept.to).contains(&time(item)));
-            items.shrink_to_fit();
-        }
-        for stream in [&mut self.received, &mut self.sent] {
-            keep(&mut stream.updates, kept, |update| update.at);
-            keep(&mut stream.duplicates, kept, |point| point.0);
-        }
-        keep(&mut self.socket_waits, kept, |point| point.0);
-        keep(&mut self.trips, kept, |trip| trip.at);
-        keep(&mut self.frames, kept, |frame| frame.end);
-        keep(&mut self.ticks, kept, |tick| tick.at);
-        keep(&mut self.corrections, kept, |correction| correction.at);
-        keep(&mut self.margins, kept, |margin| margin.0);
-        keep(&mut self.inputs, kept, |input| input.0);
-        keep(&mut self.deliveries, kept, |delivery| delivery.0);
-        keep(&mut self.over_budget, kept, |&at| at);
-        keep(&mut self.samples, kept, |sample| sample.0);
-        keep(&mut self.gaps, kept, |gap| gap.to);
     }
 }

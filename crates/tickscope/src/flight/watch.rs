@@ -1,6 +1,7 @@
 //! Decides when a connection's trouble is worth a flight recording.
 
 use rustc_hash::FxHashMap;
+use tickscope_analysis::doctor::{Cause, Monitor};
 use tickscope_analysis::link::LinkTracker;
 use tickscope_model::settings::{Setting, Settings};
 use tickscope_model::{ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros};
@@ -23,6 +24,7 @@ pub(super) struct Watch {
     /// `None` while the flight recorder is off.
     limits: Option<Limits>,
     links: FxHashMap<ConnectionId, Link>,
+    doctor: Monitor,
     /// By name, since a client that keeps reconnecting has a new id each time.
     disconnects: FxHashMap<String, Micros>,
 }
@@ -53,6 +55,7 @@ impl Watch {
             on_disconnect: settings.flag(&settings::FLIGHT_DISCONNECT),
             cooldown: Micros::from_secs_f64(settings.number(&settings::FLIGHT_COOLDOWN)),
         });
+        self.doctor.switch(self.limits.is_some() && settings.flag(&settings::FLIGHT_DOCTOR));
         if self.limits.is_none() {
             self.links.values_mut().for_each(|link| link.tracker = None);
         }
@@ -60,6 +63,7 @@ impl Watch {
 
     #[inline]
     pub fn event(&mut self, event: &Event, mut trip: impl FnMut(Trip)) {
+        let diagnosis = self.doctor.observe(event);
         let reason = match (&event.kind, event.connection) {
             (EventKind::Open(info), Some(id)) => {
                 self.links.insert(id, Link::new(info.clone(), event.time));
@@ -73,7 +77,7 @@ impl Watch {
             }
             (_, Some(id)) => {
                 let Some(limits) = &self.limits else { return };
-                self.links.get_mut(&id).and_then(|link| link.observe(event, limits))
+                self.links.get_mut(&id).and_then(|link| link.observe(event, diagnosis, limits))
             }
             _ => None,
         };
@@ -98,19 +102,20 @@ impl Link {
         Self { info, tracker: None, checked: now, tripped: None }
     }
 
-    fn observe(&mut self, event: &Event, limits: &Limits) -> Option<&'static str> {
+    fn observe(&mut self, event: &Event, diagnosis: Option<Cause>, limits: &Limits) -> Option<&'static str> {
         let now = event.time;
         self.tracker
             .get_or_insert_with(|| LinkTracker::with_window(&self.info, WINDOW))
             .observe(event);
-        if (now - self.checked).abs() < CHECK_EVERY {
+        if (now - self.checked).abs() < CHECK_EVERY && diagnosis.is_none() {
             return None;
         }
         self.checked = now;
         if self.tripped.is_some_and(|then| (now - then).abs() < limits.cooldown.max(WINDOW)) {
             return None;
         }
-        self.broken_limit(now, limits).inspect(|_| self.tripped = Some(now))
+        let reason = diagnosis.map(Cause::name).or_else(|| self.broken_limit(now, limits));
+        reason.inspect(|_| self.tripped = Some(now))
     }
 
     fn broken_limit(&self, now: Micros, limits: &Limits) -> Option<&'static str> {

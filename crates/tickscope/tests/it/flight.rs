@@ -37,9 +37,14 @@ impl Game {
 
     /// Twenty packets a second each way, with `fault` on the first player's link.
     fn play(&mut self, seconds: Range<u32>, fault: Fault) {
+        self.play_from(1000 * i64::from(seconds.start), seconds, fault);
+    }
+
+    /// The same, with the first of those ticks at `start_ms`.
+    fn play_from(&mut self, start_ms: i64, seconds: Range<u32>, fault: Fault) {
         let (recorder, mut marks) = (&mut self.recorder, Marks::new());
         for tick in seconds.start * 20..seconds.end * 20 {
-            let now = ms(50 * i64::from(tick));
+            let now = ms(start_ms + 50 * i64::from(tick - seconds.start * 20));
             for (player, fault) in self.players.iter().zip([fault, Fault::None]) {
                 let noise: Vec<u8> = (0..1000).map(|_| fastrand::u8(..)).collect();
                 marks.start(player);
@@ -136,6 +141,26 @@ fn each_threshold_saves_the_troubled_connection_once_in_each_cooldown() {
         let (first, last) = packet_seconds(&events);
         assert!(first == 0.0 && (12.0..18.0).contains(&last), "{first} to {last}");
     }
+}
+
+#[test]
+fn a_diagnosis_saves_what_no_threshold_would_and_only_when_asked_to() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut game = Game::new(folder.path(), |builder| builder.set("flight_cooldown", 10));
+    // The server stands still for a second.
+    game.play(0..10, Fault::None);
+    game.play_from(11_000, 10..40, Fault::None);
+    game.scope.console("flight_on_diagnosis on").unwrap();
+    game.play_from(41_000, 40..70, Fault::None);
+    game.play_from(72_000, 70..130, Fault::None);
+    game.drain.finish().unwrap();
+    assert_eq!(reasons(folder.path()), ["server-hitch"]);
+
+    let (events, _) = read(&files(folder.path(), "")[0]);
+    let (first, last) = packet_seconds(&events);
+    assert!(first < 60.0 && (72.0..82.0).contains(&last), "{first} to {last}");
+    let report = analysis::doctor::diagnose(&events);
+    assert_eq!(report.problems().map(|it| it.cause.name()).collect::<Vec<_>>(), ["server-hitch"]);
 }
 
 #[test]

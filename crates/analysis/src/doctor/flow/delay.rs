@@ -1,6 +1,6 @@
 //! How the one-way delay changes. Only its changes mean anything, since the clocks differ.
 
-use super::{Cadence, Flow, View};
+use super::{Cadence, Flow};
 use crate::doctor::spans::{Span, Spans, runs};
 use crate::doctor::stats::{Point, between, buckets, greatest, mean, median, quantile, values};
 
@@ -44,7 +44,7 @@ pub(in crate::doctor) struct Rise {
 
 impl Delays {
     pub(super) fn of(flow: &Flow, blind: &Spans) -> Self {
-        if flow.view != View::Arrivals {
+        if !flow.view.sees_arrivals() {
             return Self::default();
         }
         let transits = flow.crossings.iter().filter_map(|it| Some((it.at, it.transit?)));

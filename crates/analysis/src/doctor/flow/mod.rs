@@ -24,6 +24,19 @@ pub(super) enum View {
     Acks,
     /// It sent them, or saw nothing at all.
     Blind,
+    /// It saw them leave at one end, and arrive at the other.
+    Journeys,
+}
+
+impl View {
+    pub fn sees_arrivals(self) -> bool {
+        matches!(self, Self::Arrivals | Self::Journeys)
+    }
+
+    /// It knows the size of each packet that was lost.
+    pub fn sees_fates(self) -> bool {
+        matches!(self, Self::Acks | Self::Journeys)
+    }
 }
 
 /// A run of numbers that never arrived.
@@ -73,6 +86,7 @@ impl Flow {
         updates.sort_by_key(|update| update.number);
         let has_fates = || updates.iter().any(|update| update.lost || update.far.is_some());
         let view = match was_received && !updates.is_empty() {
+            _ if stream.followed && has_fates() => View::Journeys,
             true => View::Arrivals,
             false if has_fates() => View::Acks,
             false => View::Blind,
@@ -111,6 +125,11 @@ impl Flow {
         let first = inside.next().map(|update| update.number);
         let last = inside.next_back().map(|update| update.number).or(first);
         first.zip(last).map_or(0.0, |(first, last)| (last - first + 1) as f64)
+    }
+
+    /// When an update reached the receiver, if that was seen.
+    pub fn arrival(&self, update: &Update) -> Option<f64> {
+        if self.view == View::Journeys { update.far } else { Some(update.at) }
     }
 
     fn find_holes(&self, blind: &Spans) -> Vec<Hole> {

@@ -1,15 +1,18 @@
 //! What the spacing of updates owes to their sizes. A sender at its rate cap waits in proportion to
 //! the packet that it has just sent. A bottleneck delays each packet in proportion to its own size.
 
+use std::ops::Range;
+
 use super::{Flow, View};
 use crate::doctor::spans::{Span, Spans};
-use crate::doctor::stats::{fit, mean, median, pieces, quantile};
+use crate::doctor::stats::{fit, mean, median, pieces, quantile, share};
 
 /// UDP and IPv4, which both caps and bottlenecks count.
 const HEADER_BYTES: f64 = 28.0;
 const WINDOW: usize = 200;
 /// Standard errors by which a correlation must stand out.
 const SURE: f64 = 4.0;
+const BY_LUCK: f64 = 1e-4;
 /// Healthy play loses a percent or two of its updates to an odd large packet.
 const LEAST_SLIP: f64 = 0.05;
 const LEAST_SLIP_IN_A_WINDOW: f64 = 0.12;
@@ -31,7 +34,6 @@ pub(in crate::doctor) struct Cap {
     /// The interval after a small packet, which is near the one that the sender wants.
     pub wanted_interval: f64,
     pub mean_interval: f64,
-    pub correlation: f64,
 }
 
 impl Cap {
@@ -51,7 +53,8 @@ impl Cap {
             });
         let steps: Vec<_> =
             steps.filter(|it| !blind.touches(Span::new(it.at - it.gap, it.at))).collect();
-        Self::within(&steps, LEAST_SLIP).or_else(|| {
+        let whole = Self::within(&steps, LEAST_SLIP).or_else(|| Self::by_exceptions(&steps));
+        whole.or_else(|| {
             let is_capped =
                 |window: &&[Step]| Self::within(window, LEAST_SLIP_IN_A_WINDOW).is_some();
             let capped: Vec<_> = pieces(&steps, WINDOW).filter(is_capped).collect();
@@ -91,8 +94,34 @@ impl Cap {
             rate: quantile(rates, 0.85)?,
             wanted_interval,
             mean_interval,
-            correlation: with_before,
         })
+    }
+
+    /// Updates of nearly one size all wait the same number of ticks, which looks like a low update
+    /// rate. But the few smallest wait a tick less, or the few largest a tick more.
+    fn by_exceptions(steps: &[Step]) -> Option<Self> {
+        let usual = median(steps.iter().map(|step| step.gap))?;
+        let rate_after = |exceptions: &[Step], wait: f64| {
+            median(exceptions.iter().map(|step| (step.before + HEADER_BYTES) / wait))
+        };
+        let (wanted_interval, rate) = match exceptions(steps, usual, 0.4..0.8, -1.0) {
+            Some(sooner) => {
+                let wanted = median(sooner.iter().map(|step| step.gap))?;
+                (wanted, rate_after(&sooner, wanted)?)
+            }
+            None => {
+                let later = exceptions(steps, usual, 1.2..1.65, 1.0)?;
+                let tick = median(later.iter().map(|step| step.gap - usual))?;
+                let rate = rate_after(&later, usual)?;
+                // A low update rate meets its cap too, but only with packets far larger than usual.
+                if rate_after(steps, usual)? < 0.55 * rate {
+                    return None;
+                }
+                (usual - tick, rate)
+            }
+        };
+        let spans = [span_of(steps)].into_iter().collect();
+        Some(Self { spans, rate, wanted_interval, mean_interval: usual })
     }
 
     /// The longest that the cap can make the sender wait after an update of this size.
@@ -101,9 +130,24 @@ impl Cap {
     }
 }
 
+/// The steps whose gaps are these multiples of the `usual` one and that follow the largest updates,
+/// or with a negative `sign` the smallest. None unless most such gaps do, far beyond chance.
+fn exceptions(steps: &[Step], usual: f64, multiples: Range<f64>, sign: f64) -> Option<Vec<Step>> {
+    let odd: Vec<_> = steps.iter().filter(|it| multiples.contains(&(it.gap / usual))).collect();
+    let tail = (1.5 * odd.len() as f64 / steps.len() as f64).clamp(0.08, 0.3);
+    let edge = quantile(steps.iter().map(|step| sign * step.before), 1.0 - tail)?;
+    let chance = share(steps, |step| sign * step.before >= edge);
+    let hits: Vec<_> = odd.iter().filter(|it| sign * it.before >= edge).map(|&&it| it).collect();
+    let by_own_size = odd.iter().filter(|step| sign * step.own >= edge).count();
+    // The logarithm of a bound on the chance of so many hits.
+    let luck: f64 =
+        (0..hits.len()).map(|n| (chance * (odd.len() - n) as f64 / (n + 1) as f64).ln()).sum();
+    (luck < BY_LUCK.ln() && 2 * hits.len() >= odd.len() && hits.len() > by_own_size).then_some(hits)
+}
+
 /// When arrivals were spaced by their own sizes, and at how many bytes a second.
 pub(in crate::doctor) fn size_spaced(flow: &Flow) -> Option<(Spans, f64)> {
-    flow.cadence.filter(|cadence| !cadence.bursts && flow.view == View::Arrivals)?;
+    flow.cadence.filter(|cadence| !cadence.bursts && flow.view.sees_arrivals())?;
     let steps = flow.crossings.windows(2).map(|pair| Step {
         at: pair[1].at,
         gap: pair[1].at - pair[0].at,

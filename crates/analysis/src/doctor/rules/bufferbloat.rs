@@ -5,7 +5,7 @@ use crate::doctor::case::Case;
 use crate::doctor::flow::{Basis, Flow, Rise, size_spaced};
 use crate::doctor::notebook::{Entry, Notebook};
 use crate::doctor::spans::Spans;
-use crate::doctor::stats::{between, greatest, least};
+use crate::doctor::stats::{between, greatest, least, quantile, values};
 use crate::doctor::{Cause, Severity, words};
 use crate::link::RttKind;
 
@@ -46,7 +46,7 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
             && rise.span.length() < 0.8 * case.play.length()
     };
     let is_queue = |rise: &&Rise| {
-        (rise.gradual || spaced.touches(rise.span) || overflows(rise) || follows_load(case, rise))
+        (stands_out(flow, rise) || spaced.touches(rise.span) || overflows(rise) || follows_load(case, rise))
             && round_trip_agrees(case, rise)
     };
     let rises: Vec<_> = flow.delays.rises.iter().filter(is_queue).collect();
@@ -58,6 +58,9 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
     if spans.is_empty() {
         return None;
     }
+    // The last drops show only when what was queued behind them arrives.
+    let drops = Spans::joined(holes.iter(), 0.25);
+    let spans: Spans = drops.iter().filter(|&run| spans.touches(run)).chain(spans.iter()).collect();
 
     let by_trips = flow.delays.basis == Basis::RoundTrips;
     let what = if by_trips {
@@ -87,6 +90,13 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
               fills the link, lower its rate."
             .to_owned(),
     })
+}
+
+/// Strong jitter raises the least delay too, when packets keep their order.
+fn stands_out(flow: &Flow, rise: &Rise) -> bool {
+    let wobble = between(&flow.delays.wobble, |it| it.0, rise.span.from, rise.span.to);
+    let wobble = quantile(values(wobble).map(f64::abs), 0.6).unwrap_or(0.0);
+    rise.gradual && rise.peak > 4.0 * wobble
 }
 
 /// A route does not care how much is sent.

@@ -112,9 +112,8 @@ fn spaced(flow: &Flow) -> Option<Sign> {
     Some(Sign {
         spans: cap.spans.clone(),
         evidence: format!(
-            "Each update waits for the size of the one before (correlation {:.2}): they come \
+            "Each update waits for the size of the one before: they come \
              every {} on average, and {} after a small one. About {:.0} B/s get out.",
-            cap.correlation,
             words::time(cap.mean_interval),
             words::time(cap.wanted_interval),
             (cap.rate / 100.0).round() * 100.0,
@@ -140,17 +139,16 @@ fn reported(case: &Case, flow: &Flow) -> Option<Sign> {
         );
         return sign(choked.into_iter().map(Span::of).collect(), evidence);
     }
-    let drops = case.samples(Figure::SendQueueDrops);
-    let dropping = drops.iter().filter(|drop| drop.1 > 0.0).map(|drop| drop.0);
-    let full =
-        Spans::joined(case.trace.over_budget.iter().copied().chain(dropping).map(Span::at), 1.1);
+    let sender = case.ends().find(|end| end.role.sends() == flow.direction)?;
+    let drops = case.samples_at(sender, Figure::SendQueueDrops);
+    let dropping = drops.iter().filter(|drop| drop.1 > 0.0).map(|drop| Span::at(drop.0));
+    let full = Spans::joined(sender.trace.over_budget.iter().copied().chain(dropping), 1.1);
     let full: Spans = full.iter().filter(|span| span.length() >= 2.0).collect();
     let evidence = format!(
         "For {}, more was queued than the connection's budget let out.",
         words::time(full.length())
     );
-    sign(full.clone(), evidence)
-        .filter(|_| !full.is_empty() && flow.direction == case.info.role.sends())
+    sign(full.clone(), evidence).filter(|_| !full.is_empty())
 }
 
 fn after_transfer(flow: &Flow) -> Option<Sign> {

@@ -70,7 +70,7 @@ fn step(case: &Case, notebook: &Notebook, margins: &[Point]) -> Found {
     let until = margins.iter().find(|it| it.0 > at && it.1 >= 0.0).map_or(case.play.to, |it| it.0);
     let (span, around) = (Span::new(at, until), Span::at(at).widened(1.0, 0.5));
     let fell = format!("The inputs' margin fell from {before:+.0} to {after:+.0} ticks");
-    let ticks = between(&case.trace.margins, |it| it.0, around.from, around.to);
+    let ticks = between(&case.commands.margins, |it| it.0, around.from, around.to);
     if ticks.windows(2).any(|pair| pair[0].2 >> 15 != pair[1].2 >> 15) {
         let evidence = format!("{fell} as the tick passed a multiple of 32,768: a counter wraps.");
         return Some((

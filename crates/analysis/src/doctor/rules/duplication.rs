@@ -14,7 +14,7 @@ const COSTLY: f64 = 0.25;
 
 pub(super) fn check(case: &Case, notebook: &mut Notebook) {
     for flow in &case.flows {
-        if flow.view != View::Arrivals || !flow.numbered || flow.may_skip {
+        if !flow.view.sees_arrivals() || !flow.numbered || flow.may_skip {
             let needs = if flow.view == View::Acks {
                 needs::OTHER_END
             } else {

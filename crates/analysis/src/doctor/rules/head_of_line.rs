@@ -1,7 +1,7 @@
 //! Reliable messages wait behind a lost one, or are resent far more often than they are lost.
 
 use super::needs;
-use crate::doctor::case::Case;
+use crate::doctor::case::{Case, End};
 use crate::doctor::notebook::{Entry, Notebook, Symptom, UPSETS};
 use crate::doctor::spans::{Span, Spans};
 use crate::doctor::stats::{lower_bound, mean};
@@ -15,11 +15,14 @@ const FEWEST: usize = 30;
 const STORM: f64 = 1.0;
 
 pub(super) fn check(case: &Case, notebook: &mut Notebook) {
-    let all = &case.trace.deliveries;
-    if all.is_empty() {
+    if case.ends().all(|end| end.trace.deliveries.is_empty()) {
         return notebook.cannot_check(Cause::HeadOfLine, None, needs::IN_THE_GAME);
     }
-    let direction = Some(case.info.role.receives());
+    case.ends().for_each(|end| check_end(case, end, notebook));
+}
+
+fn check_end(case: &Case, end: End, notebook: &mut Notebook) {
+    let (all, direction) = (&end.trace.deliveries, Some(end.role.receives()));
     let blocked: Vec<_> =
         all.iter().filter(|it| it.1 >= LONG_WAIT && !case.blind.contains(it.0)).collect();
     let waiting = |it: &&(f64, f32, u16)| Span::new(it.0 - f64::from(it.1), it.0);

@@ -4,10 +4,11 @@ use tickscope_model::{Direction, Role};
 
 use super::needs;
 use crate::doctor::case::Case;
-use crate::doctor::flow::{Basis, Flow};
+use crate::doctor::flow::{Basis, Flow, View};
 use crate::doctor::notebook::{Entry, Notebook, UPSETS};
 use crate::doctor::spans::{Span, Spans};
 use crate::doctor::stats::{Point, lower_bound, median, pieces, quantile, values};
+use crate::doctor::trace::Update;
 use crate::doctor::{Cause, Severity, words};
 use crate::link::RttKind;
 
@@ -33,7 +34,10 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
         if by_trips && !notebook.spans(&[Cause::Jitter], None).is_empty() {
             continue;
         }
+        // The shallow ends of a queue's rise lie outside its span.
+        let queued = notebook.spans(&[Cause::Bufferbloat], None).widened(1.0, 1.5);
         let upset = notebook.spans(&UPSETS, None).widened(0.3, 0.3);
+        let upset: Spans = upset.iter().chain(queued.iter()).collect();
         let (spread, overtaken) =
             (spread(case, flow, &upset).filter(|_| is_measured), overtaken(case, flow));
         let signs: Vec<_> = spread.into_iter().chain(overtaken).collect();
@@ -85,8 +89,10 @@ fn spread(case: &Case, flow: &Flow, upset: &Spans) -> Option<(Spans, String)> {
 /// A tick, and whatever the way of measuring adds.
 fn limit(case: &Case, flow: &Flow) -> Option<f64> {
     let tick = case.tick.or(flow.cadence.map(|cadence| cadence.beat))?;
-    let polling = if case.polled { case.poll_interval(case.info.role) } else { 0.0 };
     let peer = if case.info.role == Role::Client { Role::Server } else { Role::Client };
+    let is_own = flow.view != View::Journeys || flow.direction == case.info.role.receives();
+    let reader = if is_own { case.info.role } else { peer };
+    let polling = if case.polls(reader) { case.poll_interval(reader) } else { 0.0 };
     Some(match flow.delays.basis {
         // A client sends when a frame ends.
         Basis::Cadence if flow.direction == Direction::Up => FELT + polling,
@@ -95,7 +101,7 @@ fn limit(case: &Case, flow: &Flow) -> Option<f64> {
             2.0 * tick.max(0.01) + polling + case.poll_interval(peer)
         }
         // The peer may have polled too, and then its hold time leaves that wait out.
-        _ if case.polled && flow.direction == case.info.role.sends() => {
+        _ if polling > 0.0 && flow.view == View::Acks => {
             tick.clamp(0.01, FELT) + polling + case.poll_interval(peer)
         }
         _ => tick.clamp(0.01, FELT) + polling,
@@ -106,7 +112,8 @@ fn overtaken(case: &Case, flow: &Flow) -> Option<(Spans, String)> {
     // Those of one burst swap places at the slightest wobble, and are read together anyway.
     let matters =
         |by: f64| flow.cadence.is_none_or(|cadence| !cadence.bursts || by > cadence.beat / 2.0);
-    let late = flow.updates.windows(2).filter(|it| it[0].late && matters(it[0].at - it[1].at));
+    let behind = |pair: &[Update]| Some(flow.arrival(&pair[0])? - flow.arrival(&pair[1])?);
+    let late = flow.updates.windows(2).filter(|it| it[0].late && behind(it).is_some_and(matters));
     let late: Vec<_> = late.map(|pair| pair[0].at).filter(|&at| !case.blind.contains(at)).collect();
     let spans = Spans::joined(late.iter().copied().map(Span::at), 10.0);
     let among: f64 = spans.iter().map(|span| flow.numbers_in(span.widened(1.0, 1.0))).sum();

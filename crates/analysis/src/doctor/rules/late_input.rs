@@ -26,7 +26,7 @@ const UNEVEN: [Cause; 7] = [
 /// When inputs were missed or came late, and how many; and how many fell due in all.
 pub(super) fn missed(case: &Case) -> Option<(Vec<Point>, f64)> {
     let (inputs, margins, told) =
-        (&case.trace.inputs, case.margins(), case.samples(Figure::MissedInputs));
+        (&case.commands.inputs, case.margins(), case.samples(Figure::MissedInputs));
     let (mut missed, due): (Vec<_>, _) = if inputs.iter().any(|input| input.1) {
         (
             inputs.iter().filter(|it| it.1).map(|it| (it.0, 1.0)).collect(),

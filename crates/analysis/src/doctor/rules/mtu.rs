@@ -2,7 +2,7 @@
 
 use super::needs;
 use crate::doctor::case::Case;
-use crate::doctor::flow::{Flow, View};
+use crate::doctor::flow::Flow;
 use crate::doctor::notebook::{Entry, Notebook};
 use crate::doctor::spans::{Span, Spans};
 use crate::doctor::stats::share;
@@ -14,12 +14,9 @@ const NEARLY_ALL: f64 = 0.9;
 
 pub(super) fn check(case: &Case, notebook: &mut Notebook) {
     for flow in &case.flows {
-        let found = match flow.view {
-            View::Acks => by_fates(flow),
-            _ => by_fragments(flow),
-        };
+        let found = if flow.view.sees_fates() { by_fates(flow) } else { by_fragments(flow) };
         let Some((lost, evidence)) = found else {
-            if flow.view != View::Acks && !(flow.shows_loss() && flow.holes.is_empty()) {
+            if !flow.view.sees_fates() && !(flow.shows_loss() && flow.holes.is_empty()) {
                 notebook.cannot_check(Cause::Mtu, Some(flow.direction), needs::OTHER_END);
             }
             continue;

@@ -22,5 +22,6 @@ pub(super) fn for_path(case: &Case, flow: &Flow) -> &'static str {
 
 /// What is lacking to see inside the game.
 pub(super) fn for_game(case: &Case) -> &'static str {
-    if case.frames.is_empty() && case.ticks.is_empty() { IN_THE_GAME } else { OTHER_END }
+    let sees_one_game = !case.frames.is_empty() || !case.ticks.is_empty();
+    if sees_one_game && case.peer.is_none() { OTHER_END } else { IN_THE_GAME }
 }

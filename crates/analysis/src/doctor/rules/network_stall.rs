@@ -75,8 +75,11 @@ fn other_reasons(case: &Case, flow: &Flow, notebook: &Notebook) -> Spans {
         reasons.extend(back.silences.iter().map(|silence| silence.span));
         reasons.extend(back.holes.iter().map(|hole| hole.span.widened(0.0, 0.05)));
         reasons.extend(notebook.spans(&[Cause::Bufferbloat, Cause::SocketBacklog], None).iter());
-    } else if case.trace.socket_waits.is_empty() {
-        reasons.extend(case.pauses(case.info.role).iter());
+    } else {
+        let receivers = case.ends().filter(|end| end.role.receives() == flow.direction);
+        for end in receivers.filter(|end| end.trace.socket_waits.is_empty()) {
+            reasons.extend(case.pauses(end.role).iter());
+        }
     }
     reasons.into_iter().collect()
 }

@@ -10,7 +10,7 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
     }
     let (gaps, length) =
         (words::count(case.gaps.iter().count(), "gap"), words::time(case.gaps.length()));
-    let (evidence, fix) = if case.trace.gaps.is_empty() {
+    let (evidence, fix) = if case.ends().all(|end| end.trace.gaps.is_empty()) {
         (
             format!(
                 "The capture lacks packets that its own host sent, in {gaps} of {length} in all."

@@ -79,7 +79,7 @@ fn from_updates(case: &Case, notebook: &Notebook) -> Vec<Pause> {
     let down = case.flow(Direction::Down);
     let mut pauses =
         pauses::of_sender(down, &notebook.spans(&[Cause::Bufferbloat], Some(Direction::Down)));
-    if case.info.role == Role::Client {
+    if case.info.role == Role::Client && case.peer.is_none() {
         // They were seen here a one-way trip after they happened.
         let trip = case.rtt().unwrap_or(0.0) / 2.0;
         pauses.iter_mut().for_each(|pause| pause.span = pause.span.widened(trip, -trip));

@@ -3,7 +3,7 @@
 use tickscope_model::Figure;
 
 use super::needs;
-use crate::doctor::case::Case;
+use crate::doctor::case::{Case, End};
 use crate::doctor::notebook::{Entry, Notebook};
 use crate::doctor::spans::{Span, Spans, runs};
 use crate::doctor::stats::{buckets, greatest, values};
@@ -13,14 +13,18 @@ const BUCKET: f64 = 0.25;
 const LONG_WAIT: f64 = 0.05;
 
 pub(super) fn check(case: &Case, notebook: &mut Notebook) {
-    let (role, drops) = (case.info.role, case.samples(Figure::OsDrops));
-    if case.trace.socket_waits.is_empty() && drops.is_empty() {
+    case.ends().for_each(|end| check_end(case, end, notebook));
+}
+
+fn check_end(case: &Case, end: End, notebook: &mut Notebook) {
+    let (role, drops) = (end.role, case.samples_at(end, Figure::OsDrops));
+    if end.trace.socket_waits.is_empty() && drops.is_empty() {
         return notebook.cannot_check(Cause::SocketBacklog, None, needs::IN_THE_GAME);
     }
     // A loop that empties its socket finds at least one fresh packet each time, however slow it is.
     let fresh = case.flow(role.receives()).cadence.map_or(0.0, |cadence| cadence.beat);
     let limit = LONG_WAIT.max(2.0 * fresh.min(case.poll_interval(role)));
-    let least_waits = buckets(&case.trace.socket_waits, BUCKET, 0.0);
+    let least_waits = buckets(&end.trace.socket_waits, BUCKET, 0.0);
     let backlogs = runs(&least_waits, 1.0, |wait| wait > limit);
     let longest = greatest(backlogs.iter().flat_map(|run| values(run)));
     let dropped: f64 = values(&drops).sum();

@@ -1,10 +1,12 @@
-//! Each cause of lag, its look-alikes, and healthy play. The arena's example `confusion` injects
+//! Each cause of lag, its look-alikes, and healthy play. The program's example `confusion` injects
 //! the causes that need a whole game.
 
+mod both_ends;
 mod headers;
 mod pcap;
 mod quake;
 mod samples;
+mod scripts;
 
 use std::collections::BTreeSet;
 
