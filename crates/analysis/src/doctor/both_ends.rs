@@ -90,7 +90,7 @@ fn examine_pair(pair: &Pair, wards: [&Ward; 2], casebook: &mut Casebook) -> Opti
     let server = on_clients_clock(&patients[1].trace, pair);
     let servers_shared = on_clients_clock(&wards[1].shared, pair);
     // Without a round trip, one direction went unseen or a clock jumped, and delays mean nothing.
-    let is_followed = pair.clock.least_rtt().is_some_and(|rtt| rtt >= Micros::ZERO);
+    let is_followed = pair.is_timed() && pair.clock.least_rtt().is_some();
     if is_followed {
         let down = follow(pair.journeys(Direction::Down), &server, &client);
         let up = follow(pair.journeys(Direction::Up), &client, &server);
@@ -100,18 +100,23 @@ fn examine_pair(pair: &Pair, wards: [&Ward; 2], casebook: &mut Casebook) -> Opti
     let info = ConnectionInfo { role: Role::Client, ..patients[0].info.clone() };
 
     for span in stretches(&client) {
-        let mut traces = [&client, &wards[0].shared, &server, &servers_shared].map(|it| it.part(span));
+        let mut traces =
+            [&client, &wards[0].shared, &server, &servers_shared].map(|it| it.part(span));
         let on_the_wire = wards.map(|ward| ward.on_the_wire);
         if is_followed && traces[0].trips.iter().all(|trip| trip.held.is_none()) {
-            let is_exact = |end: usize| on_the_wire[end] || !traces[2 * end].socket_waits.is_empty();
-            let kind = if is_exact(0) && is_exact(1) { RttKind::Network } else { RttKind::UpperBound };
+            let is_exact =
+                |end: usize| on_the_wire[end] || !traces[2 * end].socket_waits.is_empty();
+            let kind =
+                if is_exact(0) && is_exact(1) { RttKind::Network } else { RttKind::UpperBound };
             traces[0].trips = round_trips(&traces[0], kind);
         }
-        let ends = [0, 1].map(|end| wards[end].end(patients[end], [&traces[2 * end], &traces[2 * end + 1]]));
+        let ends = [0, 1]
+            .map(|end| wards[end].end(patients[end], [&traces[2 * end], &traces[2 * end + 1]]));
         let joined = [End { role: Role::Client, ..ends[0] }, End { role: Role::Server, ..ends[1] }];
         let cases = match is_followed {
             true => [Case::new(&info, joined[0], Some(joined[1]), &wards[0].labels), None],
-            false => [0, 1].map(|end| Case::new(&patients[end].info, ends[end], None, &wards[end].labels)),
+            false => [0, 1]
+                .map(|end| Case::new(&patients[end].info, ends[end], None, &wards[end].labels)),
         };
         for case in cases.iter().flatten() {
             casebook.add(pair.client, case, rules::apply(case));
@@ -157,16 +162,21 @@ fn follow(journeys: &[Journey], sender: &Trace, receiver: &Trace) -> Stream {
             update.largest_datagram = update.largest_datagram.max(part.bytes);
             update.datagrams = update.datagrams.saturating_add(1);
             update.lost |= part.fate == PacketFate::Lost;
-            if let PacketFate::Arrived { delay, copies, overtaken, .. } = part.fate {
+            if let PacketFate::Arrived { delay, copies, .. } = part.fate {
                 let arrived = (part.sent + delay).as_secs_f64();
                 update.far = Some(update.far.map_or(arrived, |other| other.max(arrived)));
-                update.late |= overtaken && std::ptr::eq(*part, parts[0]);
                 stream.duplicates.extend((1..copies).map(|_| (at, f64::from(part.bytes))));
             }
         }
+        // Fragments that pass each other do no harm.
+        update.late = !update.lost
+            && parts
+                .iter()
+                .all(|it| matches!(it.fate, PacketFate::Arrived { overtaken: true, .. }));
         update.parts = Some(update.datagrams);
         update.far = update.far.filter(|_| !update.lost);
-        update.choke = choke_at(&sender.sent, at).or_else(|| choke_at(&receiver.received, update.far?));
+        update.choke =
+            choke_at(&sender.sent, at).or_else(|| choke_at(&receiver.received, update.far?));
         stream.updates.push(update);
     }
     stream

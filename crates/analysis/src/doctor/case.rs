@@ -79,6 +79,10 @@ impl<'a> Case<'a> {
             both = flows(&blind);
         }
 
+        // What starves in a silence that never ends says nothing about buffers.
+        let unheard = both.iter().filter_map(|flow| flow.final_silence(play.to));
+        let blind: Spans = blind.iter().chain(unheard).collect();
+
         let best = trace.trips.iter().map(|trip| trip.kind).min();
         let mut trips: Vec<_> =
             trace.trips.iter().filter(|it| Some(it.kind) == best).copied().collect();
@@ -122,7 +126,8 @@ impl<'a> Case<'a> {
     /// A trickle of packets without numbers is neither healthy nor ill.
     fn shows_anything(&self) -> bool {
         let by_packets = self.flows.iter().any(|flow| flow.cadence.is_some() || flow.shows_loss());
-        let by_the_game = self.frames.len() + self.commands.margins.len() + self.own.trace.samples.len();
+        let by_the_game =
+            self.frames.len() + self.commands.margins.len() + self.own.trace.samples.len();
         by_packets || by_the_game + self.trips.len() >= FEWEST_RECORDS / 4
     }
 
@@ -145,7 +150,8 @@ impl<'a> Case<'a> {
 
     /// Whether an end was recorded, with times from a game's loop, which polls, and not from its socket.
     pub fn polls(&self, role: Role) -> bool {
-        self.ends().any(|end| end.role == role && !end.on_the_wire && end.trace.socket_waits.is_empty())
+        self.ends()
+            .any(|end| end.role == role && !end.on_the_wire && end.trace.socket_waits.is_empty())
     }
 
     /// What was reported to the recording end.

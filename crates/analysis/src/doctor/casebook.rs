@@ -97,8 +97,7 @@ impl Casebook {
         for (&id, file) in &self.files {
             findings.extend(file.findings.iter().map(|found| found.finish(id, file)));
         }
-        let players: Vec<_> =
-            self.files.values().filter(|file| file.on_server).collect();
+        let players: Vec<_> = self.files.values().filter(|file| file.on_server).collect();
         let mut findings = self.tell_one_from_everyone(findings, &players);
         findings.retain(|it| it.connection_id.is_none_or(|id| !self.files[&id].is_bystander));
         findings.sort_by(|a, b| {
@@ -127,8 +126,7 @@ impl Casebook {
         mut findings: Vec<Finding>,
         players: &[&File],
     ) -> Vec<Finding> {
-        let on_server =
-            |it: &Finding| it.connection_id.is_some_and(|id| self.files[&id].on_server);
+        let on_server = |it: &Finding| it.connection_id.is_some_and(|id| self.files[&id].on_server);
         findings.sort_by_key(|it| {
             (on_server(it), it.cause, it.direction.map(Direction::index), it.severity)
         });

@@ -28,8 +28,10 @@ pub struct Monitor {
 
 #[derive(Clone, Copy, Debug)]
 struct Round {
-    began: Micros,
+    number: i64,
     events: u32,
+    /// Problems that ended before this are no news.
+    told_until: f64,
 }
 
 impl Monitor {
@@ -42,8 +44,8 @@ impl Monitor {
         }
     }
 
-    /// Takes the next event. If its connection is due to be examined and has had a problem lately,
-    /// gives the root cause.
+    /// Takes the next event. If its connection is due to be examined and has had a problem since the
+    /// last one given, gives the root cause.
     #[inline]
     pub fn observe(&mut self, event: &Event) -> Option<Cause> {
         let is_lasting = || {
@@ -61,31 +63,33 @@ impl Monitor {
             return None;
         }
         let id = event.connection.filter(|id| self.ward.patients.contains_key(id));
-        // Players who came together are examined apart, so that the work is spread out.
-        let stagger = EVERY * i64::from(id.map_or(0, |id| id.0 % 64)) / 64;
-        let round = self.rounds.entry(id).or_insert(Round { began: event.time - stagger, events: 0 });
+        // The work is spread over a second, and what all players have is still found together.
+        let stagger = Micros::SECOND * i64::from(id.map_or(0, |id| id.0 % 64)) / 64;
+        let number = (event.time - stagger).0.div_euclid(EVERY.0);
+        let round =
+            self.rounds.entry(id).or_insert(Round { number, events: 0, told_until: f64::MIN });
         round.events += 1;
         let is_stuck = round.events > MOST_EVENTS;
-        if (event.time - round.began).abs() < EVERY && !is_stuck {
+        if round.number == number && !is_stuck {
             return None;
         }
-        *round = Round { began: event.time, events: 0 };
-        let now = event.time.as_secs_f64();
+        (round.number, round.events) = (number, 0);
+        let (now, told_until) = (event.time.as_secs_f64(), round.told_until);
         let kept = Span { from: if is_stuck { f64::MAX } else { now - WINDOW }, to: now + 1.0 };
-        self.examine(id, kept, now)
+        let cause = self.examine(id, kept, told_until)?;
+        self.rounds.get_mut(&id)?.told_until = now;
+        Some(cause)
     }
 
     #[cold]
-    fn examine(&mut self, id: Option<ConnectionId>, kept: Span, now: f64) -> Option<Cause> {
+    fn examine(&mut self, id: Option<ConnectionId>, kept: Span, told_until: f64) -> Option<Cause> {
         self.ward.shared.retain(kept);
         self.ward.patients.get_mut(&id?)?.trace.retain(kept);
         let case = self.ward.case(&self.ward.patients[&id?])?;
-        // A problem may take a round to become certain.
-        let lately = now - 2.0 * EVERY.as_secs_f64();
         let mut findings = rules::apply(&case).into_findings();
         let found = findings.find(|finding| {
             finding.severity == Severity::Problem
-                && finding.spans.last().is_some_and(|&[_, to]| to >= lately)
+                && finding.spans.last().is_some_and(|&[_, to]| to > told_until)
         });
         found.map(|finding| finding.cause)
     }

@@ -21,7 +21,11 @@ pub struct Fault {
 }
 
 impl Fault {
-    const fn new(name: &'static str, causes: &'static [Cause], inject: fn(&mut Game, usize)) -> Self {
+    const fn new(
+        name: &'static str,
+        causes: &'static [Cause],
+        inject: fn(&mut Game, usize),
+    ) -> Self {
         Self { name, causes, shows_at: [true; 2], knob: None, inject }
     }
 
@@ -31,6 +35,10 @@ impl Fault {
 
     const fn only_at_client(self) -> Self {
         Self { shows_at: [true, false], ..self }
+    }
+
+    const fn only_at_server(self) -> Self {
+        Self { shows_at: [false, true], ..self }
     }
 
     pub fn combines_with(&self, other: &Self) -> bool {
@@ -68,7 +76,8 @@ pub const FAULTS: &[Fault] = &[
     Fault::new("small MTU", &[Mtu], |game, n| {
         game.set(&format!("fault_voice_bytes=850 fault_voice_share={}", [0.04, 0.1, 0.3][n]));
         game.link.push("mtu=800".to_owned());
-    }),
+    })
+    .only_at_server(),
     Fault::new("loss, huge snapshots", &[Fragmentation, Loss], |game, n| {
         game.set(&format!("fault_voice_bytes={} rate=1000000", [1_500, 2_600, 3_800][n]));
         game.link.push("down.loss=3%".to_owned());

@@ -42,8 +42,8 @@ impl Game {
     pub fn new(seed: u64) -> Self {
         let mut random = fastrand::Rng::with_seed(seed.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let mut any = |values: [u32; 4]| values[random.usize(..4)];
-        let (tick_us, update_rate) = [(15_000, 20), (15_000, 66), (7_812, 64), (33_333, 30)]
-            [any([0, 1, 2, 3]) as usize];
+        let (tick_us, update_rate) =
+            [(15_000, 20), (15_000, 66), (7_812, 64), (33_333, 30)][any([0, 1, 2, 3]) as usize];
         Self {
             seed,
             tick_ms: f64::from(tick_us) / 1e3,
@@ -84,7 +84,8 @@ impl Game {
         }
         let link = |longer: u32, more: &str| {
             let (delay, faults) = (self.delay_ms + longer, self.link.join(","));
-            format!("delay={delay}ms,jitter={}ms,{faults}{more}", self.jitter_ms).parse::<Conditions>()
+            format!("delay={delay}ms,jitter={}ms,{faults}{more}", self.jitter_ms)
+                .parse::<Conditions>()
         };
         let mut sim = Simulation::at_tier(setup, Tier::Packets)?;
         sim.add_client_on(self.client, "player", link(0, "")?);
@@ -114,6 +115,9 @@ impl fmt::Display for Game {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { seed, tick_ms, update_rate, fps, delay_ms, .. } = self;
         let polled = if self.client.socket_timestamps { "" } else { ", polled" };
-        write!(f, "seed {seed} ({tick_ms} ms, {update_rate}/s, {fps} fps, delay {delay_ms}{polled})")
+        write!(
+            f,
+            "seed {seed} ({tick_ms} ms, {update_rate}/s, {fps} fps, delay {delay_ms}{polled})"
+        )
     }
 }

@@ -36,7 +36,8 @@ fn plans() -> Vec<Plan> {
 }
 
 fn name(plan: &Plan) -> String {
-    let names: Vec<_> = plan.iter().map(|(it, strength)| format!("{} {strength}", it.name)).collect();
+    let names: Vec<_> =
+        plan.iter().map(|(it, strength)| format!("{} {strength}", it.name)).collect();
     if names.is_empty() { "healthy".to_owned() } else { names.join(" + ") }
 }
 

@@ -75,7 +75,8 @@ impl Table {
 
     pub fn is_good_enough(&self) -> bool {
         let holds = |(&name, row): (&&str, &Row)| {
-            let least = if name == HEALTHY { LEAST_RIGHT_WHEN_HEALTHY } else { LEAST_RIGHT_IN_A_ROW };
+            let least =
+                if name == HEALTHY { LEAST_RIGHT_WHEN_HEALTHY } else { LEAST_RIGHT_IN_A_ROW };
             row.scores.iter().all(|score| score.reaches(least))
         };
         self.0.iter().all(holds)
@@ -87,7 +88,12 @@ fn mistake(injected: &BTreeSet<Cause>, named: &BTreeSet<Cause>, report: &Report)
     let missed = injected.difference(named).map(|cause| format!("missed {cause}"));
     let invented = report.problems().filter(|finding| !injected.contains(&finding.cause));
     let invented = invented.map(|it| {
-        format!("named {} at {:.1?} ({})", it.cause, &it.spans[..it.spans.len().min(3)], it.evidence)
+        format!(
+            "named {} at {:.1?} ({})",
+            it.cause,
+            &it.spans[..it.spans.len().min(3)],
+            it.evidence
+        )
     });
     missed.chain(invented).collect::<Vec<_>>().join("; ")
 }
@@ -113,7 +119,10 @@ impl fmt::Display for Table {
                 let counts = counts.iter().map(|(cause, count)| format!("{cause} {count}"));
                 counts.collect::<Vec<_>>().join(", ")
             });
-            writeln!(f, "| {name} | {causes} | {client} | {server} | {both} | {missed} | {invented} |")?;
+            writeln!(
+                f,
+                "| {name} | {causes} | {client} | {server} | {both} | {missed} | {invented} |"
+            )?;
         }
         let [client, server, both] = [0, 1, 2].map(|view| {
             let Score { right, runs } = self.with_a_fault(view);

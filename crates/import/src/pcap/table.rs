@@ -50,6 +50,8 @@ pub(super) struct Table {
     slots: Vec<Conversation>,
     free: Vec<u32>,
     by_ends: HashMap<Key, u32>,
+    /// The slot last found for each value of a weak hash, which spares most packets the strong one.
+    recent: [[Option<u32>; 32]; 32],
     /// In how many conversations each socket takes part; under port 0, each host.
     shares: HashMap<(IpAddr, u16), u32>,
 }
@@ -59,8 +61,13 @@ impl Table {
     #[inline]
     pub fn find_or_add(&mut self, from: SocketAddr, to: SocketAddr) -> (u32, u8) {
         let (ends, side) = if from <= to { ([from, to], 0) } else { ([to, from], 1) };
+        let [row, column] = recent_place(ends);
+        let recent = &mut self.recent[row][column];
+        if let Some(slot) = recent.filter(|&slot| self.slots[slot as usize].ends == ends) {
+            return (slot, side);
+        }
         let entry = match self.by_ends.entry(Key(ends)) {
-            Entry::Occupied(entry) => return (*entry.get(), side),
+            Entry::Occupied(entry) => return (*recent.insert(*entry.get()), side),
             Entry::Vacant(entry) => entry,
         };
         let state = State::Unjudged;
@@ -87,6 +94,8 @@ impl Table {
         conversation.state = State::Unjudged;
         let ends = conversation.ends;
         self.by_ends.remove(&Key(ends));
+        let [row, column] = recent_place(ends);
+        self.recent[row][column] = None;
         self.free.push(slot);
         for key in share_keys(ends) {
             if let Entry::Occupied(mut count) = self.shares.entry(key) {
@@ -123,6 +132,12 @@ impl Table {
         }
         idlest.into_iter().map(|(.., id)| id).collect()
     }
+}
+
+#[inline]
+fn recent_place(ends: [SocketAddr; 2]) -> [usize; 2] {
+    let ports = usize::from(ends[0].port() ^ ends[1].port());
+    [ports % 32, ports / 32 % 32]
 }
 
 fn share_keys([a, b]: [SocketAddr; 2]) -> [(IpAddr, u16); 4] {

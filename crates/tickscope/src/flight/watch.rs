@@ -102,7 +102,12 @@ impl Link {
         Self { info, tracker: None, checked: now, tripped: None }
     }
 
-    fn observe(&mut self, event: &Event, diagnosis: Option<Cause>, limits: &Limits) -> Option<&'static str> {
+    fn observe(
+        &mut self,
+        event: &Event,
+        diagnosis: Option<Cause>,
+        limits: &Limits,
+    ) -> Option<&'static str> {
         let now = event.time;
         self.tracker
             .get_or_insert_with(|| LinkTracker::with_window(&self.info, WINDOW))

@@ -43,7 +43,10 @@ impl Cadence {
         let has_one_a_beat_before = |&time: &f64| {
             !between(&times, |&it| it, time - 1.2 * usual, time - 0.8 * usual).is_empty()
         };
-        let bursts = interval < 0.9 * usual && share(&times, has_one_a_beat_before) >= 0.75;
+        // A rate cap or a bottleneck also makes the usual gap longer than the interval.
+        let bursts = interval < 0.9 * usual
+            && share(&gaps, |&gap| gap < usual / 4.0) >= 0.05
+            && share(&times, has_one_a_beat_before) >= 0.75;
         // Without numbers, missing updates stretch the strides, and leave most single gaps alone.
         let single = mean(gaps.iter().copied().filter(|gap| (gap / usual - 1.0).abs() < 0.4))?;
         let interval = if flow.numbered { interval } else { interval.min(single) };

@@ -7,12 +7,12 @@ mod silence;
 
 pub(super) use cadence::Cadence;
 pub(super) use delay::{Basis, Delays, Rise};
-pub(super) use pacing::{Cap, size_spaced};
+pub(super) use pacing::{Cap, overflowing, size_spaced};
 pub(super) use silence::{Silence, SilenceKind};
 use tickscope_model::Direction;
 
 use super::spans::{Span, Spans};
-use super::stats::Point;
+use super::stats::{Point, between, quantile, values};
 use super::trace::{Stream, Update};
 
 /// How a recording knows what became of a direction's packets.
@@ -127,6 +127,22 @@ impl Flow {
         first.zip(last).map_or(0.0, |(first, last)| (last - first + 1) as f64)
     }
 
+    /// The longest gap that the jitter around `span` could leave by itself.
+    pub fn gap_by_jitter(&self, span: Span) -> f64 {
+        let near = |from, to| values(between(&self.delays.wobble, |it| it.0, from, to));
+        let around =
+            near(span.from - 2.5, span.from - 0.3).chain(near(span.to + 0.3, span.to + 2.5));
+        let spread = quantile(around.clone(), 0.9).zip(quantile(around, 0.1));
+        spread.map_or(0.0, |(high, low)| 1.9 * (high - low))
+    }
+
+    /// From its last arrival to `end`, if that is more than a gap of ordinary play.
+    pub fn final_silence(&self, end: f64) -> Option<Span> {
+        let span = Span::new(self.crossings.last()?.at + 1e-3, end);
+        let is_long = span.length() > (4.0 * self.cadence?.beat).max(0.15);
+        (is_long && self.view.sees_arrivals()).then_some(span)
+    }
+
     /// When an update reached the receiver, if that was seen.
     pub fn arrival(&self, update: &Update) -> Option<f64> {
         if self.view == View::Journeys { update.far } else { Some(update.at) }
@@ -140,10 +156,10 @@ impl Flow {
             arrived.map(|(it, place)| (it.at, if by_number { it.number } else { place })).collect();
         let interval = self.cadence.map_or(0.0, |cadence| cadence.interval);
         // What went missing at the very end may only be late.
-        let late =
-            self.updates.windows(2).filter(|pair| pair[0].late).map(|it| it[0].at - it[1].at);
-        let settled =
-            self.updates.last().map_or(0.0, |last| last.at) - 2.0 * late.fold(0.0, f64::max);
+        let end = self.updates.last().map_or(0.0, |last| last.at);
+        let lately = self.updates.windows(2).rev().take_while(|pair| end - pair[1].at < 5.0);
+        let late = lately.filter(|pair| pair[0].late).map(|it| it[0].at - it[1].at);
+        let settled = end - 2.0 * late.fold(0.0, f64::max);
         let holes = arrived.windows(2).filter(|pair| pair[1].1 - pair[0].1 > 1).map(|pair| Hole {
             span: Span::new(pair[0].0, pair[1].0),
             count: (pair[1].1 - pair[0].1 - 1) as usize,

@@ -3,9 +3,9 @@
 
 use std::ops::Range;
 
-use super::{Flow, View};
+use super::{Flow, Hole, View};
 use crate::doctor::spans::{Span, Spans};
-use crate::doctor::stats::{fit, mean, median, pieces, quantile, share};
+use crate::doctor::stats::{between, fit, mean, median, pieces, quantile, share};
 
 /// UDP and IPv4, which both caps and bottlenecks count.
 const HEADER_BYTES: f64 = 28.0;
@@ -160,16 +160,37 @@ pub(in crate::doctor) fn size_spaced(flow: &Flow) -> Option<(Spans, f64)> {
         let judge = || {
             let calm = without_extremes(window)?;
             let (with_before, with_own) = partial_correlations(&calm)?;
+            if with_own <= 0.6 || with_own <= 2.0 * with_before {
+                return None;
+            }
             // In proportion, and not as when an update grows with the time since the one before.
             let (slope, _) = fit(calm.iter().map(|step| (step.own, step.gap)))?;
-            let proportional = (0.6..1.4).contains(&(slope * rate_of(&calm)?));
-            Some(with_own > 0.6 && with_own > 2.0 * with_before && proportional)
+            Some((0.6..1.4).contains(&(slope * rate_of(&calm)?)))
         };
         window.len() >= WINDOW / 4 && judge() == Some(true)
     };
     let spaced: Vec<_> = pieces(&steps, WINDOW / 3).filter(is_spaced).collect();
     let spans = Spans::joined(spaced.iter().map(|window| span_of(window)), 1.0);
     Some((spans, rate_of(&spaced.concat())?))
+}
+
+/// When updates went missing and left no gap, because those behind them were queued already.
+pub(in crate::doctor) fn overflowing(flow: &Flow) -> Spans {
+    let is_plain = flow.cadence.is_some_and(|it| !it.bursts) && flow.cap.is_none();
+    let is_dense = |holes: &&[Hole]| is_plain && flow.view.sees_arrivals() && holes.len() >= 10;
+    let spells = flow.holes.chunk_by(|a, b| b.span.from - a.span.to < 1.0);
+    let spells = spells.flat_map(|spell| pieces(spell, 20)).filter(is_dense).filter_map(|holes| {
+        let span = Span::new(holes[0].span.from, holes[holes.len() - 1].span.to);
+        let crossings = between(&flow.crossings, |it| it.at, span.from, span.to);
+        let gaps = |across_a_hole: bool| {
+            let pairs = crossings.windows(2);
+            let pairs = pairs.filter(move |it| (it[1].number - it[0].number > 1) == across_a_hole);
+            pairs.map(|pair| pair[1].at - pair[0].at)
+        };
+        let usual = median(gaps(false))?;
+        (share(gaps(true), |gap| (0.6..1.4).contains(&(gap / usual))) >= 0.75).then_some(span)
+    });
+    Spans::joined(spells, 1.0)
 }
 
 fn span_of(steps: &[Step]) -> Span {
@@ -192,9 +213,20 @@ fn without_extremes(steps: &[Step]) -> Option<Vec<Step>> {
 /// The correlation of the gap with each of the two sizes, with the other held still. Sizes run in
 /// streaks, so each plain correlation would show in the other.
 fn partial_correlations(steps: &[Step]) -> Option<(f64, f64)> {
-    let between = |pick: fn(&Step) -> (f64, f64)| fit(steps.iter().map(pick)).map(|fit| fit.1);
-    let (before, own) = (between(|it| (it.before, it.gap))?, between(|it| (it.own, it.gap))?);
-    let sizes = between(|step| (step.before, step.own))?;
+    // One pass, with sums taken from the first step so that they stay small.
+    let (first, count) = (steps.first()?, steps.len() as f64);
+    let (mut sums, mut products) = ([0.0f64; 3], [[0.0f64; 3]; 3]);
+    for step in steps {
+        let columns = [step.gap - first.gap, step.before - first.before, step.own - first.own];
+        for (row, value) in columns.into_iter().enumerate() {
+            sums[row] += value;
+            (0..=row).for_each(|other| products[row][other] += value * columns[other]);
+        }
+    }
+    let covariance = |a: usize, b: usize| products[a][b] - sums[a] * sums[b] / count;
+    let correlation =
+        |a, b| crate::ratio(covariance(a, b), (covariance(a, a) * covariance(b, b)).sqrt());
+    let (before, own, sizes) = (correlation(1, 0)?, correlation(2, 0)?, correlation(2, 1)?);
     let partial = |one: f64, other: f64| {
         crate::ratio(one - other * sizes, ((1.0 - other * other) * (1.0 - sizes * sizes)).sqrt())
     };

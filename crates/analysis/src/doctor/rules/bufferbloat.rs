@@ -1,10 +1,10 @@
 //! The delay ramps up above an unchanged minimum, or a bottleneck spaces packets by their sizes.
 
-use super::needs;
+use super::{needs, socket_backlog};
 use crate::doctor::case::Case;
-use crate::doctor::flow::{Basis, Flow, Rise, size_spaced};
+use crate::doctor::flow::{Basis, Flow, Rise, overflowing, size_spaced};
 use crate::doctor::notebook::{Entry, Notebook};
-use crate::doctor::spans::Spans;
+use crate::doctor::spans::{Span, Spans};
 use crate::doctor::stats::{between, greatest, least, quantile, values};
 use crate::doctor::{Cause, Severity, words};
 use crate::link::RttKind;
@@ -46,7 +46,10 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
             && rise.span.length() < 0.8 * case.play.length()
     };
     let is_queue = |rise: &&Rise| {
-        (stands_out(flow, rise) || spaced.touches(rise.span) || overflows(rise) || follows_load(case, rise))
+        (stands_out(flow, rise)
+            || spaced.touches(rise.span)
+            || overflows(rise)
+            || follows_load(case, rise))
             && round_trip_agrees(case, rise)
     };
     let rises: Vec<_> = flow.delays.rises.iter().filter(is_queue).collect();
@@ -54,10 +57,14 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
     // A queue that was full all along, or never drained, shows only in its spacing and its drops.
     let standing = spaced.iter().filter(|&span| holes.touches(span) || risen.touches(span));
     let standing = standing.filter(|&span| risen.overlap(span) < span.length() / 2.0);
-    let spans = Spans::joined(risen.iter().chain(standing), 1.0);
-    if spans.is_empty() {
-        return None;
-    }
+    let spans = Spans::joined(risen.iter().chain(standing).chain(overflowing(flow).iter()), 1.0);
+    let is_outside = |&span: &Span| !socket_backlog::is_rationed(case, flow.direction, span);
+    let spans: Spans = spans.iter().filter(is_outside).collect();
+    // A queue that has not drained by the end seems to, for want of a later minimum.
+    let last = spans.iter().last()?.to;
+    let rest =
+        Some(Span::new(last, case.play.to)).filter(|it| it.length() < 3.0 && holes.touches(*it));
+    let spans: Spans = spans.iter().chain(rest).collect();
     // The last drops show only when what was queued behind them arrives.
     let drops = Spans::joined(holes.iter(), 0.25);
     let spans: Spans = drops.iter().filter(|&run| spans.touches(run)).chain(spans.iter()).collect();

@@ -26,9 +26,9 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
     if margins.is_empty() && depths.is_empty() {
         return notebook.cannot_check(Cause::DeepBuffer, None, needs::IN_THE_GAME);
     }
-    // While the path is uneven a deep buffer is in use.
-    let needed = notebook
-        .spans(&[Cause::Bufferbloat, Cause::ClockDrift, Cause::SocketBacklog, Cause::Jitter], None);
+    // While a queue sways a deep buffer is in use. Against jitter, its least depth shows what is spare.
+    let needed =
+        notebook.spans(&[Cause::Bufferbloat, Cause::ClockDrift, Cause::SocketBacklog], None);
     let packets = 2.0 * case.flow(Direction::Up).cadence.map_or(0.0, |cadence| cadence.beat);
     let target = case.settings.target_margin.zip(case.tick).map(|(ticks, tick)| ticks * tick);
     let target = target
@@ -41,7 +41,7 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
     ];
     for (direction, what, waits, target) in buffers {
         let Some(target) = target else { continue };
-        let floor: Vec<Point> = buckets(waits, 0.5, 0.25);
+        let floor: Vec<Point> = buckets(waits, 0.5, 0.1);
         let floor: Vec<_> = floor
             .iter()
             .map(|&(at, wait)| (at, if needed.contains(at) { 0.0 } else { wait }))

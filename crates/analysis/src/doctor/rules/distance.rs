@@ -17,8 +17,11 @@ const LASTING: f64 = 3.0;
 pub(super) fn check(case: &Case, notebook: &mut Notebook) {
     let trips: Vec<_> = case.trips.iter().map(|trip| (trip.at, trip.network)).collect();
     let Some(floor) = least(values(&trips)) else {
-        let needs =
-            if case.own.trace.sent.updates.is_empty() { needs::IN_THE_GAME } else { needs::OTHER_END };
+        let needs = if case.own.trace.sent.updates.is_empty() {
+            needs::IN_THE_GAME
+        } else {
+            needs::OTHER_END
+        };
         return notebook.cannot_check(Cause::Distance, None, needs);
     };
     let queued = notebook.spans(&[Cause::Bufferbloat, Cause::SocketBacklog], None);

@@ -39,7 +39,7 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
         let upset = notebook.spans(&UPSETS, None).widened(0.3, 0.3);
         let upset: Spans = upset.iter().chain(queued.iter()).collect();
         let (spread, overtaken) =
-            (spread(case, flow, &upset).filter(|_| is_measured), overtaken(case, flow));
+            (spread(case, flow, &upset).filter(|_| is_measured), overtaken(case, flow, &queued));
         let signs: Vec<_> = spread.into_iter().chain(overtaken).collect();
         if signs.is_empty() {
             continue;
@@ -101,20 +101,23 @@ fn limit(case: &Case, flow: &Flow) -> Option<f64> {
             2.0 * tick.max(0.01) + polling + case.poll_interval(peer)
         }
         // The peer may have polled too, and then its hold time leaves that wait out.
-        _ if polling > 0.0 && flow.view == View::Acks => {
-            tick.clamp(0.01, FELT) + polling + case.poll_interval(peer)
+        _ if flow.view == View::Acks => {
+            tick.clamp(0.01, FELT) + polling + case.poll_interval(peer).min(FELT)
         }
         _ => tick.clamp(0.01, FELT) + polling,
     })
 }
 
-fn overtaken(case: &Case, flow: &Flow) -> Option<(Spans, String)> {
+fn overtaken(case: &Case, flow: &Flow, queued: &Spans) -> Option<(Spans, String)> {
     // Those of one burst swap places at the slightest wobble, and are read together anyway.
     let matters =
         |by: f64| flow.cadence.is_none_or(|cadence| !cadence.bursts || by > cadence.beat / 2.0);
     let behind = |pair: &[Update]| Some(flow.arrival(&pair[0])? - flow.arrival(&pair[1])?);
     let late = flow.updates.windows(2).filter(|it| it[0].late && behind(it).is_some_and(matters));
     let late: Vec<_> = late.map(|pair| pair[0].at).filter(|&at| !case.blind.contains(at)).collect();
+    if late.iter().all(|&at| queued.contains(at)) {
+        return None;
+    }
     let spans = Spans::joined(late.iter().copied().map(Span::at), 10.0);
     let among: f64 = spans.iter().map(|span| flow.numbers_in(span.widened(1.0, 1.0))).sum();
     // A stall may shuffle the packets that it held, at one moment.

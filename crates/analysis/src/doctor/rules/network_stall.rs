@@ -27,7 +27,11 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
 
 fn entry(case: &Case, flow: &Flow, notebook: &Notebook) -> Option<Entry> {
     let innocent = other_reasons(case, flow, notebook);
-    let held = flow.silences.iter().filter_map(|silence| match silence.kind {
+    // Acks are shaken on the way back too, and wait for a packet to carry them.
+    let back = Some(case.flow(flow.direction.reverse())).filter(|_| flow.view == View::Acks);
+    let by_jitter = |span| flow.gap_by_jitter(span) + back.map_or(0.0, |it| it.gap_by_jitter(span));
+    let silences = flow.silences.iter().filter(|it| it.excess > by_jitter(it.span));
+    let held = silences.filter_map(|silence| match silence.kind {
         SilenceKind::Held(clump) if innocent.overlap(silence.span) < silence.excess / 2.0 => {
             Some((Pause { span: silence.span, excess: silence.excess }, clump as f64))
         }
@@ -74,7 +78,8 @@ fn other_reasons(case: &Case, flow: &Flow, notebook: &Notebook) -> Spans {
         reasons.extend(ends.iter().flat_map(Spans::iter));
         reasons.extend(back.silences.iter().map(|silence| silence.span));
         reasons.extend(back.holes.iter().map(|hole| hole.span.widened(0.0, 0.05)));
-        reasons.extend(notebook.spans(&[Cause::Bufferbloat, Cause::SocketBacklog], None).iter());
+        let holders = [Cause::Bufferbloat, Cause::SocketBacklog, Cause::ServerTimer];
+        reasons.extend(notebook.spans(&holders, None).iter());
     } else {
         let receivers = case.ends().filter(|end| end.role.receives() == flow.direction);
         for end in receivers.filter(|end| end.trace.socket_waits.is_empty()) {

@@ -15,6 +15,7 @@ const SHORTEST_RUN: usize = 3;
 const BY_CHANCE: f64 = 0.002;
 /// A run that leaves the receiver with nothing for this long is felt.
 const FELT: f64 = 0.1;
+const UNENDING: f64 = 0.5;
 /// The causes that lose packets, other than random loss.
 pub(super) const DROPPERS: [Cause; 3] = [Cause::Mtu, Cause::SocketBacklog, Cause::Bufferbloat];
 
@@ -30,7 +31,8 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
             format!("{} lost {}", words::count(lost(holes), "packet"), flow.direction)
         };
         let holes = notebook.explain(symptom, sure_holes(case, flow), |hole| hole.span, describe);
-        entry(case, flow, &holes).into_iter().for_each(|entry| notebook.add(entry));
+        let entry = entry(case, flow, &holes).or_else(|| unending(case, flow));
+        entry.into_iter().for_each(|entry| notebook.add(entry));
     }
 }
 
@@ -55,6 +57,27 @@ pub(super) fn sure_holes(case: &Case, flow: &Flow) -> Vec<Hole> {
     let unacked: Spans =
         quiet.filter(|span| span.length() > reach).map(|it| it.widened(trip, 0.0)).collect();
     flow.holes.iter().filter(|hole| !unacked.touches(hole.span)).copied().collect()
+}
+
+/// Only what comes after a silence tells its cause.
+fn unending(case: &Case, flow: &Flow) -> Option<Entry> {
+    let is_watched = flow.view == View::Arrivals || flow.updates.last()?.lost;
+    let span =
+        flow.final_silence(case.play.to).filter(|it| is_watched && it.length() >= UNENDING)?;
+    let sender = words::sender(flow.direction);
+    Some(Entry {
+        cause: Cause::Outage,
+        severity: Severity::Note,
+        direction: Some(flow.direction),
+        spans: [span].into_iter().collect(),
+        evidence: format!(
+            "Nothing came from the {sender} in the last {}.",
+            words::time(span.length())
+        ),
+        ruled_out: format!("Nothing: the path may have failed, or the {sender} may have stopped."),
+        fix: "Record until the game recovers or disconnects, and look at the other end's log."
+            .to_owned(),
+    })
 }
 
 fn entry(case: &Case, flow: &Flow, holes: &[Hole]) -> Option<Entry> {

@@ -1,7 +1,7 @@
 //! How bad some pauses are, whether the client's, the server's or the path's.
 
 use crate::doctor::Severity;
-use crate::doctor::flow::{Flow, SilenceKind};
+use crate::doctor::flow::{Flow, Silence, SilenceKind};
 use crate::doctor::spans::{Span, Spans};
 use crate::doctor::words;
 
@@ -58,8 +58,12 @@ impl Graded {
 /// The times when the sender of `flow` stopped. From arrival times alone, those in a queue do not
 /// count: a bottleneck makes gaps too.
 pub(super) fn of_sender(flow: &Flow, queued: &Spans) -> Vec<Pause> {
-    let is_sure = |span| !flow.departures.is_empty() || (flow.numbered && !queued.touches(span));
-    let paused =
-        flow.silences.iter().filter(|it| it.kind == SilenceKind::Paused && is_sure(it.span));
+    let is_sure = |it: &Silence| {
+        !flow.departures.is_empty()
+            || (flow.numbered
+                && !queued.touches(it.span)
+                && it.excess > flow.gap_by_jitter(it.span))
+    };
+    let paused = flow.silences.iter().filter(|it| it.kind == SilenceKind::Paused && is_sure(it));
     paused.map(|silence| Pause { span: silence.span, excess: silence.excess }).collect()
 }

@@ -47,7 +47,12 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
 
 /// The work of each tick, as the server measured it or told the client.
 pub(super) fn work(case: &Case) -> Vec<Point> {
-    let own = case.ticks.iter().filter_map(|it| Some((it.at, it.work? / f64::from(it.batched))));
+    let own = case.ticks.windows(2).filter_map(|pair| {
+        // A server that never rests batches its ticks because it must.
+        let (tick, work) = (pair[0], pair[0].work?);
+        let rests = work < 0.9 * (pair[1].at - tick.at);
+        Some((tick.at, if rests { work / f64::from(tick.batched) } else { work }))
+    });
     let told = case.samples(Figure::ServerWork).into_iter().map(|(at, millis)| (at, millis / 1e3));
     if case.ticks.is_empty() { told.collect() } else { own.collect() }
 }

@@ -10,7 +10,7 @@ use crate::doctor::stats::{lower_bound, quantile};
 use crate::doctor::{Cause, Severity, words};
 
 const TOLERABLE: f64 = 0.01;
-const SETTLING: f64 = 1.0;
+const SETTLING: f64 = 2.0;
 /// What starves a buffer of the right length.
 const UNEVEN: [Cause; 8] = [
     Cause::Mtu,
@@ -29,10 +29,11 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
         return notebook.cannot_check(Cause::ShortInterp, None, needs::for_game(case));
     }
     let down = case.flow(Direction::Down);
-    // Servers clamp the rate that was asked for, so the one received counts, unless choke lowered it.
+    // Servers clamp the rate that was asked for, so the one received counts, unless a fault lowered it.
     let asked = case.settings.update_rate.map(|rate| 1.0 / rate);
-    let is_choked = !notebook.spans(&[Cause::Choke], Some(Direction::Down)).is_empty();
-    let interval = down.cadence.map(|cadence| cadence.beat).filter(|_| !is_choked).or(asked);
+    let is_lowered =
+        !notebook.spans(&[Cause::Choke, Cause::ServerTimer], Some(Direction::Down)).is_empty();
+    let interval = down.cadence.map(|cadence| cadence.beat).filter(|_| !is_lowered).or(asked);
     let depths = case.frames.iter().filter_map(|frame| frame.buffer_depth.map(f64::from));
     let lerp = case.settings.lerp.or(quantile(depths, 0.95));
     let is_short = lerp.zip(interval).map(|(lerp, interval)| lerp < 1.75 * interval);

@@ -85,13 +85,15 @@ fn a_real_pair_gives_loss_each_way_and_the_hitch_in_either_order_and_on_any_cloc
     let (client, server) = (samples::capture("oa-pair"), samples::capture("oa-pair.server"));
     let moved = server.iter().map(|it| Datagram { at: 3600.0 + it.at * 1.0001, ..it.clone() });
     let moved: Vec<_> = moved.collect();
-    for report in [diagnose(&client, &server), diagnose(&server, &client), diagnose(&client, &moved)]
+    for report in
+        [diagnose(&client, &server), diagnose(&server, &client), diagnose(&client, &moved)]
     {
         let truth = Truth::of(&[Loss, ServerHitch]).at(ServerHitch, vec![[11.9965, 12.2966]]);
         assert_eq!(truth.mistake(&report), None);
         assert_eq!(report.connections.len(), 1);
         for (direction, count) in [(Direction::Down, "25 of"), (Direction::Up, "79 of")] {
-            let loss = report.problems().find(|it| it.cause == Loss && it.direction == Some(direction));
+            let loss =
+                report.problems().find(|it| it.cause == Loss && it.direction == Some(direction));
             assert!(loss.unwrap().evidence.starts_with(count), "{loss:?}");
         }
     }

@@ -127,7 +127,8 @@ fn bufferbloat() {
     for (queue, faulty) in [(0.25, [3.0, 20.0]), (1.0, [5.0, 15.0]), (2.0, [3.0, 30.0])] {
         at_client(&[0.85, 0.7, 0.5], |game, share| {
             game.faulty = faulty;
-            let faults = format!("down.bandwidth={:.0}B/s,down.queue={queue}s", share * game.need());
+            let faults =
+                format!("down.bandwidth={:.0}B/s,down.queue={queue}s", share * game.need());
             link(game, faults, &[Bufferbloat])
         });
     }
@@ -159,7 +160,8 @@ fn two_causes_at_once() {
                 let strength = if score.runs % 8 < 4 { 1.3 } else { 2.0 };
                 inject(&mut game, first, strength, 0.0);
                 inject(&mut game, second, strength, 2.6);
-                let name = format!("seed {} (every {}, noise {})", game.seed, game.interval(), game.noise);
+                let name =
+                    format!("seed {} (every {}, noise {})", game.seed, game.interval(), game.noise);
                 score.add(name, &Truth::of(&[first, second]), &diagnose(&game.play().client));
             }
         }

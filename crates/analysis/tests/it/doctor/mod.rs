@@ -38,13 +38,17 @@ impl Truth {
         let is_on_time = self.spans.as_ref().is_none_or(|(cause, truth)| {
             report.problems().filter(|it| it.cause == *cause).all(|finding| {
                 let ends = finding.spans.as_flattened().iter().zip(truth.as_flattened());
-                finding.spans.len() == truth.len() && ends.clone().all(|(a, b)| (a - b).abs() <= 0.1)
+                finding.spans.len() == truth.len()
+                    && ends.clone().all(|(a, b)| (a - b).abs() <= 0.1)
             })
         });
         (problems(report) != self.causes || !is_on_time).then(|| {
             let findings = report.findings.iter().map(|it| {
                 let spans = &it.spans[..it.spans.len().min(5)];
-                format!("\n    {:?} {} {:?} {spans:?}: {}", it.severity, it.cause, it.direction, it.evidence)
+                format!(
+                    "\n    {:?} {} {:?} {spans:?}: {}",
+                    it.severity, it.cause, it.direction, it.evidence
+                )
             });
             format!("wanted {:?} {:.2?}{}", self.causes, self.spans, findings.collect::<String>())
         })

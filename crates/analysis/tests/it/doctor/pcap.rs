@@ -36,7 +36,8 @@ pub fn parse(file: &[u8]) -> Vec<Datagram> {
 pub fn import<S: Sink>(datagrams: &[Datagram], mut sink: S) -> S {
     let mut datagrams: Vec<_> = datagrams.iter().collect();
     datagrams.sort_by(|a, b| a.at.total_cmp(&b.at));
-    let mut file = [0xa1b2_c3d4, 4 << 16 | 2, 0, 0, 65_535, LINK_RAW].map(u32::to_le_bytes).concat();
+    let mut file =
+        [0xa1b2_c3d4, 4 << 16 | 2, 0, 0, 65_535, LINK_RAW].map(u32::to_le_bytes).concat();
     for Datagram { at, ports, payload } in datagrams {
         let (micros, length) = (((at + 1e5) * 1e6).round() as u64, 28 + payload.len() as u16);
         let record = [micros / 1_000_000, micros % 1_000_000, length.into(), length.into()];

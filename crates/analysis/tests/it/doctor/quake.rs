@@ -154,7 +154,8 @@ impl<'a> Path<'a> {
     fn new(game: &'a Game, mut random: Rng) -> Self {
         let healthy = format!("delay={}ms", game.delay * 1e3);
         let texts = [healthy.clone(), format!("{healthy},{}", game.faults)];
-        let links = texts.map(|text| Link::new(text.parse::<Conditions>().unwrap(), random.u64(..)));
+        let links =
+            texts.map(|text| Link::new(text.parse::<Conditions>().unwrap(), random.u64(..)));
         let ports = [random.u16(20_000..30_000), random.u16(10_000..20_000) * 3 / 2 + 20_000];
         let (flying, captures) = Default::default();
         Self { game, random, ports, links, flying, last_arrival: [f64::MIN; 2], captures }
@@ -177,7 +178,8 @@ impl<'a> Path<'a> {
             && after(&game.outages, at) == at
         {
             for arrival in [first].into_iter().chain(duplicate_at) {
-                let mut at = arrival.as_secs_f64() - LEAD_IN + game.lateness(&mut self.random) / 2.0;
+                let mut at =
+                    arrival.as_secs_f64() - LEAD_IN + game.lateness(&mut self.random) / 2.0;
                 if direction == Direction::Down {
                     at = after(&game.stalls, at);
                 }

@@ -62,7 +62,11 @@ fn each_capture_gives_its_faults_on_time_and_nothing_else() {
     for (name, causes) in SAMPLES {
         score.add(name, &truth(name, causes), &diagnose(&capture(name)));
     }
-    score.add("the server's", &truth("oa-pair", &[Loss, ServerHitch]), &diagnose(&capture("oa-pair.server")));
+    score.add(
+        "the server's",
+        &truth("oa-pair", &[Loss, ServerHitch]),
+        &diagnose(&capture("oa-pair.server")),
+    );
     score.is_right_in(1.0);
 }
 
@@ -71,7 +75,9 @@ fn each_capture_gives_its_faults_on_time_and_nothing_else() {
 fn so_it_does_at_other_speeds_and_from_other_starts() {
     let mut score = Score::default();
     for (name, causes) in SAMPLES {
-        for (pace, start) in [(0.6, 0.0), (0.8, 0.0), (1.3, 0.0), (1.0, 1.3), (1.0, 6.1), (1.0, 10.2)] {
+        for (pace, start) in
+            [(0.6, 0.0), (0.8, 0.0), (1.3, 0.0), (1.0, 1.3), (1.0, 6.1), (1.0, 10.2)]
+        {
             let mut datagrams = capture(name);
             datagrams.retain(|datagram| datagram.at >= start);
             datagrams.iter_mut().for_each(|datagram| datagram.at *= pace);
@@ -109,10 +115,13 @@ fn faults_injected_into_the_clean_captures_are_found() {
         let need = down.iter().map(|it| it.payload.len() + 28).sum::<usize>() / 24;
         for ((fault, cause), seed) in faults.iter().flat_map(|fault| [(fault, 1), (fault, 2)]) {
             let narrow = format!("{}B/s", need * (10 - 2 * seed) / 10);
-            let mut link = Link::new(fault.replace("NARROW", &narrow).parse().unwrap(), seed as u64);
+            let mut link =
+                Link::new(fault.replace("NARROW", &narrow).parse().unwrap(), seed as u64);
             let crossed = down.iter().filter_map(|it| {
                 match link.send(Micros::from_secs_f64(it.at), Direction::Down, &it.payload) {
-                    Fate::Arrives { at, .. } => Some(Datagram { at: at.as_secs_f64(), ..it.clone() }),
+                    Fate::Arrives { at, .. } => {
+                        Some(Datagram { at: at.as_secs_f64(), ..it.clone() })
+                    }
                     Fate::Dropped(_) => None,
                 }
             });
@@ -121,7 +130,11 @@ fn faults_injected_into_the_clean_captures_are_found() {
                 Loss | Outage if name.starts_with("tw") => MissingUpdates,
                 _ => *cause,
             };
-            score.add(format!("{name} {fault} {seed}"), &Truth::of(&[cause]), &diagnose(&datagrams));
+            score.add(
+                format!("{name} {fault} {seed}"),
+                &Truth::of(&[cause]),
+                &diagnose(&datagrams),
+            );
         }
     }
     score.is_right_in(0.95);

@@ -53,7 +53,8 @@ fn a_long_recording_wraps_its_numbers_and_has_each_outage_once() {
     assert_eq!(report(&stream(Role::Client, 1_400, |_| false)).findings, []);
     // One of them lies on the seam between two stretches.
     let starts = [5_000, 14_990, 65_520];
-    let script = stream(Role::Client, 1_400, |n| starts.iter().any(|&it| (it..it + 30).contains(&n)));
+    let script =
+        stream(Role::Client, 1_400, |n| starts.iter().any(|&it| (it..it + 30).contains(&n)));
     let findings = has_only(&script, &[Outage]).findings;
     let began: Vec<_> = findings[0].spans.iter().map(|span| span[0].round()).collect();
     assert_eq!((findings.len(), began), (1, vec![100.0, 300.0, 1_310.0]));
@@ -123,7 +124,8 @@ fn evenly_spaced_stalls_suggest_wifi_scanning() {
     for (starts, is_periodic) in [([3_000, 9_000, 15_000], true), ([3_000, 7_000, 15_000], false)] {
         let mut script = stream(Role::Client, 20, |_| false);
         for event in &mut script.events {
-            let stall = starts.iter().find(|&&start| (ms(start)..ms(start + 250)).contains(&event.time));
+            let stall =
+                starts.iter().find(|&&start| (ms(start)..ms(start + 250)).contains(&event.time));
             event.time = stall.map_or(event.time, |&start| ms(start + 250));
         }
         let evidence = has_only(&script, &[NetworkStall]).findings.remove(0).evidence;
@@ -149,7 +151,8 @@ fn a_stack_that_shows_no_packets_is_judged_by_its_own_figures() {
         let mut script = Script::new(Role::Client);
         for step in 0..200 {
             let lost = if step % 2 == 0 { lost } else { 0.0 };
-            let figures = [(Figure::Rtt, rtt), (Figure::PacketsSent, 6.0), (Figure::PacketsLost, lost)];
+            let figures =
+                [(Figure::Rtt, rtt), (Figure::PacketsSent, 6.0), (Figure::PacketsLost, lost)];
             for (figure, value) in figures {
                 script.add(ms(100 * step), EventKind::Sample(Sample { figure, value }));
             }
