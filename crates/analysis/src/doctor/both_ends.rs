@@ -90,7 +90,7 @@ fn examine_pair(pair: &Pair, wards: [&Ward; 2], casebook: &mut Casebook) -> Opti
     let server = on_clients_clock(&patients[1].trace, pair);
     let servers_shared = on_clients_clock(&wards[1].shared, pair);
     // Without a round trip, one direction went unseen or a clock jumped, and delays mean nothing.
-    let is_followed = pair.is_timed() && pair.clock.least_rtt().is_some();
+    let is_followed = pair.clock.least_rtt().is_some_and(|rtt| rtt >= Micros::ZERO);
     if is_followed {
         let down = follow(pair.journeys(Direction::Down), &server, &client);
         let up = follow(pair.journeys(Direction::Up), &client, &server);

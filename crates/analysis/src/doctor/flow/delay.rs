@@ -8,7 +8,7 @@ use crate::doctor::stats::{Point, between, buckets, greatest, mean, median, quan
 const DRIFT: f64 = 0.002;
 /// Each bucket gives its least delay, which jitter and stalls do not raise.
 const BUCKET: f64 = 0.25;
-const LEAST_RISE: f64 = 0.05;
+pub(in crate::doctor) const LEAST_RISE: f64 = 0.05;
 /// How many updates ahead a late one is compared with.
 const REACH: usize = 12;
 

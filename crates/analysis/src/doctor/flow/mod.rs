@@ -6,7 +6,7 @@ mod pacing;
 mod silence;
 
 pub(super) use cadence::Cadence;
-pub(super) use delay::{Basis, Delays, Rise};
+pub(super) use delay::{Basis, Delays, LEAST_RISE, Rise};
 pub(super) use pacing::{Cap, overflowing, size_spaced};
 pub(super) use silence::{Silence, SilenceKind};
 use tickscope_model::Direction;

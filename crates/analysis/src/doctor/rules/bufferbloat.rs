@@ -2,7 +2,7 @@
 
 use super::{needs, socket_backlog};
 use crate::doctor::case::Case;
-use crate::doctor::flow::{Basis, Flow, Rise, overflowing, size_spaced};
+use crate::doctor::flow::{Basis, Flow, LEAST_RISE, Rise, overflowing, size_spaced};
 use crate::doctor::notebook::{Entry, Notebook};
 use crate::doctor::spans::{Span, Spans};
 use crate::doctor::stats::{between, greatest, least, quantile, values};
@@ -51,6 +51,8 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
             || overflows(rise)
             || follows_load(case, rise))
             && round_trip_agrees(case, rise)
+            && (flow.delays.basis != Basis::RoundTrips
+                || rise.peak > LEAST_RISE + case.rtt_in_loops(rise.span))
     };
     let rises: Vec<_> = flow.delays.rises.iter().filter(is_queue).collect();
     let risen: Spans = rises.iter().map(|rise| rise.span).collect();

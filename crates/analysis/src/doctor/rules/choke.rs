@@ -59,6 +59,9 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
             notebook.explain(symptom, sign.spans.iter().collect(), |&span| span, describe);
             continue;
         }
+        let by_spacing = !is_told && flow.cap.is_some();
+        let why =
+            if by_spacing { "small ones follow sooner than large ones" } else { "more were due" };
         notebook.add(Entry {
             cause: Cause::Choke,
             severity: sign.severity,
@@ -66,10 +69,9 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
             fix: fix(flow, &sign),
             spans: sign.spans,
             evidence: sign.evidence,
-            ruled_out:
-                "Not loss: these updates were never sent. Not a low update rate: small ones follow \
-                        sooner than large ones."
-                    .to_owned(),
+            ruled_out: format!(
+                "Not loss: these updates were never sent. Not a low update rate: {why}."
+            ),
         });
     }
 }

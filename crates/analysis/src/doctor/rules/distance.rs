@@ -28,7 +28,8 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
     let rises = Delays::measured(&trips, Basis::RoundTrips, &case.blind).rises;
     let steps = rises
         .iter()
-        .filter(|it| it.span.length() >= LASTING && !it.gradual && !queued.touches(it.span));
+        .filter(|it| it.span.length() >= LASTING && !it.gradual && !queued.touches(it.span))
+        .filter(|step| step.peak > case.rtt_in_loops(step.span));
     // Unless the hold time is known, a tick of it is in every sample.
     let held =
         if case.rtt_kind() == Some(RttKind::Network) { 0.0 } else { case.tick.unwrap_or(0.015) };
