@@ -186,11 +186,15 @@ impl<'a> Case<'a> {
     /// How much of a rise in the round trip may be waiting for the ends' loops. Unless the hold time is
     /// known, a turn of each is in it, and the peer is taken to be as slow as this end.
     pub fn rtt_in_loops(&self, span: Span) -> f64 {
+        if self.rtt_kind() == Some(RttKind::Network) { 0.0 } else { 3.0 * self.slow_turn(span) }
+    }
+
+    /// How long the slower frames or ticks within `span` took.
+    pub fn slow_turn(&self, span: Span) -> f64 {
         let frames = between(&self.frames, |frame| frame.end, span.from, span.to);
         let ticks = between(self.ticks, |tick| tick.at, span.from, span.to).windows(2);
         let turns = frames.iter().map(|it| it.duration).chain(ticks.map(|it| it[1].at - it[0].at));
-        let turn = quantile(turns, 0.95).filter(|_| self.rtt_kind() != Some(RttKind::Network));
-        turn.map_or(0.0, |turn| 3.0 * turn)
+        quantile(turns, 0.95).unwrap_or(0.0)
     }
 
     /// When an end stood still or sent nothing, however briefly.

@@ -31,7 +31,9 @@ impl Trace {
         macro_rules! retain {
             ($time:tt, $($list:ident).+) => {
                 self.$($list).+.retain(|item| (kept.from..=kept.to).contains(&item.$time));
-                self.$($list).+.shrink_to_fit();
+                if self.$($list).+.is_empty() {
+                    self.$($list).+.shrink_to_fit();
+                }
             };
         }
         each_list!(retain);

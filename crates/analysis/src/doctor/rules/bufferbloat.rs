@@ -51,8 +51,7 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
             || overflows(rise)
             || follows_load(case, rise))
             && round_trip_agrees(case, rise)
-            && (flow.delays.basis != Basis::RoundTrips
-                || rise.peak > LEAST_RISE + case.rtt_in_loops(rise.span))
+            && rise.peak >= LEAST_RISE + in_loops(case, flow, rise.span)
     };
     let rises: Vec<_> = flow.delays.rises.iter().filter(is_queue).collect();
     let risen: Spans = rises.iter().map(|rise| rise.span).collect();
@@ -66,7 +65,9 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
     let last = spans.iter().last()?.to;
     let rest =
         Some(Span::new(last, case.play.to)).filter(|it| it.length() < 3.0 && holes.touches(*it));
-    let spans: Spans = spans.iter().chain(rest).collect();
+    let fillings: Vec<_> = spans.iter().map(|span| filling(flow, span.from)).collect();
+    let spans: Spans = spans.iter().chain(rest).chain(fillings.iter().map(|it| it.0)).collect();
+    let filled = greatest(fillings.iter().map(|it| it.1)).unwrap_or(0.0);
     // The last drops show only when what was queued behind them arrives.
     let drops = Spans::joined(holes.iter(), 0.25);
     let spans: Spans = drops.iter().filter(|&run| spans.touches(run)).chain(spans.iter()).collect();
@@ -77,9 +78,14 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
     } else {
         format!("The delay {}", flow.direction)
     };
-    let mut evidence = match greatest(rises.iter().map(|rise| rise.peak)) {
+    let peak = greatest(rises.iter().map(|rise| rise.peak));
+    let mut evidence = match peak.or((filled >= LEAST_RISE).then_some(0.0)) {
         Some(peak) => {
-            let end = if rises.iter().all(|rise| rise.drained) { ", and then drained" } else { "" };
+            let drained = last < case.play.to - 1.0
+                && rest.is_none()
+                && rises.iter().all(|rise| rise.drained);
+            let peak = if drained { peak.max(filled) } else { peak + filled };
+            let end = if drained { ", and then drained" } else { "" };
             format!("{what} built up by {}{end}.", words::time(peak))
         }
         None => "A queue stood full, and dropped what did not fit.".to_owned(),
@@ -99,6 +105,34 @@ fn entry(case: &Case, flow: &Flow) -> Option<Entry> {
               fills the link, lower its rate."
             .to_owned(),
     })
+}
+
+/// The time before `start` in which arrivals fell steadily behind their rhythm, and by how much.
+/// Without stamps, that is known to be a queue filling only from what follows.
+fn filling(flow: &Flow, start: f64) -> (Span, f64) {
+    let interval =
+        flow.cadence.filter(|_| flow.delays.basis == Basis::Cadence).map(|it| it.interval);
+    let slip = |seconds: u32| {
+        let to = start - f64::from(seconds);
+        let [first, .., last] = between(&flow.crossings, |it| it.at, to - 1.0, to) else {
+            return None;
+        };
+        let slip = last.at - first.at - (last.number - first.number) as f64 * interval?;
+        Some(slip).filter(|&slip| slip > LEAST_RISE)
+    };
+    let slips: Vec<f64> = (0..).map_while(slip).collect();
+    (Span::new(start - slips.len() as f64, start), slips.iter().sum())
+}
+
+/// How much of a rise may be waiting for a slow loop to read its socket.
+fn in_loops(case: &Case, flow: &Flow, span: Span) -> f64 {
+    let is_polled =
+        case.ends().any(|end| end.role.receives() == flow.direction && case.polls(end.role));
+    match flow.delays.basis {
+        Basis::RoundTrips => case.rtt_in_loops(span),
+        _ if is_polled => 1.5 * case.slow_turn(span),
+        _ => 0.0,
+    }
 }
 
 /// Strong jitter raises the least delay too, when packets keep their order.

@@ -1,6 +1,6 @@
 //! A rate cap holds updates back: the sender says so, or their spacing does.
 
-use tickscope_model::{Direction, Figure};
+use tickscope_model::{Direction, Figure, Role};
 
 use super::needs;
 use crate::doctor::case::Case;
@@ -31,11 +31,10 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
         let sign = if is_told { told(case, flow) } else { spaced(flow) };
         let Some(sign) = sign.or_else(|| reported(case, flow)).or_else(|| after_transfer(flow))
         else {
-            if !is_told
-                && flow.cadence.is_none_or(|it| it.bursts)
-                && flow.direction == Direction::Down
-            {
-                notebook.cannot_check(Cause::Choke, None, needs::IN_THE_GAME);
+            if !is_told && flow.direction == Direction::Down {
+                unseen(case, flow)
+                    .into_iter()
+                    .for_each(|it| notebook.cannot_check(Cause::Choke, None, it));
             }
             continue;
         };
@@ -73,6 +72,16 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
                 "Not loss: these updates were never sent. Not a low update rate: {why}."
             ),
         });
+    }
+}
+
+/// What it takes to rule out a choke that spacing would not show.
+fn unseen(case: &Case, flow: &Flow) -> Option<&'static str> {
+    // A stack with a budget for each tick leaves messages out, and keeps its packets' rhythm.
+    let hears_a_stack = !case.own.on_the_wire && case.ends().all(|end| end.role == Role::Client);
+    match flow.cadence {
+        Some(cadence) if !cadence.bursts => hears_a_stack.then_some(needs::OTHER_END),
+        _ => Some(needs::IN_THE_GAME),
     }
 }
 

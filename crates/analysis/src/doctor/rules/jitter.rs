@@ -70,11 +70,11 @@ fn spread(case: &Case, flow: &Flow, upset: &Spans) -> Option<(Spans, String)> {
     let spread =
         |points: &[Point]| Some(quantile(values(points), 0.95)? - quantile(values(points), 0.05)?);
     let windows = pieces(&calm, WINDOW).filter(|window| window.len() >= WINDOW / 2);
-    let (uneven, even): (Vec<_>, Vec<_>) = windows.partition(|window| spread(window) > Some(limit));
+    let uneven: Vec<_> = windows.filter(|window| spread(window) > Some(limit)).collect();
     // One busy moment is no finding, nor are a few in a long time.
     let spans = Spans::joined(uneven.iter().map(|window| Span::of(window)), 2.0);
     let lasts = spans.iter().any(|span| span.length() >= 5.0) && uneven.len() >= 3;
-    if !lasts && uneven.len() <= even.len() {
+    if !lasts && 2 * uneven.len() <= flow.delays.wobble.len() / WINDOW {
         return None;
     }
     let what = if flow.delays.basis == Basis::RoundTrips { "round trip" } else { "delay" };

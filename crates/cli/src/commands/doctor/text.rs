@@ -91,8 +91,12 @@ fn findings(out: &mut dyn Write, findings: &[&Finding]) -> io::Result<()> {
             }
         }
         field(out, "ruled out", &group[0].ruled_out)?;
-        let mut fixes: Vec<_> = group.iter().map(|finding| finding.fix.as_str()).collect();
-        fixes.dedup();
+        let mut fixes = Vec::new();
+        for sentence in group.iter().flat_map(|it| it.fix.split_inclusive(". ")).map(str::trim) {
+            if !fixes.contains(&sentence) {
+                fixes.push(sentence);
+            }
+        }
         field(out, "fix", &format!("[{}] {}", group[0].who.name(), fixes.join(" ")))?;
     }
     if groups.is_empty() { Ok(()) } else { writeln!(out) }
