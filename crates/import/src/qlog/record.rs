@@ -8,7 +8,10 @@ pub(super) fn number(value: &Value) -> Option<f64> {
 }
 
 pub(super) fn integer(value: &Value) -> Option<u64> {
-    value.as_u64().or_else(|| value.as_str()?.trim().parse().ok())
+    // Tools that hold every number as a float write `1200.0`, which is exact up to 2^53.
+    let is_whole = |it: &f64| it.fract() == 0.0 && (0.0..=(1u64 << 53) as f64).contains(it);
+    let exact = value.as_u64().or_else(|| value.as_str()?.trim().parse().ok());
+    exact.or_else(|| number(value).filter(is_whole).map(|it| it as u64))
 }
 
 pub(super) struct Record<'a> {

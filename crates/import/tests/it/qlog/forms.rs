@@ -30,6 +30,7 @@ fn every_form_gives_the_same_connection() {
         sequence.replace('\u{1e}', ""),
         sequence.replace(",\"", ",\n  \""),
         sequence.replace("\"time\":1", "\"time\":17000000001"),
+        sequence.replace("0}", "0.0}").replace(":7}", ":7.0}"),
         sequence,
         newest,
         DRAFT_00.to_owned(),
