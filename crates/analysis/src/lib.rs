@@ -15,12 +15,14 @@
 //! assert_eq!(summary.report().connections[0].down.lost, Some(1));
 //! ```
 
+pub mod advice;
 mod categories;
 pub mod diff;
 mod distribution;
 pub mod doctor;
 pub mod dump;
 mod extent;
+pub mod flat;
 pub mod join;
 pub mod ledger;
 pub mod link;

@@ -1,5 +1,6 @@
 //! The views, fed with events whose right answers are known.
 
+mod advice;
 mod cases;
 mod common;
 mod diff;

@@ -17,6 +17,7 @@ Examples:
   tickscope bits match.dem                       All that takes 1% or more, and the dearest fields
   tickscope bits server.tickscope --depth 2      Every message or channel
   tickscope bits server.tickscope --connection alice --from 60 --to 61 --all
+  tickscope bits server.tickscope --advise       What could be saved
   tickscope bits match.dem --json | jq '.dearest_fields[0]'")]
 pub struct Args {
     /// The recording
@@ -24,6 +25,9 @@ pub struct Args {
     /// Show every row down to this level, and none below; 1 is the directions
     #[arg(long, value_name = "N")]
     depth: Option<usize>,
+    /// Say what could be saved, judging from the values in this recording
+    #[arg(long, conflicts_with = "depth")]
+    advise: bool,
     /// Show every row, however small
     #[arg(long)]
     all: bool,
@@ -39,6 +43,9 @@ pub const NOTABLE_PERCENT: f64 = 1.0;
 const DEAREST_FIELDS: usize = 10;
 
 pub fn run(args: Args) -> Result<()> {
+    if args.advise {
+        return super::advise::run(&args.input, &args.file, args.all, args.json);
+    }
     let mut ledger = Ledger::new();
     let truncated = args.input.read_ledger(&args.file, &mut ledger)?.truncated;
     let mut report = Report { truncated, ..ledger.report() };

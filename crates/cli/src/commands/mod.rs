@@ -1,5 +1,6 @@
 //! The commands, one module each.
 
+mod advise;
 mod bits;
 mod check;
 mod convert;

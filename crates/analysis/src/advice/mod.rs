@@ -1,0 +1,170 @@
+//! What could be saved, judged from the values that a recording holds. `docs/budgets.md` gives the
+//! rules.
+
+mod field;
+mod tally;
+
+use tickscope_model::{Direction, Event, EventKind, Micros, Sink};
+
+use crate::extent::Extent;
+use crate::flat::Flattener;
+use crate::ratio;
+use tally::{Link, Tally};
+
+/// Gathers a [`Report`].
+#[derive(Debug, Default)]
+pub struct Advisor {
+    flattener: Flattener,
+    tally: Tally,
+    extent: Extent,
+}
+
+/// The savings that a recording suggests.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+pub struct Report {
+    /// The file ends before the recording does. Only its reader knows, so this is the caller's to set.
+    pub truncated: bool,
+    /// Eight times the bytes of all packets.
+    pub bits: i64,
+    /// The recording has the values of fields. Without them only packets are judged.
+    pub has_values: bool,
+    /// Packets were compressed, so a field saves less than its bits.
+    pub compressed: bool,
+    /// Largest first. Those of one path are alternatives, and do not add up.
+    pub savings: Vec<Saving>,
+}
+
+/// One change, and what it would have saved in this recording.
+#[derive(Clone, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
+pub struct Saving {
+    /// The names from the direction down to the field; for packets, the direction alone.
+    pub path: Vec<String>,
+    /// The change.
+    #[cfg_attr(feature = "serde", serde(flatten))]
+    pub remedy: Remedy,
+    /// The bits saved.
+    pub bits: i64,
+    /// Their share of [`Report::bits`]; for packets, of that with the UDP and IP headers.
+    pub percent: Option<f64>,
+    /// The bits saved in a second.
+    pub bits_per_s: Option<f64>,
+    /// The values, or the packets, that were looked at.
+    pub count: u64,
+    /// Their mean width as recorded.
+    pub mean_bits: Option<f64>,
+    /// That width includes an index, as in a Source demo, which stays. `bits` is then the least saved.
+    pub has_index: bool,
+    /// Always true: other play may have other values.
+    pub estimated: bool,
+}
+
+/// A change that saves bits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[cfg_attr(feature = "serde", serde(tag = "remedy", rename_all = "snake_case"))]
+pub enum Remedy {
+    /// Give an integer only the bits that its range needs.
+    Narrow {
+        /// The least value seen, in the game's units.
+        min: f64,
+        /// The greatest.
+        max: f64,
+        /// The value fits as it is. Otherwise it is sent as its distance from `min`.
+        from_zero: bool,
+        /// The width that would do.
+        to_bits: u32,
+    },
+    /// Send a float as a whole number of steps from `min`.
+    Quantize {
+        /// The least value seen.
+        min: f64,
+        /// The greatest.
+        max: f64,
+        /// The size of a step.
+        step: f64,
+        /// Every value seen is a whole number of steps already.
+        lossless: bool,
+        /// The width of each component.
+        to_bits: u32,
+    },
+    /// Send one bit that says whether the value changed, and the value only if it did.
+    SkipUnchanged {
+        /// The times that the peer could be known to have the value already.
+        unchanged: u64,
+    },
+    /// Send two packets that are mostly header as one.
+    MergePackets {
+        /// The packets that are more than half header.
+        small: u64,
+        /// How long the first of a pair would wait, on average.
+        wait_ms: f64,
+    },
+}
+
+impl Advisor {
+    /// An advisor that has seen nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Ends the recording.
+    pub fn finish(mut self) -> Report {
+        self.flattener.finish(&mut |flat| self.tally.packet(flat));
+        let Tally { fields, flows, compressed, .. } = &self.tally;
+        let total: i64 = flows.iter().map(|flow| flow.bits).sum();
+        let on_the_wire = total + flows.iter().map(|flow| flow.carrier_bits).sum::<i64>();
+        let seconds = self.extent.length().map_or(0.0, Micros::as_secs_f64);
+        let saving =
+            |path, (remedy, bits): (_, i64), among: i64, (count, of_bits): (u64, i64)| Saving {
+                path,
+                remedy,
+                bits,
+                percent: ratio(bits as f64 * 100.0, among as f64),
+                bits_per_s: ratio(bits as f64, seconds),
+                count,
+                mean_bits: ratio(of_bits as f64, count as f64),
+                has_index: false,
+                estimated: true,
+            };
+
+        let mut savings = Vec::new();
+        for (&path, field) in fields {
+            for remedy in field.remedies().filter(|&(_, bits)| bits > 0) {
+                let names = self.flattener.paths().names(path);
+                let saving = saving(names, remedy, total, (field.all.count, field.all.bits));
+                savings.push(Saving { has_index: field.has_index, ..saving });
+            }
+        }
+        for (direction, flow) in Direction::BOTH.into_iter().zip(flows) {
+            if let Some(wait_ms) = ratio(flow.waited.as_millis_f64(), flow.pairs as f64) {
+                let remedy = (Remedy::MergePackets { small: flow.small, wait_ms }, flow.saved_bits);
+                let names = vec![direction.name().to_owned()];
+                savings.push(saving(names, remedy, on_the_wire, (flow.packets, flow.bits)));
+            }
+        }
+        savings.sort_by(|one, other| (other.bits, &one.path).cmp(&(one.bits, &other.path)));
+        let (has_values, compressed) = (!fields.is_empty(), *compressed);
+        Report { truncated: false, bits: total, has_values, compressed, savings }
+    }
+}
+
+impl Sink for Advisor {
+    fn event(&mut self, event: &Event) {
+        self.flattener.event(event, &mut |flat| self.tally.packet(flat));
+        if let EventKind::Recording(recording) = &event.kind {
+            self.tally.is_source_demo = recording.source == "source-demo";
+        }
+        let Some(id) = event.connection else { return };
+        self.extent.add(event);
+        match &event.kind {
+            EventKind::Open(info) => drop(self.tally.links.insert(id, Link::new(info))),
+            EventKind::Close { .. } if !self.flattener.is_holding_back() => {
+                self.tally.links.remove(&id);
+            }
+            _ => self.tally.links.get_mut(&id).into_iter().for_each(|it| it.tracker.event(event)),
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! The ledger, packet by packet: each span under its path, with its value, and with messages in
+//! the place of the spans that carry them.
+
+mod entries;
+mod paths;
+
+use std::collections::VecDeque;
+
+pub use entries::Entry;
+pub use paths::{Path, Paths};
+use tickscope_model::{ConnectionId, Event, EventKind, Micros, Packet};
+
+use crate::messages::{LATEST_TREE, MessageTree, Messages};
+use entries::Entries;
+
+/// Packets stop waiting for a message when they take more memory than this.
+const MAX_WAITING_BYTES: usize = 128 << 20;
+
+/// A packet with its entries.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct FlatPacket<'a> {
+    /// Its place among the packets of the recording, from 0.
+    pub number: u64,
+    /// When it was sent or received.
+    pub time: Micros,
+    /// Its connection.
+    pub connection: Option<ConnectionId>,
+    /// The packet as it was recorded.
+    pub packet: &'a Packet,
+    /// Its direction, which is as wide as the packet; then each span, before its children.
+    pub entries: &'a [Entry],
+    /// What the entries' paths stand for.
+    pub paths: &'a Paths,
+}
+
+/// Turns events into [`FlatPacket`]s, in their order. Packets are held back while one of them waits
+/// for the tree of a message.
+#[derive(Debug, Default)]
+pub struct Flattener {
+    entries: Entries,
+    messages: Messages,
+    waiting: VecDeque<(Micros, Option<ConnectionId>, Packet)>,
+    waiting_bytes: usize,
+    packets: u64,
+}
+
+impl Flattener {
+    /// Takes the next event, and gives `each` the packets that are now complete.
+    pub fn event(&mut self, event: &Event, each: &mut dyn FnMut(&FlatPacket<'_>)) {
+        match &event.kind {
+            EventKind::Label(id, label) => self.entries.define(*id, label),
+            EventKind::Category(style) => self.entries.categories.define(style),
+            EventKind::Message(message) => {
+                self.release(event.time, each);
+                self.messages.insert(message.id, MessageTree::new(event.time, message, true));
+                self.release(event.time, each);
+            }
+            EventKind::Packet(packet) => {
+                packet.parts.iter().for_each(|part| self.messages.touch(part.message, event.time));
+                if self.waiting.is_empty() && self.is_complete(event.time, packet) {
+                    return self.give(event.time, event.connection, packet, each);
+                }
+                self.waiting_bytes += memory(packet);
+                self.waiting.push_back((event.time, event.connection, packet.clone()));
+                self.release(event.time, each);
+            }
+            _ => {}
+        }
+    }
+
+    /// Gives `each` the packets that are still waiting, as they stand.
+    pub fn finish(&mut self, each: &mut dyn FnMut(&FlatPacket<'_>)) {
+        self.waiting_bytes = 0;
+        while let Some((time, connection, packet)) = self.waiting.pop_front() {
+            self.give(time, connection, &packet, each);
+        }
+    }
+
+    pub(crate) fn paths(&self) -> &Paths {
+        &self.entries.paths
+    }
+
+    pub(crate) fn is_holding_back(&self) -> bool {
+        !self.waiting.is_empty()
+    }
+
+    fn is_complete(&self, time: Micros, packet: &Packet) -> bool {
+        packet.parts.iter().all(|part| self.messages.get(part.message, time).is_some())
+    }
+
+    fn release(&mut self, now: Micros, each: &mut dyn FnMut(&FlatPacket<'_>)) {
+        while let Some((time, _, packet)) = self.waiting.front()
+            && (now - *time > LATEST_TREE
+                || self.waiting_bytes > MAX_WAITING_BYTES
+                || self.is_complete(*time, packet))
+            && let Some((time, connection, packet)) = self.waiting.pop_front()
+        {
+            self.waiting_bytes -= memory(&packet);
+            self.give(time, connection, &packet, each);
+        }
+    }
+
+    fn give(
+        &mut self,
+        time: Micros,
+        connection: Option<ConnectionId>,
+        packet: &Packet,
+        each: &mut dyn FnMut(&FlatPacket<'_>),
+    ) {
+        self.entries.lay_out(time, packet, &self.messages);
+        let (entries, paths) = (&self.entries.list, &self.entries.paths);
+        each(&FlatPacket { number: self.packets, time, connection, packet, entries, paths });
+        self.packets += 1;
+    }
+}
+
+fn memory(packet: &Packet) -> usize {
+    size_of::<Packet>() + size_of_val(&*packet.spans) + packet.payload.as_ref().map_or(0, Vec::len)
+}
