@@ -27,9 +27,9 @@ Examples:
   tickscope doctor evening.pcap                  Why it lagged
   tickscope graph match.dem --at 300 -o x.png    The net graph at 5:00
 
-A FILE is a tickscope capture or text dump, a Source demo, a pcap or pcapng file, a qlog, or a Unity
-packet dump. It is known by its content, not its name, and may be packed with gzip or zstd; `-` is
-standard input.
+A FILE is a tickscope capture or text dump, a Source demo, a pcap or pcapng file, a qlog, a Unity
+packet dump, or JSON Lines. It is known by its content, not its name, and may be packed with gzip or
+zstd; `-` is standard input.
 
 Exit status: 0 done, 1 a budget broken, 2 bad usage or input.";
 

@@ -12,6 +12,8 @@ pub enum Format {
     Pcap,
     /// A log of QUIC connections, as JSON, JSON-SEQ or NDJSON.
     Qlog,
+    /// tickscope's own events, one JSON object a line.
+    JsonLines,
 }
 
 pub(crate) const PCAPNG_MAGIC: [u8; 4] = [0x0a, 0x0d, 0x0d, 0x0a];
@@ -48,6 +50,8 @@ impl Format {
             Some(Self::SourceDemo)
         } else if fits(&PCAPNG_MAGIC) || PCAP_MAGICS.iter().any(|magic| fits(magic)) {
             Some(Self::Pcap)
+        } else if is_json_lines(head) {
+            Some(Self::JsonLines)
         } else if is_qlog(head) {
             Some(Self::Qlog)
         } else if is_unity_dump(head) {
@@ -64,6 +68,7 @@ impl Format {
             Self::UnityDump => "unity-dump",
             Self::Pcap => "pcap",
             Self::Qlog => "qlog",
+            Self::JsonLines => "jsonl",
         }
     }
 }
@@ -76,8 +81,16 @@ impl fmt::Display for Format {
             Self::UnityDump => "packet dump",
             Self::Pcap => "packet capture",
             Self::Qlog => "qlog",
+            Self::JsonLines => "JSON Lines file",
         })
     }
+}
+
+/// Every line has the key `event`. UTF-16 is recognised so that the refusal can say what it is.
+fn is_json_lines(head: &[u8]) -> bool {
+    let text: String = head.iter().copied().filter(u8::is_ascii_graphic).map(char::from).collect();
+    text.starts_with("{\"event\":")
+        || text.starts_with('{') && text.contains("\"event\":") && !is_qlog(head)
 }
 
 /// A qlog has no magic number, and its keys come in any order.

@@ -21,6 +21,8 @@ mod demo;
 mod error;
 mod format;
 mod input;
+#[cfg(feature = "jsonl")]
+mod jsonl;
 mod options;
 #[cfg(feature = "pcap")]
 mod pcap;
@@ -47,6 +49,8 @@ pub fn read(
     sink: &mut dyn Sink,
 ) -> Result<ReadReport, ImportError> {
     match format {
+        #[cfg(feature = "jsonl")]
+        Format::JsonLines => jsonl::read(input, sink),
         #[cfg(feature = "pcap")]
         Format::Pcap => pcap::read(input, options, sink),
         #[cfg(feature = "qlog")]

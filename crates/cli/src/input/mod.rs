@@ -100,7 +100,8 @@ pub fn name_of(path: &Path) -> String {
     if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
 }
 
-fn open(path: &Path) -> Result<Progress> {
+/// The bytes of the file at `path`. An error does not name it.
+pub fn open(path: &Path) -> Result<Progress> {
     if path == Path::new("-") {
         if io::stdin().is_terminal() {
             bail!("it is a terminal: pipe a recording in, or name a file");

@@ -1,0 +1,154 @@
+//! Many recordings to one folder of Parquet tables: `TABLE/date=DAY/RECORDING.parquet`.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::hash::Hasher;
+use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+use std::thread;
+
+use anyhow::{Context, Result, bail, ensure};
+use indicatif::{ProgressBar, ProgressFinish};
+use tickscope_export::{Parquet, Table, Tables};
+use twox_hash::XxHash64;
+
+use crate::input::{Input, name_of};
+use crate::output;
+use crate::table::count;
+
+/// The name of a partition that engines read as null.
+const UNKNOWN: &str = "__HIVE_DEFAULT_PARTITION__";
+
+struct Fleet<'a> {
+    files: &'a [PathBuf],
+    input: &'a Input,
+    folder: &'a Path,
+    /// The file that each recording so far was read from.
+    seen: Mutex<HashMap<String, &'a Path>>,
+}
+
+pub fn export(files: &[PathBuf], input: &Input, folder: &Path) -> Result<()> {
+    ensure!(folder != Path::new("-"), "Parquet is a folder, and cannot go to standard output");
+    ensure!(!folder.is_file(), "{} is a file, and Parquet tables need a folder", folder.display());
+    let is_new = !folder.exists();
+    fs::create_dir_all(folder).with_context(|| format!("cannot write {}", folder.display()))?;
+
+    let fleet = Fleet { files, input, folder, seen: Mutex::default() };
+    let mut failures = fleet.export_all();
+    if failures.len() == files.len() && is_new {
+        // It stays if another run has put something in it.
+        let _ = fs::remove_dir(folder);
+    }
+    if files.len() == 1 {
+        return failures.pop().map_or(Ok(()), Err);
+    }
+    failures.iter().for_each(output::error);
+    let (failed, all) = (failures.len(), files.len());
+    let exported = count(all - failed);
+    ensure!(
+        failed == 0,
+        "{} of {} files failed; {exported} were exported",
+        count(failed),
+        count(all)
+    );
+    Ok(())
+}
+
+impl<'a> Fleet<'a> {
+    /// Gives the errors, in the order of the files.
+    fn export_all(&self) -> Vec<anyhow::Error> {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let (next, failures) = (AtomicUsize::new(0), Mutex::new(Vec::new()));
+        let bar = ProgressBar::new(self.files.len() as u64).with_finish(ProgressFinish::AndClear);
+        let work = || {
+            while let index = next.fetch_add(1, Relaxed)
+                && let Some(file) = self.files.get(index)
+            {
+                match self.export(file).with_context(|| name_of(file)) {
+                    Ok(warnings) => warnings.iter().for_each(|warning| {
+                        bar.suspend(|| output::warn(format_args!("{}: {warning}", name_of(file))));
+                    }),
+                    Err(error) => {
+                        failures
+                            .lock()
+                            .unwrap_or_else(PoisonError::into_inner)
+                            .push((index, error));
+                    }
+                }
+                bar.inc(1);
+            }
+        };
+        thread::scope(|threads| {
+            (0..cores.min(self.files.len())).for_each(|_| drop(threads.spawn(work)));
+        });
+        let mut failures = failures.into_inner().unwrap_or_else(PoisonError::into_inner);
+        failures.sort_by_key(|&(index, _)| index);
+        failures.into_iter().map(|(_, error)| error).collect()
+    }
+
+    /// Gives the warnings.
+    fn export(&self, path: &'a Path) -> Result<Vec<String>> {
+        let failed = || format!("cannot write {}", self.folder.display());
+        // Engines pass over a folder whose name starts with a dot.
+        let drafts = tempfile::Builder::new().prefix(".tickscope-").tempdir_in(self.folder);
+        let drafts = drafts.with_context(failed)?;
+        let (file, recording) = open(path, drafts.path())?;
+
+        let writer =
+            |table: Table| Parquet::new(table, File::create(drafts.path().join(table.name()))?);
+        let writers = Table::ALL.into_iter().map(writer).collect::<io::Result<_>>();
+        let mut tables = Tables::new(&recording, &name_of(path), writers.with_context(failed)?);
+        let report = self.input.read_stream(file, &mut tables)?;
+        let partition = format!("date={}", tables.date().as_deref().unwrap_or(UNKNOWN));
+        tables.finish(report.truncated).with_context(failed)?;
+
+        let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(&twin) = seen.get(&recording) {
+            return Ok(vec![format!("it is the same as {}, and is exported once", name_of(twin))]);
+        }
+        let name = Path::new(&partition).join(format!("{recording}.parquet"));
+        self.publish(drafts.path(), &name).with_context(failed)?;
+        seen.insert(recording, path);
+        Ok(report.warnings)
+    }
+
+    /// Moves all five tables into place, or none. `connections` comes last, so a recording that is
+    /// in it is in the others too.
+    fn publish(&self, drafts: &Path, name: &Path) -> io::Result<()> {
+        let mut added = Vec::new();
+        let moved = Table::ALL.into_iter().rev().try_for_each(|table| {
+            let target = self.folder.join(table.name()).join(name);
+            fs::create_dir_all(target.parent().unwrap_or(self.folder))?;
+            added.extend((!target.exists()).then(|| target.clone()));
+            fs::rename(drafts.join(table.name()), target)
+        });
+        moved.inspect_err(|_| added.iter().for_each(|target| drop(fs::remove_file(target))))
+    }
+}
+
+/// The file at its start, and a name made of its content, so that exporting it again adds nothing.
+fn open(path: &Path, scratch: &Path) -> Result<(File, String)> {
+    let spool = |source: &mut dyn io::Read| -> io::Result<File> {
+        let mut copy = tempfile::tempfile_in(scratch)?;
+        io::copy(source, &mut copy)?;
+        copy.flush()?;
+        copy.rewind()?;
+        Ok(copy)
+    };
+    let mut file = match fs::metadata(path) {
+        Ok(metadata) if metadata.is_file() && path != Path::new("-") => File::open(path)?,
+        Ok(metadata) if metadata.is_dir() => bail!("this is a folder: name the files in it"),
+        // A pipe can be read only once.
+        _ => spool(&mut crate::input::open(path)?)?,
+    };
+    let (mut hasher, mut reader) = (XxHash64::default(), BufReader::with_capacity(1 << 16, &file));
+    while let chunk @ [_, ..] = reader.fill_buf()? {
+        hasher.write(chunk);
+        let length = chunk.len();
+        reader.consume(length);
+    }
+    file.rewind()?;
+    Ok((file, format!("{:016x}", hasher.finish())))
+}

@@ -1,0 +1,222 @@
+//! A Perfetto trace: a group of tracks for each connection, and one for the recording.
+
+mod protobuf;
+
+use std::io::{self, Write};
+
+use protobuf::Detail::{self, Number, Text};
+use protobuf::Trace;
+use rustc_hash::FxHashMap;
+use tickscope_analysis::link::{Arrival, LinkTracker, Observation};
+use tickscope_model::{
+    ConnectionId, Event, EventKind, Figure, InputStage, Micros, Packet, Sequence, Sink, text,
+};
+
+/// A note's first line names its instant, up to this length.
+const TITLE_BYTES: usize = 80;
+
+/// Writes events as a trace in Perfetto's own format.
+pub struct Perfetto<W> {
+    out: W,
+    trace: Trace,
+    groups: FxHashMap<Option<ConnectionId>, Group>,
+    tracks: u64,
+    error: Option<io::Error>,
+}
+
+/// The tracks of a connection, or of the recording.
+#[derive(Default)]
+struct Group {
+    name: String,
+    link: Option<LinkTracker>,
+    uuid: Option<u64>,
+    /// Each track's id, and where its last slice ended.
+    tracks: FxHashMap<&'static str, (u64, Micros)>,
+}
+
+/// Draws on the tracks of one group, each of which is described when it is first used.
+struct Pen<'a> {
+    trace: &'a mut Trace,
+    group: &'a mut Group,
+    tracks: &'a mut u64,
+    time: Micros,
+}
+
+impl<W: Write> Perfetto<W> {
+    /// Writes to `out`, which should be buffered.
+    pub fn new(out: W) -> Self {
+        Self { out, trace: Trace::default(), groups: FxHashMap::default(), tracks: 0, error: None }
+    }
+
+    /// Ends the trace.
+    pub fn finish(mut self) -> io::Result<W> {
+        self.error.map_or(Ok(()), Err)?;
+        self.out.flush()?;
+        Ok(self.out)
+    }
+}
+
+impl<W: Write> Sink for Perfetto<W> {
+    fn event(&mut self, event: &Event) {
+        if self.is_done() {
+            return;
+        }
+        if event.connection.is_none() && crate::interrupts(event) {
+            let links = self.groups.values_mut().filter_map(|group| group.link.as_mut());
+            links.for_each(|link| link.event(event));
+        }
+        let unnamed = || Group { name: "recording".to_owned(), ..Group::default() };
+        let group = self.groups.entry(event.connection).or_insert_with(unnamed);
+        if let (Some(id), EventKind::Open(info)) = (event.connection, &event.kind) {
+            group.name = format!("#{} {}", id.0, text::printable(&info.name));
+            group.link = Some(LinkTracker::new(info));
+        }
+        let seen = group.link.as_mut().map_or(Observation::Nothing, |link| link.observe(event));
+        if matches!(event.kind, EventKind::Close { .. }) {
+            group.link = None;
+        }
+        let mut pen =
+            Pen { trace: &mut self.trace, group, tracks: &mut self.tracks, time: event.time };
+        pen.link(&seen);
+        pen.event(&event.kind);
+        self.error = self.out.write_all(&self.trace.0).err();
+        self.trace.0.clear();
+    }
+
+    fn is_done(&self) -> bool {
+        self.error.is_some()
+    }
+
+    fn wants_spans(&self) -> bool {
+        false
+    }
+
+    fn wants_contents(&self) -> bool {
+        false
+    }
+}
+
+impl Pen<'_> {
+    fn link(&mut self, seen: &Observation) {
+        if let Some((rtt, _)) = seen.rtt() {
+            self.counter("round trip (ms)", rtt.as_millis_f64());
+        }
+        match *seen {
+            Observation::Fate(verdict) if verdict.lost => self.instant("faults", "lost", &[]),
+            Observation::Fate(verdict) if verdict.late_ack => {
+                self.instant("faults", "late ack", &[]);
+            }
+            Observation::Received { arrival, .. } => match arrival {
+                Arrival::New { missing: missing @ 1.., .. } => {
+                    self.instant("faults", "missing", &[Number("packets", Some(missing))]);
+                }
+                Arrival::Late { .. } => self.instant("faults", "reordered", &[]),
+                Arrival::Duplicate { .. } => self.instant("faults", "duplicated", &[]),
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn event(&mut self, kind: &EventKind) {
+        let tick = |tick: u32| Number("tick", Some(tick.into()));
+        match kind {
+            EventKind::Packet(packet) => self.packet(packet),
+            EventKind::Close { reason } => {
+                self.instant("notes", "close", &[Text("reason", reason)])
+            }
+            EventKind::Setting { name, value } => {
+                self.instant("settings", name, &[Text("value", value)]);
+            }
+            EventKind::Input(input) => match input.stage {
+                InputStage::Arrived { margin } => {
+                    self.counter("input margin (ticks)", margin.into())
+                }
+                InputStage::Missed => self.instant("faults", "missed input", &[tick(input.tick)]),
+                _ => {}
+            },
+            EventKind::Frame(frame) => {
+                self.slice("frames", [self.time - frame.duration, self.time], "frame", &[]);
+                if let Some(depth) = frame.buffer_depth {
+                    self.counter("buffer depth (ms)", depth.as_millis_f64());
+                }
+            }
+            EventKind::ServerTick(it) => {
+                let details = [tick(it.tick), Number("batched", Some(it.batched.into()))];
+                match it.work {
+                    Some(work) => {
+                        self.slice("ticks", [self.time, self.time + work], "tick", &details)
+                    }
+                    None => self.instant("ticks", "tick", &details),
+                }
+            }
+            EventKind::Correction(it) => {
+                let details = [tick(it.tick), Number("resimulated", Some(it.resimulated.into()))];
+                self.instant("faults", "correction", &details);
+            }
+            EventKind::Sample(it) if it.figure != Figure::Rtt && it.value.is_finite() => {
+                self.counter(it.figure.name(), it.value);
+            }
+            EventKind::Note(note) => {
+                let title = text::truncate(note.text.lines().next().unwrap_or("note"), TITLE_BYTES);
+                self.instant("notes", title, &[Text("text", &note.text)]);
+            }
+            EventKind::Gap(gap) => {
+                let details = [Number("records", gap.records)];
+                self.slice("gaps", [gap.since, self.time], "not recorded", &details);
+            }
+            _ => {}
+        }
+    }
+
+    fn packet(&mut self, packet: &Packet) {
+        let details = [
+            Number("bytes", Some(packet.bytes.into())),
+            Number("sequence", packet.sequence.map(Sequence::value)),
+            Number("tick", packet.tick.map(u64::from)),
+        ];
+        self.instant(packet.direction.name(), "packet", &details);
+        let sizes = ["down size (B)", "up size (B)"][packet.direction.index()];
+        self.counter(sizes, packet.bytes.into());
+        if let Some(choke) = packet.choke.filter(|choke| choke.times > 0) {
+            self.instant("faults", "choked", &[Number("times", Some(choke.times.into()))]);
+        }
+    }
+
+    fn instant(&mut self, track: &'static str, name: &str, details: &[Detail<'_>]) {
+        let track = self.track(track, false).0;
+        self.trace.instant(track, self.time, name, details);
+    }
+
+    fn counter(&mut self, track: &'static str, value: f64) {
+        let track = self.track(track, true).0;
+        self.trace.counter(track, self.time, value);
+    }
+
+    /// The slices of a track may not overlap, so one starts no sooner than the last ended.
+    fn slice(
+        &mut self,
+        track: &'static str,
+        times: [Micros; 2],
+        name: &str,
+        details: &[Detail<'_>],
+    ) {
+        let (track, last_end) = self.track(track, false);
+        let start = times[0].max(*last_end);
+        *last_end = times[1].max(start);
+        let (track, times) = (*track, [start, *last_end]);
+        self.trace.slice(track, times, name, details);
+    }
+
+    fn track(&mut self, name: &'static str, is_counter: bool) -> &mut (u64, Micros) {
+        let Self { trace, group, tracks, .. } = self;
+        let mut describe = |parent, name: &str, is_counter| {
+            **tracks += 1;
+            trace.track(**tracks, parent, name, is_counter);
+            **tracks
+        };
+        let parent = *group.uuid.get_or_insert_with(|| describe(None, &group.name, false));
+        let new = || (describe(Some(parent), name, is_counter), Micros::ZERO);
+        group.tracks.entry(name).or_insert_with(new)
+    }
+}
