@@ -1,11 +1,188 @@
 //! `tickscope diff`.
 
+mod page;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
 use anyhow::{Result, bail};
+use page::Page;
+use tickscope_analysis::diff::{
+    self, Cost, LedgerChange, LinkChange, Report, Run, Side, Status, Unit,
+};
+use tickscope_analysis::ledger::Ledger;
+use tickscope_analysis::summary::Summary;
+use tickscope_model::Sink;
 
-/// Compare two runs
+use crate::input::{Input, name_of};
+use crate::output;
+use crate::table::{byte_rate, count, known, millis, number, percent};
+
+/// Compare two runs: the ledger and the link figures, largest change first
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = "\
+Examples:
+  tickscope diff main.tickscope branch.tickscope
+  tickscope diff main.tickscope branch.tickscope --markdown > comment.md
+  tickscope diff a.dem b.dem --json | jq '.ledger[0]'
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`diff` is not built yet")
+Bits are rates for one connection, so runs compare whatever their length and however many played.")]
+pub struct Args {
+    /// The recording to compare against
+    a: PathBuf,
+    /// The recording to compare
+    b: PathBuf,
+    /// Show every row, also those that are the same
+    #[arg(long)]
+    all: bool,
+    /// Print JSON, which has every row
+    #[arg(long)]
+    json: bool,
+    /// Print Markdown, for a pull request
+    #[arg(long, conflicts_with = "json")]
+    markdown: bool,
+    #[command(flatten)]
+    input: Input,
+}
+
+/// The rows that are shown of the greatest changes, and again of other new and vanished paths.
+const ROWS: usize = 15;
+
+pub fn run(args: Args) -> Result<()> {
+    if args.a == Path::new("-") && args.b == Path::new("-") {
+        bail!("only one of the two can be standard input");
+    }
+    let with_rates = |path| {
+        let run = read(&args.input, path, None)?;
+        if run.connection_seconds() <= 0.0 {
+            bail!("{}: its connections span no time, so it has no rates", name_of(path));
+        }
+        Ok(run)
+    };
+    let report = diff::compare(&with_rates(&args.a)?, &with_rates(&args.b)?);
+    if args.json {
+        return output::json(&report);
+    }
+    let mut page = Page::new(args.markdown);
+    page.table(
+        "<<>><",
+        [
+            ["", "recording", "connections", "seconds", "tags"].map(String::from),
+            side("A", &args.a, &report.a),
+            side("B", &args.b, &report.b),
+        ],
+        1,
+    )?;
+    ledger(&mut page, &report, args.all)?;
+    link(&mut page, &report, args.all)?;
+    let mut out = output::stdout();
+    out.write_all(&page.into_bytes())?;
+    Ok(out.flush()?)
+}
+
+/// The summary and the ledger of the file at `path`. `also` sees the same events.
+pub fn read(input: &Input, path: &Path, also: Option<&mut dyn Sink>) -> Result<Run> {
+    let mut views = (Summary::new(), Ledger::new());
+    let report = match also {
+        Some(also) => input.read(path, &mut (&mut views, also))?,
+        None => input.read(path, &mut views)?,
+    };
+    let mut run = Run { summary: views.0.report(), ledger: views.1.report() };
+    run.summary.truncated = report.truncated;
+    if input.from.or(input.to).is_some() {
+        run.summary.connections.retain(|connection| connection.duration_s.is_some());
+    }
+    if run.summary.gaps > 0 {
+        output::warn(format_args!("{}: records are missing, so its rates are low", name_of(path)));
+    }
+    Ok(run)
+}
+
+/// A figure with its unit.
+pub fn figure(value: f64, unit: Unit) -> String {
+    match unit {
+        Unit::BitsPerS => byte_rate(value / 8.0),
+        Unit::PacketsPerS => format!("{}/s", number(value)),
+        Unit::Bits => format!("{} B", number(value / 8.0).trim_end_matches(".0")),
+        Unit::Percent => format!("{}{}", if value < 0.0 { "-" } else { "" }, percent(value.abs())),
+        Unit::Ms => millis(value),
+        Unit::Count => count(value.round()),
+    }
+}
+
+fn signed(value: f64, unit: Unit) -> String {
+    format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value, unit))
+}
+
+fn side(letter: &str, path: &Path, side: &Side) -> [String; 5] {
+    let tags: Vec<_> = side.tags.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    let name = name_of(path) + if side.truncated { " (cut short)" } else { "" };
+    let seconds = number(side.connection_seconds);
+    [letter.to_owned(), name, count(side.connections), seconds, tags.join(" ")]
+}
+
+fn ledger(page: &mut Page, report: &Report, all: bool) -> Result<()> {
+    let changed = report.ledger.iter().filter(|row| all || row.status != Status::Same);
+    let mut changed: Vec<_> = changed.collect();
+    let total = changed.len();
+    if !all && total > ROWS {
+        let came_or_went = changed.split_off(ROWS).into_iter();
+        changed.extend(came_or_went.filter(|row| row.status != Status::Changed).take(ROWS));
+    }
+    let hidden = total - changed.len();
+    if changed.is_empty() && !report.ledger.is_empty() {
+        page.line("The ledgers are the same.");
+    } else if changed.is_empty() {
+        page.line("The two see no direction in common, so their ledgers do not compare.");
+    } else {
+        let head = ["change", "", "A", "B", "mean bits", "ledger, for one connection"];
+        let rows = changed.into_iter().map(ledger_row);
+        page.table(">>>>><", std::iter::once(head.map(String::from)).chain(rows), 5)?;
+    }
+    if hidden > 0 {
+        page.line(&format!("--all shows {} smaller changes.", count(hidden)));
+    }
+    if report.a.has_fields != report.b.has_fields {
+        page.line("Only one of the two has fields: record both at one tier to compare their rows.");
+    }
+    Ok(())
+}
+
+fn ledger_row(row: &LedgerChange) -> [String; 6] {
+    let rate = |cost: Option<Cost>| known(cost, |it| figure(it.bits_per_s, Unit::BitsPerS));
+    let [a, b] = [row.a, row.b].map(|cost| known(cost.and_then(|it| it.mean_bits), number));
+    let estimate = if row.estimated { "~" } else { "" };
+    [
+        format!("{estimate}{}", signed(row.change_bits_per_s, Unit::BitsPerS)),
+        match row.status {
+            Status::New => "new".to_owned(),
+            Status::Vanished => "vanished".to_owned(),
+            _ => known(row.change_percent, |change| signed(change, Unit::Percent)),
+        },
+        rate(row.a),
+        rate(row.b),
+        if a == b { a } else { format!("{a} → {b}") },
+        row.path.join("/"),
+    ]
+}
+
+fn link(page: &mut Page, report: &Report, all: bool) -> Result<()> {
+    let shows =
+        |row: &LinkChange| row.a.map(|a| figure(a, row.unit)) != row.b.map(|b| figure(b, row.unit));
+    let rows = report.link.iter().filter(|row| all || shows(row)).map(|row| {
+        [
+            known(row.change, |change| signed(change, row.unit)),
+            known(row.change_percent, |change| signed(change, Unit::Percent)),
+            known(row.a, |value| figure(value, row.unit)),
+            known(row.b, |value| figure(value, row.unit)),
+            row.figure.clone(),
+        ]
+    });
+    let mut rows: Vec<_> = rows.collect();
+    if rows.is_empty() {
+        page.line("The link figures are the same.");
+        return Ok(());
+    }
+    rows.insert(0, ["change", "", "A", "B", "link"].map(String::from));
+    Ok(page.table(">>>><", rows, 4)?)
 }

@@ -1,0 +1,180 @@
+//! Reads a budget file.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use tickscope_analysis::diff::{Measure, Unit};
+use tickscope_analysis::doctor::Cause;
+use tickscope_model::text::nearest;
+use toml::de::{DeTable, DeValue};
+
+use super::quantity::Quantity;
+
+const MAX_BYTES: u64 = 1 << 20;
+const LEDGER: &str = "ledger";
+const FINDINGS: &str = "findings";
+
+/// One line of a budget.
+pub struct Limit {
+    /// Such as `down.rate`, `findings.loss` or a ledger's pattern.
+    pub key: String,
+    pub line: usize,
+    pub subject: Subject,
+    pub most: Quantity,
+}
+
+#[derive(Clone, Copy)]
+pub enum Subject {
+    Figure(Measure),
+    /// The doctor's problems: all of them, or those of one cause.
+    Findings(Option<Cause>),
+    /// The paths that the key matches.
+    Ledger,
+}
+
+/// The limits in the order of their lines, of which there is at least one.
+pub fn read(path: &Path) -> Result<Vec<Limit>> {
+    let mut bytes = Vec::new();
+    match File::open(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => bail!("no such file"),
+        file => file?.take(MAX_BYTES + 1).read_to_end(&mut bytes)?,
+    };
+    ensure!(bytes.len() as u64 <= MAX_BYTES, "it is over the limit of 1 MiB for a budget");
+    let text = decode(&bytes)?.replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', "");
+    let text = text.lines().map(straighten).collect::<Vec<_>>().join("\n");
+
+    let table = DeTable::parse(&text).map_err(|error| {
+        let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
+        let typed = text.lines().nth(line - 1).unwrap_or_default();
+        let hint = if typed.contains('=') && typed.matches(['"', '\'']).count() < 4 {
+            "; a path or an amount goes in quotes, as in rate = \"64 kbit/s\""
+        } else {
+            ""
+        };
+        let is_repeat = error.message().contains("duplicate");
+        anyhow!("line {line}: {}{}", error.message(), if is_repeat { "" } else { hint })
+    })?;
+    let mut limits = Vec::new();
+    gather(&text, table.get_ref(), &mut Vec::new(), &mut limits)?;
+    ensure!(!limits.is_empty(), "it has no limits; `check FILE --init` prints a first budget");
+    limits.sort_by_key(|limit| limit.line);
+    Ok(limits)
+}
+
+/// UTF-8, or UTF-16 with a byte order mark, which is what `>` writes in Windows PowerShell.
+fn decode(bytes: &[u8]) -> Result<String> {
+    let unit = match bytes {
+        [0xff, 0xfe, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] => u16::from_be_bytes,
+        // What is not UTF-8 is harmless in a comment, and an error anywhere else.
+        _ => return Ok(String::from_utf8_lossy(bytes).into_owned()),
+    };
+    let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16(&units).map_err(|_| anyhow!("it is not text: save it as UTF-8"))
+}
+
+/// Undoes the curly quotes and the no-break spaces of text that was pasted from a document. Between
+/// straight quotes they stay, since they may be part of a name.
+fn straighten(line: &str) -> String {
+    let quotes: &[char] = if line.contains('"') { &[] } else { &['“', '”'] };
+    let mut parts: Vec<_> = line.replace(quotes, "\"").split('"').map(str::to_owned).collect();
+    parts.iter_mut().step_by(2).for_each(|outside| *outside = outside.replace('\u{a0}', " "));
+    parts.join("\"")
+}
+
+fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
+fn gather<'a>(
+    text: &str,
+    table: &'a DeTable<'a>,
+    keys: &mut Vec<&'a str>,
+    limits: &mut Vec<Limit>,
+) -> Result<()> {
+    for (key, value) in table {
+        keys.push(key.get_ref());
+        match value.get_ref() {
+            DeValue::Table(inner) => gather(text, inner, keys, limits)?,
+            amount => {
+                let line = line_at(text.as_bytes(), value.span().start);
+                let limit = limit(keys, line, amount);
+                limits.push(limit.map_err(|cause| anyhow!("line {line}: {cause}"))?);
+            }
+        }
+        keys.pop();
+    }
+    Ok(())
+}
+
+fn limit(keys: &[&str], line: usize, amount: &DeValue<'_>) -> Result<Limit, String> {
+    let (key, subject) = subject(keys)?;
+    let mut most = match amount {
+        DeValue::String(text) => Quantity::parse(text),
+        DeValue::Integer(number) if number.radix() == 10 => Quantity::parse(number.as_str()),
+        DeValue::Float(number) => Quantity::parse(number.as_str()),
+        other => Err(format!("expected an amount, and found a {}", other.type_str())),
+    }
+    .map_err(|cause| format!("`{key}`: {cause}"))?;
+    let units = match subject {
+        Subject::Figure(measure) => vec![measure.unit()],
+        Subject::Findings(_) => vec![Unit::Count],
+        Subject::Ledger => vec![Unit::BitsPerS, Unit::Percent, Unit::Bits],
+    };
+    if most.unit == Unit::Count && most.value == 0.0 {
+        // Zero is the same in every unit.
+        most = Quantity::parse(example(units[0]))?;
+        most.value = 0.0;
+    }
+    if !units.contains(&most.unit) {
+        let examples: Vec<_> = units.into_iter().map(example).collect();
+        return Err(format!("`{key}` needs an amount such as \"{}\"", examples.join("\" or \"")));
+    }
+    Ok(Limit { key, line, subject, most })
+}
+
+fn example(unit: Unit) -> &'static str {
+    match unit {
+        Unit::BitsPerS => "64 kbit/s",
+        Unit::PacketsPerS => "30 packets/s",
+        Unit::Bits => "1200 B",
+        Unit::Percent => "2 %",
+        Unit::Ms => "80 ms",
+        Unit::Count => "3",
+    }
+}
+
+fn subject(keys: &[&str]) -> Result<(String, Subject), String> {
+    if let [table, path @ ..] = keys
+        && table.eq_ignore_ascii_case(LEDGER)
+        && !path.is_empty()
+    {
+        return Ok((path.join("."), Subject::Ledger));
+    }
+    let findings = |name: &str, cause| (format!("{FINDINGS}.{name}"), Subject::Findings(cause));
+    let known: Vec<_> = (Measure::all().map(|measure| (measure.key(), Subject::Figure(measure))))
+        .chain([findings("problems", None)])
+        .chain(Cause::ALL.iter().map(|&cause| findings(cause.name(), Some(cause))))
+        .collect();
+    let plain = |key: &str| key.to_lowercase().replace(['-', ' '], "_");
+    let typed = keys.join(".");
+    let find = |wanted: &str| known.iter().find(|(key, _)| plain(key) == plain(wanted));
+    if let Some(found) = find(&typed) {
+        return Ok(found.clone());
+    }
+    let last = keys.last().copied().unwrap_or_default();
+    let hint = if last.contains('/') {
+        format!("a path goes under [{LEDGER}]")
+    } else if find(last).is_some() {
+        format!("`{last}` goes at the top, before any [table]")
+    } else if find(&format!("down.{last}")).is_some() {
+        format!("`{last}` goes under [down] or [up]")
+    } else if let Some(near) = nearest(&typed, known.iter().map(|(key, _)| key.as_str())) {
+        format!("did you mean `{near}`?")
+    } else {
+        "`check FILE --init` shows what there is".to_owned()
+    };
+    Err(format!("there is no limit `{typed}`; {hint}"))
+}
