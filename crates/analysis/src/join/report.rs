@@ -148,6 +148,7 @@ impl Joined {
             gaps: client.gaps + server.gaps,
             tags: server.tags.into_iter().chain(client.tags).collect(),
             server: server.server,
+            os_drops: sum(client.os_drops, server.os_drops),
             connections,
             ..client
         }
@@ -196,9 +197,15 @@ impl Pair {
             (client.rtt_ms, client.rtt_kind) = (Some(rtt), Some(RttKind::Network));
             client.rtt_jitter_ms = None;
         }
+        client.os_drops = sum(client.os_drops, server.os_drops);
+        client.send_queue_drops = sum(client.send_queue_drops, server.send_queue_drops);
         client.settings = server.settings.into_iter().chain(client.settings).collect();
         client
     }
+}
+
+fn sum(client: Option<u64>, server: Option<u64>) -> Option<u64> {
+    client.into_iter().chain(server).reduce(u64::saturating_add)
 }
 
 fn count(journeys: &[Journey], fate: PacketFate) -> u64 {

@@ -114,9 +114,7 @@ impl LinkTracker {
         } else {
             self.departures.count_into(&mut traffic);
             if let (sent, Some(lost)) = self.reported {
-                let Unarrived { count, out_of } = traffic.lost.get_or_insert_default();
-                (*count, *out_of) =
-                    (count.saturating_add(lost), out_of.saturating_add(sent.max(lost)));
+                traffic.add_reported(sent, lost);
             }
         }
         self.sees(direction).then_some(traffic)

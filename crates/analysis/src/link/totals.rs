@@ -77,6 +77,18 @@ impl Traffic {
         }
     }
 
+    /// Adds the stack's own counts of packets that have no fates here. Where it counts only its
+    /// losses, they are among the packets that were seen to leave.
+    pub(super) fn add_reported(&mut self, sent: u64, lost: u64) {
+        let Unarrived { count, out_of } = self.lost.get_or_insert_default();
+        *count = count.saturating_add(lost);
+        *out_of = match (sent, self.packets) {
+            (0, 0) => 0,
+            (0, packets) => packets.max(*count),
+            _ => out_of.saturating_add(sent.max(lost)),
+        };
+    }
+
     pub(super) fn set_missing(&mut self, missing: Unarrived, may_be_choke: bool) {
         *(if may_be_choke { &mut self.skipped } else { &mut self.lost }) = Some(missing);
     }

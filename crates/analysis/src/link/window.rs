@@ -70,8 +70,11 @@ pub(super) struct Window {
     packets: [VecDeque<Entry>; 2],
     reported: [Option<(Micros, f64)>; 3],
     newest_arrival: Option<Micros>,
-    missed_inputs: Option<VecDeque<(Micros, u32)>>,
+    /// For each of [`COUNTED`] that this end is ever told of, when it rose and by how much.
+    counts: [Option<VecDeque<(Micros, u32)>>; 3],
 }
+
+const COUNTED: [Figure; 3] = [Figure::MissedInputs, Figure::PacketsSent, Figure::PacketsLost];
 
 #[derive(Clone, Copy, Debug)]
 struct Entry {
@@ -99,7 +102,7 @@ impl Window {
             packets: [VecDeque::with_capacity(80), VecDeque::with_capacity(80)],
             reported: [None; 3],
             newest_arrival: None,
-            missed_inputs: None,
+            counts: Default::default(),
         }
     }
 
@@ -126,13 +129,13 @@ impl Window {
                 }
             }
             (EventKind::Input(input), _) if input.stage == InputStage::Executed => {
-                self.missed(event.time, 0);
+                self.count(event.time, Figure::MissedInputs, 0);
             }
             (EventKind::Input(input), _) if input.stage == InputStage::Missed => {
-                self.missed(event.time, 1);
+                self.count(event.time, Figure::MissedInputs, 1);
             }
-            (EventKind::Sample(sample), _) if sample.figure == Figure::MissedInputs => {
-                self.missed(event.time, sample.value as u32);
+            (EventKind::Sample(sample), _) if COUNTED.contains(&sample.figure) => {
+                self.count(event.time, sample.figure, sample.value as u32);
             }
             (EventKind::Sample(sample), _) if (0.0..=1.0).contains(&sample.value) => {
                 let figures = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
@@ -144,14 +147,15 @@ impl Window {
         }
     }
 
-    fn missed(&mut self, time: Micros, inputs: u32) {
-        let missed = self.missed_inputs.get_or_insert_with(|| VecDeque::with_capacity(32));
-        while missed.len() >= MAX_PACKETS
-            || missed.front().is_some_and(|&(then, _)| (time - then).abs() > self.length)
+    fn count(&mut self, time: Micros, figure: Figure, amount: u32) {
+        let Some(index) = COUNTED.iter().position(|&it| it == figure) else { return };
+        let rises = self.counts[index].get_or_insert_with(|| VecDeque::with_capacity(32));
+        while rises.len() >= MAX_PACKETS
+            || rises.front().is_some_and(|&(then, _)| (time - then).abs() > self.length)
         {
-            missed.pop_front();
+            rises.pop_front();
         }
-        missed.extend((inputs > 0).then_some((time, inputs)));
+        rises.extend((amount > 0).then_some((time, amount)));
     }
 
     fn state(&mut self, time: Micros, seen: &Observation, sent: usize, received: usize) -> State {
@@ -219,13 +223,18 @@ impl Window {
         let start = now - self.length;
         let fresh = |report: Option<(Micros, f64)>| report.filter(|it| it.0 > start).map(|it| it.1);
         let mut recent = Recent { reported: self.reported.map(fresh), ..Recent::default() };
-        recent.missed_inputs = self.missed_inputs.as_ref().map(|missed| {
-            let inside = missed.iter().filter(|&&(time, _)| start < time && time <= now);
-            inside.map(|&(_, inputs)| u64::from(inputs)).sum()
+        let [missed_inputs, sent, lost] = self.counts.each_ref().map(|rises| {
+            let inside = rises.as_ref()?.iter().filter(|&&(time, _)| start < time && time <= now);
+            Some(inside.map(|&(_, amount)| u64::from(amount)).sum())
         });
+        recent.missed_inputs = missed_inputs;
         for direction in Direction::BOTH.into_iter().filter(|&direction| link.sees(direction)) {
             let side = direction.index();
-            recent.traffic[side] = Some(self.traffic(side, start, now, link.gaps_may_be_choke));
+            let mut traffic = self.traffic(side, start, now, link.gaps_may_be_choke);
+            if let Some(lost) = lost.filter(|_| direction == link.role.sends()) {
+                traffic.add_reported(sent.unwrap_or(0), lost);
+            }
+            recent.traffic[side] = Some(traffic);
             recent.rates[side] = self.rates(side, start, now);
         }
         if let Some(LatestRtt { sample, kind, time, .. }) = link.rtt {

@@ -12,7 +12,7 @@ pub use report::{
 };
 use rustc_hash::FxHashMap;
 use tickscope_model::{
-    ConnectionId, Direction, Event, EventKind, Packet, RecordingInfo, Sink, limits,
+    ConnectionId, Direction, Event, EventKind, Figure, Packet, RecordingInfo, Sink, limits,
 };
 
 use crate::extent::Extent;
@@ -30,6 +30,7 @@ pub struct Summary {
     finished: Vec<ConnectionReport>,
     other: Other,
     server: Server,
+    os_drops: Option<u64>,
     gaps: u64,
     records_dropped: u64,
 }
@@ -70,6 +71,7 @@ impl Summary {
             source: Some(self.recording.source.clone()).filter(|source| !source.is_empty()),
             tags: self.recording.tags.iter().cloned().collect(),
             server: self.server.report(),
+            os_drops: self.os_drops,
             connections,
         }
     }
@@ -94,6 +96,10 @@ impl Summary {
             EventKind::Gap(_) | EventKind::Tier(_) => {
                 self.server.interrupt();
                 self.live.values_mut().for_each(|connection| connection.observe(event));
+            }
+            EventKind::Sample(sample) if sample.figure == Figure::OsDrops => {
+                let drops = self.os_drops.get_or_insert(0);
+                *drops = drops.saturating_add(sample.value as u64);
             }
             EventKind::Packet(packet) => self.other.packet(event, packet),
             _ => {}

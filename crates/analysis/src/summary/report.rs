@@ -22,6 +22,8 @@ pub struct Report {
     pub tags: BTreeMap<String, String>,
     /// The server's own updates, if it made the recording.
     pub server: Option<ServerReport>,
+    /// Datagrams that the operating system dropped from a full socket that all connections share.
+    pub os_drops: Option<u64>,
     /// Those with the most packets first, and `(other)` last.
     pub connections: Vec<ConnectionReport>,
 }
@@ -66,9 +68,9 @@ pub struct ConnectionReport {
     pub frames: Option<FramesReport>,
     /// The server's frame time, as it told the client.
     pub server_frame_ms: Option<Percentiles>,
-    /// Datagrams that the operating system dropped from this end's full socket.
+    /// Datagrams that the operating system dropped from this connection's full socket.
     pub os_drops: Option<u64>,
-    /// Messages that the stack dropped from this end's full send queue.
+    /// Messages that the stack dropped from its full send queue.
     pub send_queue_drops: Option<u64>,
     /// What only both ends together can tell.
     pub joined: Option<crate::join::Figures>,

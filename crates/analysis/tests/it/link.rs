@@ -249,3 +249,23 @@ fn nonsense_never_panics() {
         sinks.1.recent(Micros(random.i64(..)));
     }
 }
+
+#[test]
+fn a_stacks_own_counts_of_packets_give_loss_in_all_and_in_the_window() {
+    let sample = |figure, value| EventKind::Sample(Sample { figure, value });
+    let mut client = Script::new(Role::Client);
+    for (second, lost) in [(1, 0.0), (2, 10.0)] {
+        client.add(Micros::from_secs(second), sample(Figure::PacketsSent, 100.0));
+        client.add(Micros::from_secs(second), sample(Figure::PacketsLost, lost));
+    }
+    let (up, down) = (client.summary().up, client.summary().down);
+    assert_eq!((up.lost, up.loss_percent, down.lost), (Some(10), Some(5.0), None));
+    let tracker = client.play(LinkTracker::with_window(&client.info, Micros::SECOND));
+    assert_eq!(tracker.recent(ms(2_500)).loss(Direction::Up), Some(0.1));
+
+    let mut losses_only = Script::new(Role::Client);
+    losses_only.add(ms(0), sample(Figure::PacketsLost, 1.0));
+    assert_eq!(losses_only.summary().up.loss_percent, None);
+    (0..50).for_each(|n| losses_only.packet(ms(n), Packet::new(Direction::Up, 10)));
+    assert_eq!(losses_only.summary().up.loss_percent, Some(2.0));
+}

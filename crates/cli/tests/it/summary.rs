@@ -71,6 +71,29 @@ fn a_cut_capture_says_so() {
 }
 
 #[test]
+fn drops_show_and_a_direction_that_the_source_cannot_see_is_null() {
+    let only_direction = Some(Direction::Up);
+    let info = ConnectionInfo { only_direction, ..ConnectionInfo::new(Role::Server, "ada") };
+    let sample = |figure, value| EventKind::Sample(Sample { figure, value });
+    let own = [
+        EventKind::Open(info),
+        EventKind::Packet(Packet::new(Direction::Up, 10)),
+        sample(Figure::OsDrops, 2.0),
+        sample(Figure::OsDrops, 3.0),
+        sample(Figure::SendQueueDrops, 7.0),
+    ];
+    let mut events = own.map(|kind| Event::new(Micros::ZERO, ConnectionId(0), kind)).to_vec();
+    events.push(Event::global(Micros::ZERO, sample(Figure::OsDrops, 11.0)));
+    let json = summary(&capture(&events), "--json").json();
+    let it = &json["connections"][0];
+    assert_eq!([&it["os_drops"], &it["send_queue_drops"], &json["os_drops"]], [5, 7, 11]);
+    assert!(it["down"].as_object().unwrap().values().all(Json::is_null), "{it}");
+    let run = summary(&capture(&events), "");
+    assert!(run.text().contains("5 from a full socket, 7 from a full send queue"), "{run:?}");
+    assert!(run.text().contains("all connections share: 11"));
+}
+
+#[test]
 #[ignore = "needs ../shared/data"]
 fn demos_have_their_true_packets_and_bytes() {
     for name in DEMOS {

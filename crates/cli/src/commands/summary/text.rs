@@ -30,6 +30,9 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         writeln!(out, "\nServer: {updates} updates, {batched} of them with several ticks")?;
         spreads(out, [("interval, ms", server.interval_ms), ("work, ms", server.work_ms)])?;
     }
+    if let Some(drops @ 1..) = report.os_drops {
+        writeln!(out, "\nDropped from a full socket that all connections share: {}", count(drops))?;
+    }
     if report.gaps > 0 {
         let (gaps, records) = (count(report.gaps), count(report.records_dropped));
         writeln!(out, "\nGaps in the recording: {gaps}, with {records} records dropped.")?;
