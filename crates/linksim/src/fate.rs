@@ -32,6 +32,8 @@ pub enum DropCause {
     Loss,
     /// The simulator already held 64 MiB for this direction.
     Overflow,
+    /// The link that is being replayed lost a packet then.
+    Recorded,
 }
 
 /// A line of a link's own log.

@@ -18,6 +18,7 @@ mod link;
 mod random;
 #[cfg(feature = "relay")]
 mod relay;
+mod replay;
 mod shaper;
 mod text;
 
@@ -28,4 +29,5 @@ pub use link::Link;
 #[cfg(feature = "relay")]
 pub use relay::{Relay, RunningRelay};
 pub use text::{Key, ParseError};
+pub use tickscope_model::trace::{LinkTrace, Passage};
 pub use tickscope_model::{Direction, Micros};

@@ -2,8 +2,9 @@ use tickscope_model::{Direction, Micros};
 
 use crate::flight::Flight;
 use crate::random::Random;
+use crate::replay::Replay;
 use crate::shaper::Shaper;
-use crate::{Conditions, Counts, Datagram, Fate, LogEntry};
+use crate::{Conditions, Counts, Datagram, Fate, LinkTrace, LogEntry};
 
 /// Both directions between a client and a server, on the caller's clock.
 ///
@@ -14,6 +15,8 @@ pub struct Link {
     shapers: [Shaper; 2],
     flights: [Flight; 2],
     log: Option<Vec<LogEntry>>,
+    seed: u64,
+    replay: Option<Replay>,
 }
 
 impl Link {
@@ -21,7 +24,7 @@ impl Link {
     pub fn new(conditions: Conditions, seed: u64) -> Self {
         let mut seeds = Random::new(seed);
         let shapers = Direction::BOTH.map(|way| Shaper::new(conditions[way], seeds.next()));
-        Self { shapers, flights: Default::default(), log: None }
+        Self { shapers, flights: Default::default(), log: None, seed, replay: None }
     }
 
     /// An empty link with the same conditions and schedules.
@@ -29,7 +32,9 @@ impl Link {
     pub(crate) fn reseeded(&self, seed: u64) -> Self {
         let mut seeds = Random::new(seed);
         let shapers = self.shapers.each_ref().map(|shaper| shaper.reseeded(seeds.next()));
-        Self { shapers, flights: Default::default(), log: self.log.as_ref().map(|_| Vec::new()) }
+        let log = self.log.as_ref().map(|_| Vec::new());
+        let replay = self.replay.as_ref().map(|replay| replay.reseeded(seed));
+        Self { shapers, flights: Default::default(), log, seed, replay }
     }
 
     /// The conditions in effect.
@@ -46,9 +51,30 @@ impl Link {
         }
     }
 
+    /// Plays a recorded link from its start, for packets sent from now on, and again each time that
+    /// it ends. The conditions still apply, on top of it. `None` ends a replay.
+    ///
+    /// ```
+    /// use tickscope_linksim::{Conditions, Direction, Fate, Link, LinkTrace, Micros, Passage};
+    ///
+    /// let ms = Micros::from_millis;
+    /// let down = [Passage::new(ms(0), Some(ms(30))), Passage::new(ms(50), None)];
+    /// let mut link = Link::new(Conditions::default(), 7);
+    /// link.replay(ms(1_000), Some(&LinkTrace::new(down, [])));
+    /// let first = link.send(ms(1_000), Direction::Down, b"one");
+    /// assert_eq!(first, Fate::Arrives { at: ms(1_030), duplicate_at: None });
+    /// assert!(matches!(link.send(ms(1_050), Direction::Down, b"two"), Fate::Dropped(_)));
+    /// ```
+    pub fn replay(&mut self, now: Micros, trace: Option<&LinkTrace>) {
+        self.replay = trace.map(|trace| Replay::new(now, trace.clone(), self.seed));
+    }
+
     /// Sends a packet, and tells what will become of it.
     pub fn send(&mut self, now: Micros, direction: Direction, bytes: &[u8]) -> Fate {
-        let fate = self.shapers[direction.index()].decide(now, bytes.len());
+        let mut fate = self.shapers[direction.index()].decide(now, bytes.len());
+        if let Some(replay) = &mut self.replay {
+            fate = replay.add_to(fate, now, direction);
+        }
         let flight = &mut self.flights[direction.index()];
         let number = flight.counts().sent;
         let fate = flight.launch(now, bytes, fate);

@@ -16,6 +16,7 @@ mod span;
 mod stream;
 pub mod text;
 mod time;
+pub mod trace;
 
 pub use category::{Category, CategoryStyle};
 pub use connection::{Carrier, ConnectionId, ConnectionInfo, Direction, Role, Tier};

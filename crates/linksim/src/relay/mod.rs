@@ -11,7 +11,7 @@ use mio::{Interest, Registry, Token};
 pub use running::RunningRelay;
 use tickscope_model::{Direction, Micros};
 
-use crate::{Conditions, Counts, Link, LogEntry};
+use crate::{Conditions, Counts, Link, LinkTrace, LogEntry};
 
 /// A client that has been silent both ways for this long gives its socket back.
 const IDLE_LIMIT: Micros = Micros::from_secs(300);
@@ -83,6 +83,11 @@ impl Relay {
     /// Changes the conditions of every client, as [`Link::set_conditions`] does.
     pub fn set_conditions(&mut self, now: Micros, conditions: Conditions) {
         self.links().for_each(|link| link.set_conditions(now, conditions));
+    }
+
+    /// Plays a recorded link to every client, as [`Link::replay`] does.
+    pub fn replay(&mut self, now: Micros, trace: Option<&LinkTrace>) {
+        self.links().for_each(|link| link.replay(now, trace));
     }
 
     /// What has crossed in `direction`, over all clients.

@@ -9,7 +9,7 @@ use mio::{Events, Interest, Poll, Token, Waker};
 use tickscope_model::{Direction, Micros};
 
 use super::{FRONT, Relay};
-use crate::{Conditions, Counts, LogEntry};
+use crate::{Conditions, Counts, LinkTrace, LogEntry};
 
 const WAKER: Token = Token(usize::MAX);
 /// The longest sleep while a packet is due within a millisecond. Sockets go unread meanwhile.
@@ -73,6 +73,11 @@ impl RunningRelay {
     /// Changes the conditions of every client from now on.
     pub fn set_conditions(&self, conditions: Conditions) {
         self.shared.relay().set_conditions(self.shared.now(), conditions);
+    }
+
+    /// Plays a recorded link to every client from now on, as [`Relay::replay`] does.
+    pub fn replay(&self, trace: Option<&LinkTrace>) {
+        self.shared.relay().replay(self.shared.now(), trace);
     }
 
     /// What has crossed in `direction`, over all clients.

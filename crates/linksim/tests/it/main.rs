@@ -3,4 +3,5 @@
 mod faults;
 #[cfg(feature = "relay")]
 mod relay;
+mod replay;
 mod text;
