@@ -27,6 +27,7 @@ pub mod join;
 pub mod ledger;
 pub mod link;
 mod messages;
+pub mod replay;
 mod select;
 pub mod summary;
 

@@ -59,6 +59,11 @@ impl Pair {
         &self.journeys[direction.index()]
     }
 
+    /// The connection in the first recording.
+    pub fn in_first(&self) -> ConnectionId {
+        if self.client_is_first { self.client } else { self.server }
+    }
+
     /// A time of the first recording, as a time of the second.
     pub fn on_second_clock(&self, time: Micros) -> Micros {
         if self.client_is_first { self.clock.to_server(time) } else { self.clock.to_client(time) }

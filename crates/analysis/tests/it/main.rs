@@ -9,4 +9,5 @@ mod dump;
 mod join;
 mod ledger;
 mod link;
+mod replay;
 mod summary;

@@ -1,5 +1,6 @@
 //! `tickscope demo`.
 
+mod replay;
 mod report;
 mod screen;
 mod watch;
@@ -15,10 +16,11 @@ use anyhow::{Context, Result};
 use clap::builder::ArgPredicate::{Equals, IsPresent};
 use tickscope::{Micros, Scope, ScopeBuilder};
 use tickscope_arena::{settings, udp};
-use tickscope_linksim::Conditions;
+use tickscope_linksim::{Conditions, LinkTrace};
 use tickscope_model::settings::Settings;
 
 use crate::output;
+use replay::LinkFrom;
 use screen::Screen;
 use watch::Watch;
 
@@ -37,7 +39,8 @@ pub struct Args {
     /// How long to play; with --view or --listen, 600 unless given
     #[arg(long, value_name = "N", default_value = "10", value_parser = duration)]
     #[arg(default_value_ifs = [("view", Equals("true".into()), "600"), ("listen", IsPresent, "600")])]
-    seconds: Micros,
+    #[arg(default_value_if("link_from", IsPresent, None::<&'static str>))]
+    seconds: Option<Micros>,
     /// The folder for the captures and the packet dumps
     #[arg(long, value_name = "DIR", default_value = "tickscope-demo")]
     out: PathBuf,
@@ -55,6 +58,8 @@ pub struct Args {
     seed: u64,
     #[command(flatten)]
     watch: Watch,
+    #[command(flatten)]
+    replay: LinkFrom,
 }
 
 const EXAMPLES: &str = "\
@@ -63,6 +68,7 @@ Examples:
   tickscope demo --view                        In the browser debugger, as it plays
   tickscope demo --link loss=10%,delay=40ms    Loss, and inputs that survive it
   tickscope demo --set rate=3500 --set cl_updaterate=66 --bots 24    Choke
+  tickscope demo --link-from evening.pcap      Over the link that a player had
   tickscope demo --seconds 300                 Then type `:link loss=20%` or `:cl_updaterate 66`";
 
 fn long_help() -> String {
@@ -80,6 +86,8 @@ fn duration(text: &str) -> Result<Micros, String> {
 
 pub fn run(args: Args) -> Result<()> {
     let (table, assignments) = args.settings()?;
+    let mut trace = args.replay.trace()?;
+    let length = args.seconds.or(trace.as_ref().map(LinkTrace::length)).unwrap_or_default();
     let failed = || format!("cannot write to {}", args.out.display());
     fs::create_dir_all(&args.out).with_context(failed)?;
     tempfile::tempfile_in(&args.out).with_context(failed)?;
@@ -94,7 +102,12 @@ pub fn run(args: Args) -> Result<()> {
     let (server, client) = (server?, client?);
     let page = args.watch.begin([&server, &client])?;
 
-    let (seconds, link) = (args.seconds.as_secs_f64(), table.text(&settings::LINK).to_owned());
+    let seconds = (length.as_secs_f64() * 100.0).round() / 100.0;
+    let link = match (&trace, table.text(&settings::LINK)) {
+        (None, link) => link.to_owned(),
+        (Some(_), "none") => "as recorded".to_owned(),
+        (Some(_), link) => format!("as recorded, and {link}"),
+    };
     let _ = writeln!(
         io::stderr(),
         "Playing the arena for {seconds} s over loopback UDP, link {link}\n"
@@ -102,13 +115,15 @@ pub fn run(args: Args) -> Result<()> {
     let quit = AtomicBool::new(false);
     let (played, shown) = thread::scope(|threads| {
         let game = threads.spawn(|| {
-            udp::play_loopback(&server, &client, args.seed, args.seconds, |_| {
+            udp::play_loopback(&server, &client, args.seed, length, |player| {
+                if let Some(trace) = trace.take() {
+                    player.relay().replay(Some(&trace));
+                }
                 if quit.load(Relaxed) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
             })
         });
         let shown = screen.as_mut().map_or(Ok(()), |screen| {
-            let shown =
-                screen.show(&table, [&server, &client], args.seconds, || game.is_finished());
+            let shown = screen.show(&table, [&server, &client], length, || game.is_finished());
             quit.store(true, Relaxed);
             shown
         });
@@ -137,6 +152,7 @@ impl Args {
         // The arena's packets are small.
         table.set(tickscope_graph::settings::BYTES_PER_PIXEL.name, "2")?;
         let usual = if self.set.is_empty() { MILDLY_BAD_LINK } else { CLEAN_LINK };
+        let usual = if self.replay.is_given() { "none" } else { usual };
         let link = self.link.map_or_else(|| usual.to_owned(), |link| link.to_string());
         let flags = [Some(format!("link={link}")), self.bots.map(|bots| format!("bots={bots}"))];
         let mut assignments = Vec::new();

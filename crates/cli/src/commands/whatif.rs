@@ -1,11 +1,113 @@
 //! `tickscope whatif`.
 
-use anyhow::{Result, bail};
+use std::io::{self, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+use tickscope_analysis::replay::{Outcome, Prediction, Question};
+use tickscope_model::text::printable;
+
+use crate::input::{Input, name_of};
+use crate::output;
+use crate::table::{Table, byte_rate, known, millis, number, percent};
 
 /// The same traffic under other settings
 #[derive(clap::Args)]
-pub struct Args {}
+#[command(after_help = EXAMPLES, after_long_help = long_help())]
+pub struct Args {
+    /// The recording
+    file: PathBuf,
+    /// A recording of the other end, which shows the link in both directions
+    other_end: Option<PathBuf>,
+    /// Try a setting: rate, cl_updaterate, cl_interp, cl_cmdrate, commands_per_packet and more
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    set: Vec<(String, String)>,
+    /// Say what a setting, or tick_interval, was while recording, where the file does not
+    #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
+    was: Vec<(String, String)>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: Input,
+}
 
-pub fn run(_: Args) -> Result<()> {
-    bail!("`whatif` is not built yet")
+const EXAMPLES: &str = "\
+Examples:
+  tickscope whatif client.tickscope --set rate=20000
+  tickscope whatif client.tickscope --set cl_updaterate=66 --set cl_interp=0.03
+  tickscope whatif server.tickscope --connection alice --set commands_per_packet=8
+  tickscope whatif evening.pcap --was cl_interp=0.05 --set cl_interp=0.1";
+
+fn long_help() -> String {
+    let mut table = Table::new("<<");
+    Question::settings().iter().for_each(|setting| table.row([setting.name, setting.help]));
+    let mut settings = Vec::new();
+    table.write(&mut settings, 2).expect("writing to memory");
+    format!("{EXAMPLES}\n\nSettings:\n{}", String::from_utf8_lossy(&settings))
+}
+
+fn assignment(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text.split_once('=').ok_or("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+#[derive(serde::Serialize)]
+struct Report {
+    truncated: bool,
+    #[serde(flatten)]
+    prediction: Prediction,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let question = args.set.iter().fold(Question::new(), |it, (name, value)| it.set(name, value));
+    let question = args.was.iter().fold(question, |it, (name, value)| it.was(name, value));
+    question.check()?;
+    let read = args.input.read_replayable(&args.file, args.other_end.as_deref())?;
+    let prediction = read.recording.predict(read.connection, &question);
+    let prediction = prediction.with_context(|| name_of(&args.file))?;
+    prediction.warnings.iter().for_each(output::warn);
+    if args.json {
+        return output::json(&Report { truncated: read.truncated, prediction });
+    }
+    let mut out = output::stdout();
+    write(&mut out, &prediction)?;
+    Ok(out.flush()?)
+}
+
+fn write(out: &mut dyn Write, it: &Prediction) -> io::Result<()> {
+    writeln!(out, "{}, {} s of play\n", printable(&it.connection), number(it.duration_s))?;
+    let mut changes = Table::new("<><<");
+    for change in &it.changes {
+        let from = known(change.from, |from| from.to_string());
+        changes.row([change.name, &from, "->", &change.to.to_string()]);
+    }
+    if it.changes.is_empty() {
+        changes.row(["Nothing is changed: give --set NAME=VALUE."]);
+    }
+    changes.write(out, 2)?;
+
+    let mut table = Table::new("<>>>");
+    table.row(["", "recorded", "replayed", "predicted"]);
+    let mut row = |title: &str, pick: fn(&Outcome) -> Option<f64>, show: fn(f64) -> String| {
+        let cells = [&it.recorded, &it.replayed, &it.predicted].map(|it| known(pick(it), show));
+        table.row([title.to_owned()].into_iter().chain(cells));
+    };
+    row("snapshots a second", |it| it.updates_per_s, number);
+    row("down, with headers", |it| it.wire_bytes_per_s, byte_rate);
+    row("choke down", |it| it.choke_percent, percent);
+    row("choke up", |it| it.up_choke_percent, percent);
+    row("extrapolated frames", |it| it.extrapolated_percent, percent);
+    row("missed inputs", |it| it.missed_inputs_percent, percent);
+    row("input to screen", |it| it.input_to_screen_ms, millis);
+    table.row(["added delay", "", "", &known(it.added_delay_ms, |ms| format!("{ms:+.1} ms"))]);
+    writeln!(out)?;
+    table.write(out, 2)?;
+
+    writeln!(
+        out,
+        "\n  `replayed` has nothing changed: it shows how well the replay fits the game."
+    )?;
+    writeln!(out, "\n  Assumed:")?;
+    it.assumptions.iter().try_for_each(|assumption| writeln!(out, "  - {assumption}"))
 }

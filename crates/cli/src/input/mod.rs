@@ -5,6 +5,7 @@ mod import_flags;
 mod panics;
 mod parallel;
 mod progress;
+mod replay;
 mod unpack;
 
 use std::fs::File;

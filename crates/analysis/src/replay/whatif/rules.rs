@@ -1,0 +1,231 @@
+//! The settings in effect at each moment of a replay.
+
+use std::collections::BTreeMap;
+
+use tickscope_model::Micros;
+use tickscope_model::settings::{Setting, SettingError, Settings, names};
+use tickscope_timing::{DEFAULT_TICK, Lead, Limits, Rates, settings};
+
+use super::Change;
+use crate::replay::tape::Tape;
+
+/// Values of settings, by name.
+pub(super) type Known = BTreeMap<&'static str, f64>;
+
+pub(super) const TICK: Setting =
+    Setting::number(names::TICK_INTERVAL, 0.015, 0.001..=1.0, "Length of a tick, in seconds");
+pub(super) const FPS: Setting =
+    Setting::number("fps_max", 60.0, 1.0..=1_000.0, "Frames a second of the client");
+/// A `rate` that holds nothing back.
+pub(super) const NO_CAP: f64 = 1e9;
+/// Further changes of the recorded settings are not followed.
+const MAX_EPOCHS: usize = 1_024;
+
+/// Each of the server's clamps, with the value that lifts it.
+const CLAMPS: [(Setting, f64); 7] = [
+    (settings::MIN_RATE, 0.0),
+    (settings::MAX_RATE, 0.0),
+    (settings::MIN_UPDATE_RATE, 0.0),
+    (settings::MAX_UPDATE_RATE, 0.0),
+    (settings::MIN_COMMAND_RATE, 0.0),
+    (settings::MAX_COMMAND_RATE, 0.0),
+    (settings::MIN_INTERP_RATIO, -1.0),
+];
+
+pub(super) fn modelled() -> Vec<Setting> {
+    let unlag = [settings::UNLAG, settings::MAX_UNLAG, settings::TELEPORT_DISTANCE];
+    let bears = |setting: &&Setting| !unlag.contains(setting);
+    settings::ALL.iter().filter(bears).cloned().chain([FPS]).collect()
+}
+
+/// The values of what a user typed.
+pub(super) fn parse(
+    typed: &[(String, String)],
+    also: Option<Setting>,
+    warnings: &mut Vec<String>,
+) -> Result<Known, SettingError> {
+    let mut table = Settings::with(&modelled());
+    table.register(also.as_slice());
+    let parse = |(name, value): &(String, String)| {
+        let applied = table.set(name, value)?;
+        warnings.extend(applied.clamped.then(|| format!("{applied}.")));
+        Ok((applied.setting.name, table.number(&applied.setting)))
+    };
+    typed.iter().map(parse).collect()
+}
+
+fn table(known: &Known) -> Settings {
+    let mut table = Settings::with(&modelled());
+    for (name, value) in known {
+        // A recording may hold other settings, and a fraction for a whole number.
+        let _ = table
+            .set(name, &value.to_string())
+            .or_else(|_| table.set(name, &format!("{value:.0}")));
+    }
+    table
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Rules {
+    pub rates: Rates,
+    pub lead: Lead,
+    pub steers: bool,
+    /// The frame rate, unless the recorded frames are to be used.
+    pub fps: Option<f64>,
+}
+
+impl Rules {
+    fn of(known: &Known, tick: Micros) -> Self {
+        let table = table(known);
+        let rates = Limits::from_settings(&table).clamp(Rates::from_settings(&table));
+        Self {
+            rates,
+            lead: Lead::from_settings(&table, rates.command_rate, tick),
+            steers: table.flag(&settings::CLOCK_CORRECTION),
+            fps: known.get(FPS.name).copied(),
+        }
+    }
+
+    fn values(&self) -> [(&'static str, f64); 8] {
+        [
+            (names::RATE, self.rates.rate.into()),
+            (names::UPDATE_RATE, self.rates.update_rate.into()),
+            (names::COMMAND_RATE, self.rates.command_rate.into()),
+            (names::INTERP, self.rates.interp.as_secs_f64()),
+            (names::INTERP_RATIO, (f64::from(self.rates.interp_ratio) * 1e4).round() / 1e4),
+            (names::LERP, self.rates.lerp().as_secs_f64()),
+            (names::TARGET_MARGIN, self.lead.target_margin.into()),
+            (names::COMMANDS_PER_PACKET, self.lead.commands_per_packet.into()),
+        ]
+    }
+}
+
+#[derive(Debug)]
+pub(super) struct Timeline {
+    pub tick: Micros,
+    /// In the order of time, and never empty.
+    epochs: Vec<(Micros, Rules)>,
+    /// What was asked for at the end.
+    asked: Known,
+}
+
+impl Timeline {
+    /// Each of `inferred`, the recorded settings, `was` and `set` overrides those before it.
+    pub fn new(tape: &Tape, start: Micros, inferred: &Known, was: &Known, set: &Known) -> Self {
+        let tick = was.get(TICK.name).or(inferred.get(TICK.name));
+        let tick = tick.map(|&seconds| Micros::from_secs_f64(seconds)).or(tape.tick());
+        let tick = tick.unwrap_or(DEFAULT_TICK).clamp(Micros::from_millis(1), Micros::SECOND);
+        let mut timeline = Self { tick, epochs: Vec::new(), asked: Known::new() };
+
+        // A setting that is first recorded late has had that value all along, for all we know.
+        let mut granted = inferred.clone();
+        granted.extend(tape.settings.iter().rev().map(|&(_, name, value)| (name, value)));
+        let (early, late): (Vec<&(Micros, &'static str, f64)>, Vec<&(Micros, &'static str, f64)>) =
+            tape.settings.iter().partition(|it| it.0 <= start);
+        let batches = late.chunk_by(|a, b| a.0 == b.0).map(|batch| (batch[0].0, batch));
+        for (time, batch) in [(start, &early[..])].into_iter().chain(batches).take(MAX_EPOCHS) {
+            granted.extend(batch.iter().map(|&&(_, name, value)| (name, value)));
+            granted.extend(was);
+            timeline.asked = asked_for(&granted, tick, tape.tick().is_some());
+            timeline.asked.extend(was.iter().chain(set));
+            timeline.epochs.push((time, Rules::of(&timeline.asked, tick)));
+        }
+        timeline.epochs.sort_by_key(|&(time, _)| time);
+        timeline
+    }
+
+    pub fn at(&self, time: Micros) -> &Rules {
+        &self.epochs[self.epochs.partition_point(|epoch| epoch.0 <= time).saturating_sub(1)].1
+    }
+
+    fn last(&self) -> &Rules {
+        self.at(Micros::MAX)
+    }
+
+    /// What `after` changes: the settings in `set`, and whatever follows from them.
+    pub fn changes(&self, after: &Self, set: &Known) -> Vec<Change> {
+        let in_effect = self.last().values().into_iter().zip(after.last().values());
+        let moved =
+            in_effect.filter(|((name, from), (_, to))| from != to || set.contains_key(name));
+        let change =
+            |name, from: Option<f64>, to| Change { name, from: from.filter(|&it| it < NO_CAP), to };
+        let mut changes: Vec<_> =
+            moved.map(|((name, from), (_, to))| change(name, Some(from), to)).collect();
+        for (&name, &to) in set {
+            if changes.iter().all(|change| change.name != name) {
+                changes.push(change(name, self.asked.get(name).copied(), to));
+            }
+        }
+        changes.sort_by_key(|change| !set.contains_key(change.name));
+        changes
+    }
+
+    /// A sentence for each of `set` that the server would not grant.
+    pub fn clamped(&self, set: &Known) -> impl Iterator<Item = String> {
+        self.last().values().into_iter().filter_map(|(name, granted)| {
+            let clamps = match name {
+                names::RATE => "sv_minrate and sv_maxrate",
+                names::UPDATE_RATE => "sv_minupdaterate and sv_maxupdaterate",
+                names::COMMAND_RATE => {
+                    "sv_mincmdrate, sv_maxcmdrate and sv_client_cmdrate_difference"
+                }
+                names::INTERP_RATIO => "sv_client_min_interp_ratio and sv_client_max_interp_ratio",
+                _ => return None,
+            };
+            let asked = set.get(name).filter(|&asked| (asked - granted).abs() > 1e-3)?;
+            Some(format!("The server would grant {name} {granted}, not {asked}: see {clamps}."))
+        })
+    }
+
+    pub fn assumptions(&self, after: &Self) -> Vec<String> {
+        let lifted = CLAMPS.iter().all(|(clamp, off)| self.asked.get(clamp.name) == Some(off));
+        let mut assumptions = vec![match lifted {
+            true => "The server clamps no setting.".to_owned(),
+            false => "The server's clamps that are not recorded are at their defaults.".to_owned(),
+        }];
+        let (rate, tick) = (after.last().rates.update_rate, self.tick);
+        if tick * i64::from(rate) > Micros::SECOND + tick {
+            assumptions.push(format!("The server sends at most once in each tick of {tick}."));
+        }
+        assumptions
+    }
+}
+
+/// What a client is likely to have asked for that was `granted` these. A recording holds only the
+/// values in effect, and one that a clamp or a rule has decided must move when that does.
+fn asked_for(granted: &Known, tick: Micros, has_clamps: bool) -> Known {
+    let mut asked = granted.clone();
+    if let (Some(&lerp), None) = (granted.get(names::LERP), granted.get(names::INTERP)) {
+        asked.extend([(names::INTERP, lerp), (names::INTERP_RATIO, 1.0)]);
+    }
+    let (wanted, clamped) = (Rates::from_settings(&table(&asked)), Rules::of(&asked, tick).rates);
+    if !has_clamps || (Rates { interp: wanted.interp, ..clamped }) != wanted {
+        asked.extend(CLAMPS.map(|(clamp, off)| (clamp.name, off)));
+    }
+
+    let rates = Rules::of(&asked, tick).rates;
+    let usual = Rates::default();
+    let is_usual = (rates.interp - usual.interp).abs() <= Micros(1);
+    let interp = if is_usual { usual.interp.as_secs_f64() } else { 0.0 };
+    for (name, value) in [(names::COMMAND_RATE, usual.command_rate.into()), (names::INTERP, interp)]
+    {
+        let mut simpler = asked.clone();
+        simpler.insert(name, value);
+        let other = Rules::of(&simpler, tick).rates;
+        if other.command_rate == rates.command_rate
+            && (other.interp - rates.interp).abs() <= Micros(1)
+        {
+            asked = simpler;
+        }
+    }
+
+    if let Some(&margin) = granted.get(names::TARGET_MARGIN)
+        && margin != f64::from(Rules::of(&asked, tick).lead.target_margin)
+    {
+        asked.insert(settings::COMMAND_SLACK.name, margin);
+    }
+    let count = asked.remove(names::COMMANDS_PER_PACKET);
+    let automatic = f64::from(Rules::of(&asked, tick).lead.commands_per_packet);
+    asked.extend(count.filter(|&it| it != automatic).map(|it| (names::COMMANDS_PER_PACKET, it)));
+    asked
+}
