@@ -23,6 +23,7 @@ mod cause;
 mod flow;
 mod monitor;
 mod notebook;
+mod remedy;
 mod report;
 mod rules;
 mod spans;

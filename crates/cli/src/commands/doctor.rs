@@ -3,12 +3,13 @@
 mod text;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use serde::Serialize;
 pub use text::write;
 use tickscope_analysis::doctor::{Chart, Doctor, Report, diagnose_both};
+use tickscope_analysis::replay::Recording;
 
 use crate::input::Input;
 use crate::output;
@@ -45,16 +46,8 @@ struct Json<'a> {
 
 pub fn run(args: Args) -> Result<()> {
     let (report, truncated) = match &args.other_end {
-        None => {
-            let mut doctor = Doctor::new();
-            let truncated = args.input.read(&args.file, &mut doctor)?.truncated;
-            (doctor.report(), truncated)
-        }
-        Some(other_end) => {
-            let (mut first, mut second) = (Chart::new(), Chart::new());
-            let ends = args.input.read_ends([&args.file, other_end], [&mut first, &mut second])?;
-            (diagnose_both(&ends.joined, [&first, &second]), ends.truncated)
-        }
+        None => one_end(&args.input, &args.file)?,
+        Some(other_end) => both_ends(&args.input, [&args.file, other_end])?,
     };
     if args.json {
         return output::json(&Json { truncated, report: &report });
@@ -62,4 +55,34 @@ pub fn run(args: Args) -> Result<()> {
     let mut out = output::stdout();
     write(&mut out, &report)?;
     Ok(out.flush()?)
+}
+
+/// The report, and whether the file is cut short.
+fn one_end(input: &Input, file: &Path) -> Result<(Report, bool)> {
+    let (mut doctor, mut recording) = (Doctor::new(), Recording::new());
+    // Few reports need a replay, so a file that can be read again is not kept for one.
+    let can_be_reread = file != Path::new("-") && file.is_file();
+    let truncated = match can_be_reread {
+        true => input.read(file, &mut doctor)?.truncated,
+        false => input.read(file, &mut (&mut doctor, &mut recording))?.truncated,
+    };
+    let mut report = doctor.report();
+    if can_be_reread && report.has_fixes_to_try() {
+        input.read_quietly(file, &mut recording)?;
+    }
+    report.try_fixes(&recording, Some);
+    Ok((report, truncated))
+}
+
+fn both_ends(input: &Input, files: [&Path; 2]) -> Result<(Report, bool)> {
+    let (mut first, mut second, mut recording) = (Chart::new(), Chart::new(), Recording::new());
+    let ends = input.read_ends(files, [&mut (&mut first, &mut recording), &mut second])?;
+    let mut report = diagnose_both(&ends.joined, [&first, &second]);
+    let pairs = &ends.joined.pairs;
+    if report.has_fixes_to_try() {
+        pairs.iter().for_each(|pair| recording.join(pair));
+        let in_first = |id| Some(pairs.iter().find(|pair| pair.client == id)?.in_first());
+        report.try_fixes(&recording, in_first);
+    }
+    Ok((report, ends.truncated))
 }

@@ -80,6 +80,25 @@ fn two_ends_in_either_order_show_what_one_cannot() {
 }
 
 #[test]
+fn the_setting_that_a_fix_quotes_ends_the_problem() {
+    let choked = ["bots=24", "cl_updaterate=66", "rate=3500"];
+    let short = ["sv_client_min_interp_ratio=-1", "cl_interp_ratio=0.5", "cl_interp=0"];
+    for (settings, problem) in [(choked, "choke down"), (short, "short-interp down")] {
+        let game = play("delay=20ms", &settings);
+        let report = tickscope!("doctor", game.client, "--json").json();
+        assert_eq!(problems(&report), [problem]);
+        let fix = report["findings"][0]["fix"].as_str().unwrap();
+        let quoted = fix.split('`').nth(1).expect(fix).replace(' ', "=");
+        let piped = std::fs::read(&game.client).unwrap();
+        assert_eq!(run(&["doctor", "-", "--json"].map(AsRef::as_ref), &piped).json(), report);
+        assert!(tickscope!("doctor", game.server, game.client).text().contains("replay,"));
+
+        let cured = play("delay=20ms", &[&settings[..], &[quoted.as_str()]].concat());
+        assert_eq!(problems(&tickscope!("doctor", cured.client, "--json").json()), [""; 0]);
+    }
+}
+
+#[test]
 #[ignore = "needs ../shared/data"]
 fn a_real_pair_gives_loss_each_way_and_one_hitch() {
     let [client, server] = ["games/oa-pair.pcap", "games/oa-pair.server.pcap"].map(shared);

@@ -96,25 +96,38 @@ impl Delays {
             });
         let mut wobble: Vec<_> = wobble.collect();
         wobble.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let rises = clock_interval(flow, cadence).filter(|_| flow.cap.is_none()).map(|interval| {
-            let first = updates[0].number;
-            let drift = flow
-                .crossings
-                .iter()
-                .map(|it| (it.at, it.at - (it.number - first) as f64 * interval));
-            let floor = buckets(&drift.collect::<Vec<_>>(), BUCKET, 0.0);
-            let (past, future) = (above_least(floor.iter().copied()), above_future_least(&floor));
-            let bumps = floor.iter().zip(past.iter().zip(&future));
-            let bumps: Vec<_> =
-                bumps.map(|(point, (past, future))| (point.0, past.min(*future))).collect();
-            rises(&bumps, blind)
-        });
+        let rises = flow.cap.is_none().then(|| bumps(flow, cadence, blind)).flatten();
         Self { basis: Basis::Cadence, wobble, rises: rises.unwrap_or_default() }
     }
 }
 
-/// The exact interval of a sender that runs on a clock: the one on which many seconds agree.
-fn clock_interval(flow: &Flow, cadence: Cadence) -> Option<f64> {
+/// The times when arrivals fell behind the sender's clock, and caught up again.
+fn bumps(flow: &Flow, cadence: Cadence, blind: &Spans) -> Option<Vec<Rise>> {
+    let (interval, agreement) = clock_interval(flow, cadence)?;
+    let first = flow.updates[0].number;
+    let drift =
+        flow.crossings.iter().map(|it| (it.at, it.at - (it.number - first) as f64 * interval));
+    let floor = buckets(&drift.collect::<Vec<_>>(), BUCKET, 0.0);
+    let (past, future) = (above_least(floor.iter().copied()), above_future_least(&floor));
+    let bumps = floor.iter().zip(past.iter().zip(&future));
+    let bumps: Vec<_> = bumps.map(|(point, (past, future))| (point.0, past.min(*future))).collect();
+    let mut rises = rises(&bumps, blind);
+
+    // A sender that skips beats has no exact interval, and slowly wanders about any guess at one.
+    let risen =
+        rises.iter().map(|rise| rise.span.length()).sum::<f64>() / Span::of(&bumps).length();
+    if agreement < 0.6 * (1.0 - risen) {
+        for rise in &mut rises {
+            let during = between(&bumps, |it| it.0, rise.span.from, rise.span.to + 1.0);
+            rise.gradual &= during.windows(3).any(|run| run[0].1 - run[2].1 > 1.5 * LEAST_RISE);
+        }
+    }
+    Some(rises)
+}
+
+/// The exact interval of a sender that runs on a clock: the one on which many seconds agree. And
+/// what share of them do.
+fn clock_interval(flow: &Flow, cadence: Cadence) -> Option<(f64, f64)> {
     let stride = ((1.0 / cadence.interval) as usize).max(10);
     let seconds = flow.updates.windows(stride + 1).step_by(stride / 8);
     let paces = seconds
@@ -125,8 +138,10 @@ fn clock_interval(flow: &Flow, cadence: Cadence) -> Option<f64> {
     let agreeing = paces.iter().map(|&pace| near(pace)).max_by_key(|near| near.len())?;
     // Without numbers, seconds may also agree on how many updates they lack.
     let is_whole = |pace: &f64| flow.numbered || *pace < 1.015 * cadence.interval;
-    mean(agreeing.iter().copied())
-        .filter(|pace| agreeing.len() * 8 >= paces.len() && is_whole(pace))
+    let agreement = agreeing.len() as f64 / paces.len() as f64;
+    let pace =
+        mean(agreeing.iter().copied()).filter(|pace| agreement >= 0.125 && is_whole(pace))?;
+    Some((pace, agreement))
 }
 
 /// How far each point is above the least before it, beyond what drift explains.

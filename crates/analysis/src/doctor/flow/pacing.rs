@@ -142,7 +142,20 @@ fn exceptions(steps: &[Step], usual: f64, multiples: Range<f64>, sign: f64) -> O
     // The logarithm of a bound on the chance of so many hits.
     let luck: f64 =
         (0..hits.len()).map(|n| (chance * (odd.len() - n) as f64 / (n + 1) as f64).ln()).sum();
-    (luck < BY_LUCK.ln() && 2 * hits.len() >= odd.len() && hits.len() > by_own_size).then_some(hits)
+    if hits.len() < 3 || 2 * hits.len() < odd.len() {
+        return None;
+    }
+    // Where wobble blurs the edge, their mean rank still stands out.
+    let mut sizes: Vec<_> = steps.iter().map(|step| sign * step.before).collect();
+    sizes.sort_by(f64::total_cmp);
+    let rank = |size: f64| {
+        let below =
+            sizes.partition_point(|&it| it < size) + sizes.partition_point(|&it| it <= size);
+        below as f64 / (2 * sizes.len()) as f64
+    };
+    let lead = mean(odd.iter().map(|step| rank(sign * step.before)))? - 0.5;
+    let is_sure = luck < BY_LUCK.ln() || lead * (12.0 * odd.len() as f64).sqrt() > SURE;
+    (is_sure && hits.len() > by_own_size).then_some(hits)
 }
 
 /// When arrivals were spaced by their own sizes, and at how many bytes a second.

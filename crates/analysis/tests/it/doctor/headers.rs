@@ -54,6 +54,16 @@ fn healthy_play_has_no_problem_at_either_end() {
 }
 
 #[test]
+fn a_sender_that_skips_a_beat_now_and_then_is_no_queue() {
+    for seed in 0..GAMES {
+        let mut game = Game { bytes: 200.0, noise: 0.003, ..Game::new(seed) };
+        game.rate = 2.0 * game.need();
+        let report = diagnose(&game.play().client);
+        assert!(report.problems().all(|it| it.cause != Bufferbloat), "seed {seed}: {report:#?}");
+    }
+}
+
+#[test]
 fn server_hitches() {
     for at_server in [false, true] {
         judge(LENGTHS, at_server, |game, length| {
