@@ -95,13 +95,26 @@ impl TreeBuilder {
         self.spans.len()
     }
 
+    /// How many groups are open.
+    #[inline]
+    pub fn depth(&self) -> usize {
+        self.open.len() + self.too_deep
+    }
+
+    /// Gives the innermost open group its value. With none open it does nothing.
+    pub fn set_value(&mut self, value: Value) {
+        if let (Some(&(index, _)), 0) = (self.open.last(), self.too_deep) {
+            self.spans[index].value = Some(value);
+        }
+    }
+
     /// Whether the innermost open group has no child yet.
     pub fn group_is_empty(&self) -> bool {
         self.open.last().is_some_and(|&(index, _)| index + 1 == self.spans.len())
     }
 
     /// Begins a group.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, label: LabelId, instance: Option<u64>) {
         if self.open.len() >= limits::SPAN_DEPTH {
             self.too_deep += 1;
@@ -113,7 +126,7 @@ impl TreeBuilder {
     }
 
     /// Adds a span with no children.
-    #[inline]
+    #[inline(always)]
     pub fn leaf(&mut self, label: LabelId, bits: u32, value: Option<Value>) {
         if self.open.len() < limits::SPAN_DEPTH {
             let depth = self.open.len() as u8;
@@ -129,7 +142,7 @@ impl TreeBuilder {
     }
 
     /// Ends the innermost group and returns it. With none open it does nothing.
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self) -> Option<&mut Span> {
         if self.too_deep > 0 {
             self.too_deep -= 1;

@@ -9,10 +9,15 @@ use crate::Drain;
 use crate::scope::lock;
 
 /// The thread polls, since waking it would cost the game's thread a system call.
-const IDLE_PAUSE: Duration = Duration::from_millis(8);
-const BUSY_PAUSE: Duration = Duration::from_micros(500);
-/// How full a buffer may get between two runs before the pause is shortened.
-const BUSY_FILL: f32 = 1.0 / 16.0;
+fn pause(drain: &Drain) -> Duration {
+    match drain.last_fill() {
+        fill if fill > 1.0 / 16.0 => Duration::from_micros(500),
+        fill if fill > 1.0 / 32.0 || drain.is_watched() => Duration::from_millis(8),
+        // Waking with cold caches costs as much as a hundred records do.
+        _ => Duration::from_millis(32),
+    }
+}
+
 /// A disk that hangs must not keep the game from quitting.
 const PATIENCE: Duration = Duration::from_secs(20);
 
@@ -31,11 +36,7 @@ impl Background {
         let handle = thread::Builder::new().name("tickscope".to_owned()).spawn(move || {
             while !stopped.load(Ordering::Acquire) {
                 drain.run();
-                thread::park_timeout(if drain.last_fill() > BUSY_FILL {
-                    BUSY_PAUSE
-                } else {
-                    IDLE_PAUSE
-                });
+                thread::park_timeout(pause(&drain));
             }
             // Nobody listens if the wait was given up.
             let _ = finished.send(drain.finish());

@@ -1,9 +1,10 @@
-use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use tickscope_model::{Event, LabelId, LabelInfo, LabelKind, Labels, Sink};
 
 use crate::FIELDS_COMPILED;
+use crate::marks::word;
 
 /// Gives a `&'static Label` that is interned once, at its first use.
 ///
@@ -29,11 +30,12 @@ pub struct Label {
     kind: LabelKind,
     scale: Option<f64>,
     estimated: bool,
-    id: AtomicU16,
+    /// Its id, as that lies in a mark.
+    word: AtomicU32,
 }
 
-/// No label has this id, since there are at most 65,535.
-const NOT_INTERNED: u16 = u16::MAX;
+/// No id lies so in a mark.
+const NOT_INTERNED: u32 = 1;
 pub(crate) const UNATTRIBUTED: u16 = 0;
 pub(crate) const PADDING: u16 = 1;
 const OVER_THE_LIMIT: u16 = 2;
@@ -42,17 +44,17 @@ impl Label {
     /// A label whose name is known when the game is built.
     pub const fn new(kind: LabelKind, name: &'static str) -> Self {
         let name = if FIELDS_COMPILED { name } else { "" };
-        Self { name, kind, scale: None, estimated: false, id: AtomicU16::new(NOT_INTERNED) }
+        Self { name, kind, scale: None, estimated: false, word: AtomicU32::new(NOT_INTERNED) }
     }
 
     /// The same label for a quantized field, whose recorded integers count steps of `scale`.
     pub const fn with_scale(self, scale: f64) -> Self {
-        Self { scale: Some(scale), id: AtomicU16::new(NOT_INTERNED), ..self }
+        Self { scale: Some(scale), word: AtomicU32::new(NOT_INTERNED), ..self }
     }
 
     /// The same label for spans whose widths are estimates.
     pub const fn estimated(self) -> Self {
-        Self { estimated: true, id: AtomicU16::new(NOT_INTERNED), ..self }
+        Self { estimated: true, word: AtomicU32::new(NOT_INTERNED), ..self }
     }
 
     /// A label whose name is known only at run time. This takes a lock, so keep the result.
@@ -60,31 +62,43 @@ impl Label {
     pub fn named(kind: LabelKind, name: &str, scale: Option<f64>) -> Self {
         let label = Self::new(kind, "");
         if FIELDS_COMPILED {
-            label.id.store(intern(LabelInfo { scale, ..LabelInfo::new(name, kind) }), Relaxed);
+            let id = intern(LabelInfo { scale, ..LabelInfo::new(name, kind) });
+            label.word.store(word::label_part(id), Relaxed);
         }
         label
     }
 
+    /// The name that it was made with. That is empty in a build without the fields tier, and for one
+    /// from [`Self::named`].
+    pub const fn name(&self) -> &'static str {
+        self.name
+    }
+
     #[inline]
     pub(crate) fn id(&self) -> u16 {
-        match self.id.load(Relaxed) {
+        word::label(self.word())
+    }
+
+    #[inline(always)]
+    pub(crate) fn word(&self) -> u32 {
+        match self.word.load(Relaxed) {
             NOT_INTERNED => self.intern(),
-            id => id,
+            word => word,
         }
     }
 
     #[cold]
-    fn intern(&self) -> u16 {
+    fn intern(&self) -> u32 {
         let plain = LabelInfo::new(self.name, self.kind);
         let id = intern(LabelInfo { scale: self.scale, estimated: self.estimated, ..plain });
-        self.id.store(id, Relaxed);
-        id
+        self.word.store(word::label_part(id), Relaxed);
+        word::label_part(id)
     }
 }
 
 impl Clone for Label {
     fn clone(&self) -> Self {
-        Self { id: AtomicU16::new(self.id.load(Relaxed)), ..*self }
+        Self { word: AtomicU32::new(self.word.load(Relaxed)), ..*self }
     }
 }
 

@@ -20,6 +20,12 @@ pub(crate) trait Output: Send {
     /// Called after each run of the drain, also when there were no events.
     fn poll(&mut self) {}
 
+    /// Whether somebody looks at its events as they come.
+    #[cfg(feature = "background")]
+    fn is_watched(&self) -> bool {
+        false
+    }
+
     /// Writes out what is left, and gives the first error that there was.
     fn finish(&mut self) -> io::Result<()> {
         Ok(())
@@ -32,5 +38,10 @@ pub(crate) struct Plain<S>(pub S);
 impl<S: Sink + Send> Output for Plain<S> {
     fn event(&mut self, event: &Event, _: bool) {
         self.0.event(event);
+    }
+
+    #[cfg(feature = "background")]
+    fn is_watched(&self) -> bool {
+        true
     }
 }

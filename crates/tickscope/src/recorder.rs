@@ -5,7 +5,7 @@ use tickscope_model::{
     NotSent, Outcome, Sample, Sequence, ServerTick, Tier, limits,
 };
 
-use crate::marks::word;
+use crate::marks::word::Words;
 use crate::ring::{Body, RingWriter, Tail};
 use crate::{Connection, Label, Marks, PacketRecord, Scalar, Scope};
 
@@ -38,7 +38,7 @@ macro_rules! note {
 pub struct Recorder {
     ring: RingWriter,
     next_message: u64,
-    words: Vec<u64>,
+    words: Words,
     text: String,
     /// Last, so that the ring is let go before the scope, perhaps the last, finishes the recording.
     scope: Scope,
@@ -62,7 +62,13 @@ impl MessageId {
 
 impl Recorder {
     pub(crate) fn new(scope: Scope, ring: RingWriter, number: u64) -> Self {
-        Self { ring, next_message: number << 44, words: Vec::new(), text: String::new(), scope }
+        Self {
+            ring,
+            next_message: number << 44,
+            words: Words::default(),
+            text: String::new(),
+            scope,
+        }
     }
 
     /// The scope that it records into.
@@ -195,10 +201,9 @@ impl Recorder {
     ) {
         self.words.clear();
         if connection.tier() == Tier::Fields {
-            let pack = |(label, error): (&Label, f32)| {
-                u64::from(label.id()) << 32 | u64::from(error.to_bits())
-            };
-            self.words.extend(errors.into_iter().map(pack));
+            for (label, error) in errors {
+                self.words.push([label.word(), error.to_bits()]);
+            }
         }
         let body = Body::Correction { tick, resimulated };
         self.ring.push(now, Some(connection), body, Tail::marks(&self.words));
@@ -252,7 +257,7 @@ impl Recorder {
     ) {
         if level >= self.scope.level() {
             self.words.clear();
-            values.iter().for_each(|value| value.push(word::LEAF, 0, 0, &mut self.words));
+            values.iter().for_each(|value| value.push(0, &mut self.words));
             let body = Body::Log { level: Some(level), template };
             self.ring.push(now, connection, body, Tail::marks(&self.words));
         }
@@ -268,7 +273,7 @@ impl Recorder {
             // A `Display` that fails has still said what it could.
             let _ = write!(self.text, "{text}");
             self.words.clear();
-            Scalar::Text(&self.text).push(word::LEAF, 0, 0, &mut self.words);
+            Scalar::Text(&self.text).push(0, &mut self.words);
             let body = Body::Log { level: None, template: "{}" };
             self.ring.push(now, Some(connection), body, Tail::marks(&self.words));
         }

@@ -6,25 +6,53 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use rtrb::{Consumer, Producer, RingBuffer};
 use tickscope_model::{
-    Choke, ConnectionId, Delivery, Direction, EventKind, Fate, Fragment, Frame, Gap, Input, Level,
-    Micros, NotSent, Sample, Sequence, ServerTick, Tier,
+    ConnectionId, Delivery, EventKind, Fate, Frame, Gap, Input, Level, Micros, NotSent, Sample,
+    ServerTick,
 };
 
 use crate::Connection;
-use crate::marks::word;
+use crate::marks::word::{self, Words};
+use crate::packet::PacketHead;
 
+/// One cache line, since each that the drain has read costs the game's thread a miss.
+#[repr(align(64))]
 pub(crate) struct Record {
     pub time: Micros,
-    pub connection: Option<ConnectionId>,
-    /// Its connection's packet dump was on.
-    pub dumped: bool,
-    /// How many words belong to it.
-    pub words: u32,
+    connection: u32,
+    /// How many words belong to it, above its two flags.
+    words: u32,
     pub body: Body,
 }
 
+impl Record {
+    const HAS_CONNECTION: u32 = 1;
+    const DUMPED: u32 = 2;
+
+    #[inline]
+    fn new(time: Micros, connection: Option<&Connection>, words: usize, body: Body) -> Self {
+        let (connection, flags) = connection.map_or((0, 0), |connection| {
+            let dumped = if connection.is_dumping() { Self::DUMPED } else { 0 };
+            (connection.id().0, Self::HAS_CONNECTION | dumped)
+        });
+        Self { time, connection, words: (words as u32) << 2 | flags, body }
+    }
+
+    pub fn connection(&self) -> Option<ConnectionId> {
+        (self.words & Self::HAS_CONNECTION != 0).then_some(ConnectionId(self.connection))
+    }
+
+    /// Whether its connection's packet dump was on.
+    pub fn is_dumped(&self) -> bool {
+        self.words & Self::DUMPED != 0
+    }
+
+    pub fn words(&self) -> usize {
+        self.words as usize >> 2
+    }
+}
+
 pub(crate) enum Body {
-    /// Its words are categories, then payload, then marks.
+    /// Its words are extras, categories, then payload, then marks.
     Packet(PacketHead),
     /// Its words are marks.
     Message {
@@ -38,7 +66,7 @@ pub(crate) enum Body {
     Input(Input),
     Frame(Frame),
     ServerTick(ServerTick),
-    /// Each word is a label << 32 | the bits of an `f32`.
+    /// Each pair of words is a label and the bits of an `f32`.
     Correction {
         tick: u32,
         resimulated: u16,
@@ -54,40 +82,27 @@ pub(crate) enum Body {
     Rare(Box<EventKind>),
 }
 
-#[derive(Clone, Copy)]
-pub(crate) struct PacketHead {
-    pub tier: Tier,
-    pub direction: Direction,
-    pub bytes: u32,
-    pub uncompressed_bytes: Option<u32>,
-    pub sequence: Option<Sequence>,
-    pub fragment: Option<Fragment>,
-    pub ack: Option<u64>,
-    pub tick: Option<u32>,
-    pub sender_time: Option<Micros>,
-    pub socket_wait: Option<Micros>,
-    pub choke: Option<Choke>,
-    pub content_hash: Option<u64>,
-    pub setup: bool,
-    pub category_words: u32,
-    pub payload_bytes: Option<u32>,
-}
-
 /// What a record has besides its body.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Tail<'a> {
-    pub categories: &'a [u64],
+    pub extras: &'a [u32],
+    pub categories: &'a [u32],
     pub payload: &'a [u8],
-    pub marks: &'a [u64],
+    pub marks: &'a [u32],
 }
 
 impl<'a> Tail<'a> {
-    pub fn marks(marks: &'a [u64]) -> Self {
-        Self { marks, ..Self::default() }
+    #[inline]
+    pub fn marks(marks: &'a Words) -> Self {
+        Self { marks: marks.as_slice(), ..Self::default() }
     }
 
+    #[inline]
     fn words(&self) -> usize {
-        self.categories.len() + self.payload.len().div_ceil(8) + self.marks.len()
+        self.extras.len()
+            + self.categories.len()
+            + self.payload.len().div_ceil(4)
+            + self.marks.len()
     }
 }
 
@@ -103,7 +118,7 @@ impl<T> Exclusive<T> {
 
 pub(crate) struct RingWriter {
     records: Exclusive<Producer<Record>>,
-    words: Exclusive<Producer<u64>>,
+    words: Exclusive<Producer<u32>>,
     /// A lower bound on the free slots, so that the drain's cache line is seldom read.
     free_records: usize,
     /// Slots that only rare records may take.
@@ -114,7 +129,7 @@ pub(crate) struct RingWriter {
 
 pub(crate) struct RingReader {
     pub records: Consumer<Record>,
-    pub words: Consumer<u64>,
+    pub words: Consumer<u32>,
     /// All that the writer has dropped, also what it has found no room to report.
     pub dropped: Arc<AtomicU64>,
 }
@@ -123,7 +138,7 @@ pub(crate) struct RingReader {
 pub(crate) fn ring(bytes: usize) -> (RingWriter, RingReader) {
     let capacity = (bytes / 2 / size_of::<Record>()).max(16);
     let (records_in, records_out) = RingBuffer::new(capacity);
-    let (words_in, words_out) = RingBuffer::new((bytes / 2 / size_of::<u64>()).max(256));
+    let (words_in, words_out) = RingBuffer::new((bytes / 2 / size_of::<u32>()).clamp(512, 1 << 29));
     let dropped = Arc::new(AtomicU64::new(0));
     let writer = RingWriter {
         records: Exclusive(records_in.into()),
@@ -155,13 +170,17 @@ impl RingWriter {
         if self.free_records < reserve + 2 || (words > 0 && !self.push_words(tail, words)) {
             return self.drop_record(time);
         }
-        if let Some(gap) = self.open_gap.take() {
-            let body = Body::Gap(gap);
-            self.push_record(Record { time, connection: None, dumped: false, words: 0, body });
+        if self.open_gap.is_some() {
+            self.report_gap(time);
         }
-        let dumped = connection.is_some_and(Connection::is_dumping);
-        let connection = connection.map(Connection::id);
-        self.push_record(Record { time, connection, dumped, words: words as u32, body });
+        self.push_record(Record::new(time, connection, words, body));
+    }
+
+    #[cold]
+    fn report_gap(&mut self, time: Micros) {
+        if let Some(gap) = self.open_gap.take() {
+            self.push_record(Record::new(time, None, 0, Body::Gap(gap)));
+        }
     }
 
     #[inline]
@@ -171,15 +190,18 @@ impl RingWriter {
         let _ = self.records.get().push(record);
     }
 
+    #[inline]
     fn push_words(&mut self, tail: Tail<'_>, count: usize) -> bool {
-        let Ok(chunk) = self.words.get().write_chunk_uninit(count) else { return false };
+        let ring = self.words.get();
+        let Ok(chunk) = ring.write_chunk_uninit(count) else { return false };
+        let head = tail.extras.iter().chain(tail.categories).copied();
         if tail.payload.is_empty() {
-            chunk.fill_from_iter(tail.categories.iter().chain(tail.marks).copied());
+            chunk.fill_from_iter(head);
         } else {
-            let head = tail.categories.iter().copied().chain(word::words_of(tail.payload));
-            chunk.fill_from_iter(head.chain(tail.marks.iter().copied()));
+            chunk.fill_from_iter(head.chain(word::words_of(tail.payload)));
         }
-        true
+        // The marks are most of it, and are copied as a block. Their room was checked above.
+        tail.marks.is_empty() || ring.push_entire_slice(tail.marks).is_ok()
     }
 
     #[cold]
@@ -191,5 +213,13 @@ impl RingWriter {
 
     pub fn dropped(&self) -> u64 {
         self.dropped.load(Relaxed)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_record_is_one_cache_line() {
+        assert_eq!(size_of::<super::Record>(), 64);
     }
 }

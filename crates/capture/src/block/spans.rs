@@ -23,6 +23,7 @@ const F64: u8 = 6;
 const VECTOR: u8 = 7;
 const TEXT: u8 = 8;
 
+#[inline(always)]
 fn value_type(value: Option<&Value>) -> u8 {
     match value {
         None => NO_VALUE,
@@ -56,7 +57,7 @@ impl History {
         &mut self.instances[index]
     }
 
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, label: u16, instance: u64, place: u32) -> &mut u64 {
         self.values.entry((instance, u32::from(label) * 4 + place)).or_default()
     }
@@ -90,14 +91,69 @@ impl Enclosing {
     }
 }
 
+/// A shape with the stream's label: own bits << 32 | label << 16 | depth << 8 | form.
+type Key = u64;
+
+/// A shape that the block has: its place in the table, and the block's number for its label.
+#[derive(Clone, Copy)]
+struct Known {
+    key: Key,
+    shape: u32,
+    label: u16,
+}
+
+/// No key has such a depth.
+const UNKNOWN: Known = Known { key: Key::MAX, shape: 0, label: 0 };
+
+/// The block's shapes. Nearly every span finds its own in `recent`, at the first try.
+struct Shapes {
+    recent: Box<[Known; 1 << 10]>,
+    all: FxHashMap<Key, Known>,
+}
+
+impl Default for Shapes {
+    fn default() -> Self {
+        Self { recent: Box::new([UNKNOWN; _]), all: FxHashMap::default() }
+    }
+}
+
+impl Shapes {
+    #[inline(always)]
+    fn slot(key: Key) -> usize {
+        (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (Key::BITS - 10)) as usize
+    }
+
+    #[inline(never)]
+    fn find_or_add(
+        &mut self,
+        key: Key,
+        labels: &mut LabelsOut,
+        table: &mut Vec<u8>,
+    ) -> Result<Known, Fault> {
+        let (shape, label) = (self.all.len() as u32, labels.number(LabelId((key >> 16) as u16))?);
+        let known = *self.all.entry(key).or_insert_with(|| {
+            let fields = [label.into(), key >> 8 & 0xff, key & 0xff, key >> 32];
+            fields.into_iter().for_each(|field| table.uint(field));
+            Known { key, shape, label }
+        });
+        self.recent[Self::slot(key)] = known;
+        Ok(known)
+    }
+
+    fn clear(&mut self) {
+        self.all.drain().for_each(|(key, _)| self.recent[Self::slot(key)] = UNKNOWN);
+    }
+}
+
 #[derive(Default)]
 pub(super) struct SpansOut {
-    shapes: FxHashMap<u64, u32>,
+    shapes: Shapes,
     /// By label.
     values: Vec<Vec<u8>>,
     value_bytes: usize,
     history: History,
-    own_bits: Vec<u32>,
+    /// The present tree's shapes, last span first.
+    keys: Vec<Key>,
 }
 
 impl SpansOut {
@@ -111,53 +167,28 @@ impl SpansOut {
             return Err(Fault::SPAN_COUNT);
         }
         columns[column::SPAN_COUNTS].uint(spans.len() as u64);
-        self.find_own_bits(spans)?;
+        let mut keys = std::mem::take(&mut self.keys);
+        find_keys(spans, &mut keys)?;
         let mut enclosing = Enclosing::new();
-        for span in spans {
-            let label = labels.number(span.label)?;
-            let own_bits = self.own_bits.pop().unwrap_or_default();
-            let form = value_type(span.value.as_ref()) << 1 | u8::from(span.instance.is_some());
-            let key = u64::from(own_bits) << 32
-                | u64::from(label) << 16
-                | u64::from(span.depth) << 8
-                | u64::from(form);
-            let next = self.shapes.len() as u32;
-            let shape = *self.shapes.entry(key).or_insert_with(|| {
-                let table = &mut columns[column::SHAPE_TABLE];
-                [label.into(), span.depth.into(), form.into(), own_bits.into()]
-                    .into_iter()
-                    .for_each(|field| table.uint(field));
-                next
-            });
-            columns[column::SHAPES].uint(shape.into());
+        for (span, &key) in spans.iter().zip(keys.iter().rev()) {
+            let mut known = self.shapes.recent[Shapes::slot(key)];
+            if known.key != key {
+                known = self.shapes.find_or_add(key, labels, &mut columns[column::SHAPE_TABLE])?;
+            }
+            columns[column::SHAPES].uint(known.shape.into());
             if let Some(instance) = span.instance {
-                columns[column::INSTANCES].delta(instance, self.history.instance(label));
+                columns[column::INSTANCES].delta(instance, self.history.instance(known.label));
             }
             let instance = enclosing.enter(span.depth, span.instance)?;
             if let Some(value) = &span.value {
-                self.put_value(value, label, instance);
+                self.put_value(value, known.label, instance);
             }
         }
+        self.keys = keys;
         Ok(())
     }
 
-    /// Each span's width less its children's, last span first. A group's is nearly always zero,
-    /// which keeps the shapes few.
-    fn find_own_bits(&mut self, spans: &[Span]) -> Result<(), Fault> {
-        let mut sums = [0u32; SPAN_DEPTH + 1];
-        self.own_bits.clear();
-        for span in spans.iter().rev() {
-            let depth = usize::from(span.depth);
-            if depth >= SPAN_DEPTH {
-                return Err(Fault::SPAN_DEPTH);
-            }
-            self.own_bits.push(span.bits.wrapping_sub(std::mem::take(&mut sums[depth + 1])));
-            sums[depth] = sums[depth].wrapping_add(span.bits);
-        }
-        Ok(())
-    }
-
-    #[inline]
+    #[inline(always)]
     fn put_value(&mut self, value: &Value, label: u16, instance: u64) {
         let index = usize::from(label);
         if self.values.len() <= index {
@@ -165,18 +196,25 @@ impl SpansOut {
         }
         let column = &mut self.values[index];
         let before = column.len();
-        let mut number =
-            |value: u64, place| column.delta(value, self.history.value(label, instance, place));
-        match value {
-            Value::Bool(_) => {}
-            Value::Int(value) => number(*value as u64, 0),
-            Value::Uint(value) => number(*value, 0),
-            Value::F32(value) => number(value.to_bits().into(), 0),
-            Value::F64(value) => number(value.to_bits(), 0),
+        let number = match value {
+            Value::Bool(_) => None,
+            Value::Int(value) => Some(*value as u64),
+            Value::Uint(value) => Some(*value),
+            Value::F32(value) => Some(value.to_bits().into()),
+            Value::F64(value) => Some(value.to_bits()),
             Value::Vector(parts) => {
-                (0..).zip(parts).for_each(|(place, part)| number(part.to_bits().into(), place))
+                for (place, part) in (0..).zip(parts) {
+                    column.delta(part.to_bits().into(), self.history.value(label, instance, place));
+                }
+                None
             }
-            Value::Text(text) => column.text(text),
+            Value::Text(text) => {
+                column.text(text);
+                None
+            }
+        };
+        if let Some(number) = number {
+            column.delta(number, self.history.value(label, instance, 0));
         }
         self.value_bytes += column.len() - before;
     }
@@ -196,6 +234,27 @@ impl SpansOut {
         self.shapes.clear();
         self.history.clear();
     }
+}
+
+/// A span's own bits are its width less its children's. A group's are nearly always none, which keeps
+/// the shapes few.
+#[inline(never)]
+fn find_keys(spans: &[Span], keys: &mut Vec<Key>) -> Result<(), Fault> {
+    let (mut sums, mut all_depths) = ([0u32; SPAN_DEPTH + 1], 0);
+    keys.clear();
+    keys.extend(spans.iter().rev().map(|span| {
+        all_depths |= span.depth;
+        let depth = usize::from(span.depth) % SPAN_DEPTH;
+        let own_bits = span.bits.wrapping_sub(std::mem::take(&mut sums[depth + 1]));
+        sums[depth] = sums[depth].wrapping_add(span.bits);
+        let form = value_type(span.value.as_ref()) << 1 | u8::from(span.instance.is_some());
+        Key::from(own_bits) << 32
+            | Key::from(span.label.0) << 16
+            | (depth as Key) << 8
+            | Key::from(form)
+    }));
+    const { assert!(SPAN_DEPTH.is_power_of_two()) };
+    if usize::from(all_depths) < SPAN_DEPTH { Ok(()) } else { Err(Fault::SPAN_DEPTH) }
 }
 
 #[derive(Clone, Copy)]

@@ -37,23 +37,16 @@ impl<'a, 'm> Writer<'a, 'm> {
     /// Writes a message. Whether spans are recorded is asked once, and not for each field.
     #[inline]
     pub fn write<T: Wire + ?Sized>(&mut self, message: &mut T) -> Result<(), WireError> {
-        if self.marks.records_spans() {
-            self.write_with::<true, T>(message)
+        let (buffer, cursor) = (&mut *self.buffer, self.cursor);
+        let outcome;
+        (self.cursor, outcome) = if self.marks.records_spans() {
+            self.marks.specialize(
+                #[inline(always)]
+                move |marks| Writer::<true> { buffer, cursor, marks }.run(message),
+            )
         } else {
-            self.write_with::<false, T>(message)
-        }
-    }
-
-    /// The writer is a local here, so that its cursor stays in registers.
-    #[inline]
-    fn write_with<const SPANS: bool, T: Wire + ?Sized>(
-        &mut self,
-        message: &mut T,
-    ) -> Result<(), WireError> {
-        let mut local =
-            Writer::<SPANS> { buffer: self.buffer, cursor: self.cursor, marks: self.marks };
-        let outcome = message.wire(&mut local);
-        self.cursor = local.cursor;
+            Writer::<false> { buffer, cursor, marks: self.marks }.run(message)
+        };
         outcome
     }
 
@@ -80,6 +73,13 @@ impl<'a, 'm> Writer<'a, 'm> {
 }
 
 impl<const SPANS: bool> Writer<'_, '_, SPANS> {
+    /// The writer is a local here, so that its cursor stays in registers.
+    #[inline(always)]
+    fn run<T: Wire + ?Sized>(mut self, message: &mut T) -> (Cursor, Result<(), WireError>) {
+        let outcome = message.wire(&mut self);
+        (self.cursor, outcome)
+    }
+
     /// Appends up to 56 bits.
     #[inline(always)]
     pub(crate) fn put(&mut self, bits: u64, width: u32) {

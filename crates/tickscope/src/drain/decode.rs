@@ -11,7 +11,8 @@ use tickscope_model::{
 use super::tree::TreeDecoder;
 use crate::marks::scalar::take_value;
 use crate::marks::word;
-use crate::ring::{Body, PacketHead, Record};
+use crate::packet::PacketHead;
+use crate::ring::{Body, Record};
 
 #[derive(Default)]
 pub(super) struct Decoder {
@@ -37,15 +38,15 @@ impl Decoder {
         self.tiers.remove(&connection).is_some()
     }
 
-    pub fn record(&mut self, record: Record, words: &[u64], sink: &mut dyn Sink) {
-        let Record { time, connection, body, .. } = record;
-        let kind = match body {
+    pub fn record(&mut self, record: Record, words: &[u32], sink: &mut dyn Sink) {
+        let (time, connection) = (record.time, record.connection());
+        let kind = match record.body {
             Body::Packet(head) => {
                 if let Some(tier) =
                     connection.and_then(|connection| self.tiers.get_mut(&connection))
-                    && std::mem::replace(tier, head.tier) != head.tier
+                    && std::mem::replace(tier, head.tier()) != head.tier()
                 {
-                    sink.event(&Event { time, connection, kind: EventKind::Tier(head.tier) });
+                    sink.event(&Event { time, connection, kind: EventKind::Tier(head.tier()) });
                 }
                 EventKind::Packet(self.packet(head, words, sink))
             }
@@ -63,10 +64,10 @@ impl Decoder {
             Body::Frame(frame) => EventKind::Frame(frame),
             Body::ServerTick(tick) => EventKind::ServerTick(tick),
             Body::Correction { tick, resimulated } => {
-                let unpack = |&word: &u64| {
-                    (self.tree.labels.id((word >> 32) as u16, sink), f32::from_bits(word as u32))
+                let unpack = |&[label, error]: &[u32; 2]| {
+                    (self.tree.labels.id(word::label(label), sink), f32::from_bits(error))
                 };
-                let errors = words.iter().map(unpack).collect();
+                let errors = words.as_chunks().0.iter().map(unpack).collect();
                 EventKind::Correction(Correction { tick, resimulated, errors })
             }
             Body::Sample(sample) => EventKind::Sample(sample),
@@ -87,38 +88,23 @@ impl Decoder {
         }
     }
 
-    fn packet(&mut self, head: PacketHead, words: &[u64], sink: &mut dyn Sink) -> Packet {
-        let (categories, words) = words.split_at(head.category_words as usize);
-        let payload_bytes = head.payload_bytes.map(|bytes| bytes as usize);
-        let (payload, marks) = words.split_at(payload_bytes.unwrap_or(0).div_ceil(8));
+    #[inline]
+    fn packet(&mut self, head: PacketHead, mut words: &[u32], sink: &mut dyn Sink) -> Packet {
+        let (mut packet, categories) = head.unpack(&mut words);
         sum_categories(categories, &mut self.categories);
-        self.tree.decode(marks, &mut self.spans, &mut self.parts, sink);
-        Packet {
-            direction: head.direction,
-            bytes: head.bytes,
-            uncompressed_bytes: head.uncompressed_bytes,
-            sequence: head.sequence,
-            fragment: head.fragment,
-            ack: head.ack,
-            tick: head.tick,
-            sender_time: head.sender_time,
-            socket_wait: head.socket_wait,
-            choke: head.choke,
-            content_hash: head.content_hash,
-            setup: head.setup,
-            categories: std::mem::take(&mut self.categories),
-            spans: std::mem::take(&mut self.spans),
-            parts: std::mem::take(&mut self.parts),
-            payload: payload_bytes
-                .map(|bytes| word::take_bytes(&mut payload.iter().copied(), bytes)),
-        }
+        packet.categories = std::mem::take(&mut self.categories);
+        self.tree.decode(words, &mut self.spans, &mut self.parts, sink);
+        (packet.spans, packet.parts) =
+            (std::mem::take(&mut self.spans), std::mem::take(&mut self.parts));
+        packet
     }
 }
 
-fn sum_categories(words: &[u64], sums: &mut Vec<(Category, u32)>) {
+fn sum_categories(words: &[u32], sums: &mut Vec<(Category, u32)>) {
     sums.clear();
     for &word in words {
-        let (category, bits) = (Category::from_index((word >> 32) as usize), word as u32);
+        let (category, bits) =
+            (Category::from_index(word::operation(word) as usize), word::number(word));
         let Some(category) = category.filter(|_| bits > 0) else { continue };
         match sums.binary_search_by_key(&category, |&(category, _)| category) {
             Ok(index) => sums[index].1 = sums[index].1.saturating_add(bits),
@@ -127,13 +113,11 @@ fn sum_categories(words: &[u64], sums: &mut Vec<(Category, u32)>) {
     }
 }
 
-fn note(level: Option<Level>, template: &str, words: &[u64]) -> Note {
-    let mut words = words.iter().copied();
+fn note(level: Option<Level>, template: &str, mut words: &[u32]) -> Note {
     let mut pieces = template.split("{}");
     let mut text = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        let value =
-            words.next().and_then(|mark| take_value(word::unpack(mark).value_type, &mut words));
+        let value = word::take(&mut words).and_then(|[leaf]| take_value(leaf, &mut words));
         // Writing to a `String` cannot fail.
         let _ = match value {
             Some(value) => write!(text, "{value}{piece}"),

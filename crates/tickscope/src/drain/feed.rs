@@ -41,14 +41,14 @@ impl Feed {
     pub fn pass_one(
         &mut self,
         decoder: &mut Decoder,
-        unwrapped: &mut Vec<u64>,
+        unwrapped: &mut Vec<u32>,
         sink: &mut Fanout<'_>,
     ) {
         self.due -= 1;
         let Ok(record) = self.ring.records.pop() else { return };
-        let Ok(chunk) = self.ring.words.read_chunk(record.words as usize) else { return };
+        let Ok(chunk) = self.ring.words.read_chunk(record.words()) else { return };
         self.newest = record.time;
-        sink.outputs.dumped = record.dumped;
+        sink.outputs.dumped = record.is_dumped();
         if let Body::Gap(gap) = &record.body {
             self.drops_reported += gap.records.unwrap_or(0);
         }

@@ -32,7 +32,7 @@ pub struct Drain {
     feeds: Vec<Feed>,
     decoder: Decoder,
     /// For a record whose words wrap round the end of their ring.
-    unwrapped: Vec<u64>,
+    unwrapped: Vec<u32>,
     newest: Micros,
     last_fill: f32,
     /// A run has begun and not ended, so a panic now is a sink's.
@@ -88,6 +88,12 @@ impl Drain {
     #[cfg(feature = "background")]
     pub(crate) fn last_fill(&self) -> f32 {
         self.last_fill
+    }
+
+    /// Whether somebody looks at the events as they come.
+    #[cfg(feature = "background")]
+    pub(crate) fn is_watched(&self) -> bool {
+        self.outputs.others.iter().any(|output| output.is_watched())
     }
 
     fn close(&mut self) -> io::Result<()> {

@@ -1,12 +1,10 @@
 //! Turns marks into a span tree.
 
-use tickscope_model::{
-    Event, EventKind, LabelId, MessagePart, Micros, Sink, Span, TreeBuilder, Value,
-};
+use tickscope_model::{Event, EventKind, LabelId, MessagePart, Micros, Sink, Span, TreeBuilder};
 
 use crate::label;
 use crate::marks::scalar::take_value;
-use crate::marks::word;
+use crate::marks::word::{self, take, whole};
 
 /// Defines the process's labels in one scope's stream, as each is first used there.
 #[derive(Default)]
@@ -41,99 +39,129 @@ impl StreamLabels {
     }
 }
 
+/// Where a run of appended marks began. They can neither close the groups around them nor leave their
+/// own open.
+#[derive(Clone, Copy, Default)]
+struct Origin {
+    position: u32,
+    groups: usize,
+}
+
 #[derive(Default)]
 pub(super) struct TreeDecoder {
     pub labels: StreamLabels,
     tree: TreeBuilder,
-    /// The value of each open group.
-    group_values: Vec<Option<Value>>,
-    /// For each run of appended marks: where it began, and how many groups were open there.
-    origins: Vec<(u32, usize)>,
+    /// The origins around the present one.
+    origins: Vec<Origin>,
+    origin: Origin,
 }
 
 impl TreeDecoder {
+    #[inline]
     pub fn decode(
         &mut self,
-        marks: &[u64],
+        marks: &[u32],
         spans: &mut Vec<Span>,
         parts: &mut Vec<MessagePart>,
         sink: &mut dyn Sink,
     ) {
         parts.clear();
-        let mut words = marks.iter().copied();
-        while let Some(mark) = words.next().map(word::unpack) {
-            match mark.operation {
-                word::LEAF => {
-                    let label = self.labels.id(mark.label, sink);
-                    self.tree.leaf(label, mark.number, take_value(mark.value_type, &mut words));
-                }
-                word::OPEN | word::OPEN_INSTANCE => {
-                    let instance = if mark.operation == word::OPEN { None } else { words.next() };
-                    self.tree.open(self.labels.id(mark.label, sink), instance);
-                    self.group_values.push(None);
-                }
-                word::CLOSE => self.close(),
-                word::AT => self.skip_to(mark.number, sink),
-                word::CLOSE_AT => {
-                    if self.tree.group_is_empty() {
-                        self.tree.widen(self.bits_until(mark.number));
-                    } else {
-                        self.skip_to(mark.number, sink);
-                    }
-                    self.close();
-                }
-                word::GROUP_VALUE => {
-                    let value = take_value(mark.value_type, &mut words);
-                    if let Some(slot) = self.group_values.last_mut() {
-                        *slot = value;
-                    }
-                }
-                word::MESSAGE_PART => {
-                    let (Some(message), Some(place)) = (words.next(), words.next()) else { break };
-                    let span = self.tree.span_count();
-                    self.tree.leaf(self.labels.id(mark.label, sink), mark.number, None);
-                    if self.tree.span_count() > span {
-                        let (offset_bits, resent) = ((place >> 1) as u32, place & 1 == 1);
-                        parts.push(MessagePart { span: span as u32, message, offset_bits, resent });
-                    }
-                }
-                word::PUSH_ORIGIN => {
-                    self.origins.push((self.tree.position(), self.group_values.len()))
-                }
-                _ => self.pop_origin(),
-            }
+        if marks.is_empty() {
+            return spans.clear();
         }
-        while !self.origins.is_empty() || !self.group_values.is_empty() {
-            self.pop_origin();
-        }
+        self.build(marks, parts, sink);
+        self.origins.clear();
+        self.origin = Origin::default();
         self.tree.finish_into(spans);
     }
 
-    /// Appended marks can neither close the groups around them nor leave their own open.
-    fn groups_outside(&self) -> usize {
-        self.origins.last().map_or(0, |&(_, groups)| groups)
-    }
-
-    fn pop_origin(&mut self) {
-        while self.group_values.len() > self.groups_outside() {
-            self.close();
-        }
-        self.origins.pop();
-    }
-
-    #[inline]
-    fn close(&mut self) {
-        if self.group_values.len() > self.groups_outside() {
-            let value = self.group_values.pop().flatten();
-            if let Some(group) = self.tree.close() {
-                group.value = value;
+    fn build(&mut self, mut words: &[u32], parts: &mut Vec<MessagePart>, sink: &mut dyn Sink) {
+        while let Some([mark]) = take(&mut words) {
+            let operation = word::operation(mark);
+            if operation >= word::LEAF {
+                let label = self.labels.id(word::label(mark), sink);
+                if operation == word::LEAF {
+                    self.tree.leaf(label, word::width(mark), None);
+                } else {
+                    self.tree.leaf(label, word::width(mark), take_value(mark, &mut words));
+                }
+            } else if operation == word::CLOSE {
+                self.close();
+            } else if operation <= word::OPEN_INSTANCE {
+                let instance = if operation == word::OPEN { None } else { take(&mut words) };
+                let label = self.labels.id(word::label(mark), sink);
+                self.tree.open(label, instance.map(|[instance]| instance.into()));
+            } else {
+                let Some(rest) = self.other(mark, words, parts, sink) else { return };
+                words = rest;
             }
+        }
+    }
+
+    /// Follows one of the marks that are not in every entity, and gives the words after it.
+    #[inline(never)]
+    fn other<'a>(
+        &mut self,
+        mark: u32,
+        mut words: &'a [u32],
+        parts: &mut Vec<MessagePart>,
+        sink: &mut dyn Sink,
+    ) -> Option<&'a [u32]> {
+        let number = word::number(mark);
+        match word::operation(mark) {
+            word::OPEN_LONG_INSTANCE => {
+                let instance = whole(take(&mut words)?);
+                self.tree.open(self.labels.id(word::label(mark), sink), Some(instance));
+            }
+            word::AT => self.skip_to(number, sink),
+            word::CLOSE_AT => {
+                if self.tree.group_is_empty() {
+                    self.tree.widen(self.bits_until(number));
+                } else {
+                    self.skip_to(number, sink);
+                }
+                self.close();
+            }
+            word::WIDE => {
+                let [leaf] = take(&mut words)?;
+                let bits = number << word::WIDTH_BITS | word::width(leaf);
+                let label = self.labels.id(word::label(leaf), sink);
+                self.tree.leaf(label, bits, take_value(leaf, &mut words));
+            }
+            word::GROUP_VALUE => {
+                let [leaf] = take(&mut words)?;
+                self.tree.set_value(take_value(leaf, &mut words)?);
+            }
+            word::MESSAGE_PART => {
+                let ([bits, offset_bits], message) = (take(&mut words)?, whole(take(&mut words)?));
+                let span = self.tree.span_count();
+                self.tree.leaf(self.labels.id(label::UNATTRIBUTED, sink), bits, None);
+                if self.tree.span_count() > span {
+                    let (span, resent) = (span as u32, number == 1);
+                    parts.push(MessagePart { span, message, offset_bits, resent });
+                }
+            }
+            word::PUSH_ORIGIN => {
+                let here = Origin { position: self.tree.position(), groups: self.tree.depth() };
+                self.origins.push(std::mem::replace(&mut self.origin, here));
+            }
+            _ => {
+                (self.origin.groups..self.tree.depth()).for_each(|_| self.close());
+                self.origin = self.origins.pop().unwrap_or_default();
+            }
+        }
+        Some(words)
+    }
+
+    #[inline(always)]
+    fn close(&mut self) {
+        if self.tree.depth() > self.origin.groups {
+            self.tree.close();
         }
     }
 
     fn bits_until(&self, position: u32) -> u32 {
-        let origin = self.origins.last().map_or(0, |&(origin, _)| origin);
-        origin.saturating_add(position).saturating_sub(self.tree.position())
+        self.origin.position.saturating_add(position).saturating_sub(self.tree.position())
     }
 
     fn skip_to(&mut self, position: u32, sink: &mut dyn Sink) {

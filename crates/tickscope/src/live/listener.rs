@@ -84,6 +84,10 @@ impl Output for Listener {
         self.blocks.set_active(self.peers.iter().any(Peer::is_watching));
     }
 
+    fn is_watched(&self) -> bool {
+        !self.peers.is_empty()
+    }
+
     fn finish(&mut self) -> io::Result<()> {
         self.blocks.flush();
         self.hand_out_blocks();

@@ -2,12 +2,13 @@ pub(crate) mod scalar;
 pub(crate) mod word;
 
 use std::fmt::{self, Write};
+use std::mem::{self, ManuallyDrop};
 
 pub use scalar::Scalar;
 use tickscope_model::{Category, Tier};
 
 use crate::{Connection, FIELDS_COMPILED, Label, MessageId, Scope, label};
-use scalar::NO_VALUE;
+use word::Words;
 
 /// Notes what the bits of one packet or message are, while it is written or read.
 ///
@@ -22,17 +23,17 @@ use scalar::NO_VALUE;
 pub struct Marks {
     spans_on: bool,
     values_on: bool,
-    pub(crate) words: Vec<u64>,
-    /// Each is a category's index << 32 | bits.
-    pub(crate) categories: Vec<u64>,
+    pub(crate) words: Words,
+    /// Each is a word whose operation is a category's index, and whose number is its bits.
+    pub(crate) categories: Words,
     formatted: String,
 }
 
 /// A place in [`Marks`] to rewind to.
 #[derive(Clone, Copy, Debug)]
 pub struct Checkpoint {
-    words: usize,
-    categories: usize,
+    words: u32,
+    categories: u32,
 }
 
 impl Marks {
@@ -73,28 +74,56 @@ impl Marks {
         FIELDS_COMPILED && self.values_on
     }
 
+    /// Runs `write`, of which the compiler makes one copy for values, one for widths and one with no
+    /// trace of either. So a writer that is inlined into `write` asks once for each packet, not for each field.
+    #[inline(always)]
+    pub fn specialize<T>(&mut self, write: impl FnOnce(&mut Self) -> T) -> T {
+        match (self.records_spans(), self.records_values()) {
+            (false, _) => self.knowing::<false, false, T>(write),
+            (true, false) => self.knowing::<true, false, T>(write),
+            (true, true) => self.knowing::<true, true, T>(write),
+        }
+    }
+
+    /// Lends `write` a local, which the compiler can keep in registers and whose flags it knows.
+    /// Were this inlined, it would merge the copies again.
+    #[inline(never)]
+    fn knowing<const SPANS: bool, const VALUES: bool, T>(
+        &mut self,
+        write: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        // Dropping it in a panic would need its address. So a panic leaks its buffers.
+        let mut local = ManuallyDrop::new(mem::take(self));
+        (local.spans_on, local.values_on) = (SPANS, VALUES);
+        let outcome = write(&mut local);
+        // What is left in its place is empty.
+        mem::forget(mem::replace(self, ManuallyDrop::into_inner(local)));
+        outcome
+    }
+
     /// Counts `bits` of the packet in a net graph category, at every tier.
     #[inline]
     pub fn category(&mut self, category: Category, bits: u32) {
-        self.categories.push((category.index() as u64) << 32 | u64::from(bits));
+        self.categories.push([word::numbered(category.index() as u32, bits)]);
     }
 
     /// The next `bits` are a field.
-    #[inline]
+    #[inline(always)]
     pub fn field(&mut self, label: &Label, bits: u32) {
         if self.records_spans() {
-            self.push(word::LEAF, label.id(), bits);
+            self.leaf(label.word(), bits);
         }
     }
 
     /// The next `bits` are a field with this value.
-    #[inline]
+    #[inline(always)]
     pub fn value<'a>(&mut self, label: &Label, bits: u32, value: impl Into<Scalar<'a>>) {
         if !self.records_spans() {
         } else if self.values_on {
-            value.into().push(word::LEAF, label.id(), bits, &mut self.words);
+            let leaf = self.words.leaf(label.word(), bits);
+            value.into().push(leaf, &mut self.words);
         } else {
-            self.push(word::LEAF, label.id(), bits);
+            self.leaf(label.word(), bits);
         }
     }
 
@@ -102,7 +131,7 @@ impl Marks {
     #[inline]
     pub fn annotate<'a>(&mut self, label: &Label, value: impl Into<Scalar<'a>>) {
         if self.records_values() {
-            value.into().push(word::LEAF, label.id(), 0, &mut self.words);
+            value.into().push(label.word(), &mut self.words);
         }
     }
 
@@ -113,7 +142,7 @@ impl Marks {
             self.formatted.clear();
             // A `Display` that fails has still said what it could.
             let _ = write!(self.formatted, "{text}");
-            Scalar::Text(&self.formatted).push(word::LEAF, label.id(), 0, &mut self.words);
+            Scalar::Text(&self.formatted).push(label.word(), &mut self.words);
         }
     }
 
@@ -121,7 +150,7 @@ impl Marks {
     #[inline]
     pub fn padding(&mut self, bits: u32) {
         if self.records_spans() && bits > 0 {
-            self.push(word::LEAF, label::PADDING, bits);
+            self.leaf(word::label_part(label::PADDING), bits);
         }
     }
 
@@ -129,7 +158,7 @@ impl Marks {
     #[inline]
     pub fn skip(&mut self, bits: u32) {
         if self.records_spans() && bits > 0 {
-            self.push(word::LEAF, label::UNATTRIBUTED, bits);
+            self.leaf(word::label_part(label::UNATTRIBUTED), bits);
         }
     }
 
@@ -138,25 +167,30 @@ impl Marks {
     #[inline]
     pub fn message_part(&mut self, message: MessageId, offset_bits: u32, bits: u32, resent: bool) {
         if self.records_spans() {
-            self.push(word::MESSAGE_PART, label::UNATTRIBUTED, bits);
-            self.words.extend([message.0, u64::from(offset_bits) << 1 | u64::from(resent)]);
+            let mark = word::numbered(word::MESSAGE_PART, resent.into());
+            let [low, high] = word::halves(message.0);
+            self.words.push([mark, bits, offset_bits, low, high]);
         }
     }
 
     /// Begins a group, which is as wide as what is marked in it.
-    #[inline]
+    #[inline(always)]
     pub fn open(&mut self, label: &Label) {
         if self.records_spans() {
-            self.push(word::OPEN, label.id(), 0);
+            self.words.push([word::OPEN | label.word()]);
         }
     }
 
     /// Begins a group that is one of many, such as an entity.
-    #[inline]
+    #[inline(always)]
     pub fn open_instance(&mut self, label: &Label, instance: u64) {
         if self.records_spans() {
-            let mark = word::pack(word::OPEN_INSTANCE, NO_VALUE, label.id(), 0);
-            self.words.extend_from_slice(&[mark, instance]);
+            match (label.word(), word::halves(instance)) {
+                (label, [low, 0]) => self.words.push([word::OPEN_INSTANCE | label, low]),
+                (label, [low, high]) => {
+                    self.words.push([word::OPEN_LONG_INSTANCE | label, low, high])
+                }
+            }
         }
     }
 
@@ -164,15 +198,16 @@ impl Marks {
     #[inline]
     pub fn set_value<'a>(&mut self, value: impl Into<Scalar<'a>>) {
         if self.records_values() {
-            value.into().push(word::GROUP_VALUE, 0, 0, &mut self.words);
+            self.words.push([word::GROUP_VALUE]);
+            value.into().push(0, &mut self.words);
         }
     }
 
     /// Ends the innermost group.
-    #[inline]
+    #[inline(always)]
     pub fn close(&mut self) {
         if self.records_spans() {
-            self.push(word::CLOSE, 0, 0);
+            self.words.push([word::CLOSE]);
         }
     }
 
@@ -180,7 +215,7 @@ impl Marks {
     #[inline]
     pub fn begin(&mut self, label: &Label, position: u32) {
         if self.records_spans() {
-            self.push(word::AT, 0, position);
+            self.words.push([word::numbered(word::AT, position)]);
             self.open(label);
         }
     }
@@ -189,7 +224,7 @@ impl Marks {
     #[inline]
     pub fn begin_instance(&mut self, label: &Label, instance: u64, position: u32) {
         if self.records_spans() {
-            self.push(word::AT, 0, position);
+            self.words.push([word::numbered(word::AT, position)]);
             self.open_instance(label, instance);
         }
     }
@@ -198,25 +233,25 @@ impl Marks {
     #[inline]
     pub fn end(&mut self, position: u32) {
         if self.records_spans() {
-            self.push(word::CLOSE_AT, 0, position);
+            self.words.push([word::numbered(word::CLOSE_AT, position)]);
         }
     }
 
     /// The next bits are those that `other` describes, which were written apart.
     #[inline]
     pub fn append(&mut self, other: &Self) {
-        self.categories.extend_from_slice(&other.categories);
+        self.categories.extend(other.categories.as_slice());
         if self.records_spans() {
-            self.push(word::PUSH_ORIGIN, 0, 0);
-            self.words.extend_from_slice(&other.words);
-            self.push(word::POP_ORIGIN, 0, 0);
+            self.words.push([word::PUSH_ORIGIN]);
+            self.words.extend(other.words.as_slice());
+            self.words.push([word::POP_ORIGIN]);
         }
     }
 
     /// The present place, for when what is written next may not fit.
     #[inline]
     pub fn checkpoint(&self) -> Checkpoint {
-        Checkpoint { words: self.words.len(), categories: self.categories.len() }
+        Checkpoint { words: self.words.length(), categories: self.categories.length() }
     }
 
     /// Forgets all that was marked since `checkpoint`, which must be of this packet.
@@ -226,8 +261,9 @@ impl Marks {
         self.categories.truncate(checkpoint.categories);
     }
 
-    #[inline]
-    fn push(&mut self, operation: u8, label: u16, number: u32) {
-        self.words.push(word::pack(operation, NO_VALUE, label, number));
+    #[inline(always)]
+    fn leaf(&mut self, label_part: u32, bits: u32) {
+        let leaf = self.words.leaf(label_part, bits);
+        self.words.push([word::LEAF | leaf]);
     }
 }

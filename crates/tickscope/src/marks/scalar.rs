@@ -1,6 +1,6 @@
 use tickscope_model::{Value, text};
 
-use super::word;
+use super::word::{self, LEAF, Words, halves, take, whole};
 
 /// A value as the game's thread hands it over. Numbers, flags and `&str` convert to it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,58 +23,79 @@ pub enum Scalar<'a> {
 
 pub(crate) const MAX_TEXT_BYTES: usize = 64 << 10;
 
-pub(crate) const NO_VALUE: u8 = 0;
-const BOOL: u8 = 1;
-const INT: u8 = 2;
-const UINT: u8 = 3;
-const F32: u8 = 4;
-const F64: u8 = 5;
-const VECTOR: u8 = 6;
-const TEXT: u8 = 7;
+// The operations of leaves with values.
+const FALSE: u32 = LEAF + 1;
+const TRUE: u32 = LEAF + 2;
+const INT: u32 = LEAF + 3;
+const LONG_INT: u32 = LEAF + 4;
+const UINT: u32 = LEAF + 5;
+const LONG_UINT: u32 = LEAF + 6;
+const F32: u32 = LEAF + 7;
+const F64: u32 = LEAF + 8;
+const VECTOR: u32 = LEAF + 9;
+const TEXT: u32 = LEAF + 10;
 
 impl Scalar<'_> {
-    /// Appends a mark that carries this value.
+    /// Appends a leaf that carries this value. `leaf` is its word but for the operation.
     #[inline(always)]
-    pub(crate) fn push(self, operation: u8, label: u16, number: u32, words: &mut Vec<u64>) {
-        let mark = |value_type| word::pack(operation, value_type, label, number);
+    pub(crate) fn push(self, leaf: u32, words: &mut Words) {
+        let long = |operation, value| {
+            let [low, high] = halves(value);
+            [leaf | operation, low, high]
+        };
         match self {
-            Self::Bool(value) => words.extend_from_slice(&[mark(BOOL), value.into()]),
-            Self::Int(value) => words.extend_from_slice(&[mark(INT), value as u64]),
-            Self::Uint(value) => words.extend_from_slice(&[mark(UINT), value]),
-            Self::F32(value) => words.extend_from_slice(&[mark(F32), value.to_bits().into()]),
-            Self::F64(value) => words.extend_from_slice(&[mark(F64), value.to_bits()]),
+            Self::Bool(value) => words.push([leaf | if value { TRUE } else { FALSE }]),
+            Self::Int(value) => match i32::try_from(value) {
+                Ok(short) => words.push([leaf | INT, short as u32]),
+                Err(_) => words.push(long(LONG_INT, value as u64)),
+            },
+            Self::Uint(value) => match u32::try_from(value) {
+                Ok(short) => words.push([leaf | UINT, short]),
+                Err(_) => words.push(long(LONG_UINT, value)),
+            },
+            Self::F32(value) => words.push([leaf | F32, value.to_bits()]),
+            Self::F64(value) => words.push(long(F64, value.to_bits())),
             Self::Vector(vector) => {
-                let [x, y, z] = vector.map(|part| u64::from(part.to_bits()));
-                words.extend_from_slice(&[mark(VECTOR), x | y << 32, z]);
+                let [x, y, z] = vector.map(f32::to_bits);
+                words.push([leaf | VECTOR, x, y, z]);
             }
-            Self::Text(text) => push_text(mark(TEXT), text, words),
+            Self::Text(text) => push_text(leaf, text, words),
         }
     }
 }
 
-fn push_text(mark: u64, text: &str, words: &mut Vec<u64>) {
+fn push_text(leaf: u32, text: &str, words: &mut Words) {
     let text = text::truncate(text, MAX_TEXT_BYTES);
-    words.extend_from_slice(&[mark, text.len() as u64]);
-    words.extend(word::words_of(text.as_bytes()));
+    words.push([leaf | TEXT, text.len() as u32]);
+    word::words_of(text.as_bytes()).for_each(|word| words.push([word]));
 }
 
-/// Takes the value that follows a mark.
-#[inline]
-pub(crate) fn take_value(value_type: u8, words: &mut impl Iterator<Item = u64>) -> Option<Value> {
-    if value_type == NO_VALUE {
-        return None;
-    }
-    let float = |bits: u64| f32::from_bits(bits as u32);
-    let first = words.next()?;
-    Some(match value_type {
-        BOOL => Value::Bool(first != 0),
-        INT => Value::Int(first as i64),
-        UINT => Value::Uint(first),
-        F32 => Value::F32(float(first)),
-        F64 => Value::F64(f64::from_bits(first)),
-        VECTOR => Value::Vector([float(first), float(first >> 32), float(words.next()?)]),
-        _ => Value::Text(String::from_utf8(word::take_bytes(words, first as usize)).ok()?.into()),
+/// Takes the value that follows a leaf's word.
+#[inline(always)]
+pub(crate) fn take_value(leaf: u32, words: &mut &[u32]) -> Option<Value> {
+    Some(match word::operation(leaf) {
+        FALSE => Value::Bool(false),
+        TRUE => Value::Bool(true),
+        INT => Value::Int(take::<1>(words)?[0].cast_signed().into()),
+        LONG_INT => Value::Int(whole(take(words)?).cast_signed()),
+        UINT => Value::Uint(take::<1>(words)?[0].into()),
+        LONG_UINT => Value::Uint(whole(take(words)?)),
+        F32 => Value::F32(f32::from_bits(take::<1>(words)?[0])),
+        F64 => Value::F64(f64::from_bits(whole(take(words)?))),
+        VECTOR => Value::Vector(take(words)?.map(f32::from_bits)),
+        TEXT => {
+            let ([length], mut rest) = (take(words)?, *words);
+            let text = take_text(&mut rest, length);
+            *words = rest;
+            Value::Text(text?)
+        }
+        _ => return None,
     })
+}
+
+#[inline(never)]
+fn take_text(words: &mut &[u32], length: u32) -> Option<Box<str>> {
+    String::from_utf8(word::take_bytes(words, length)?).ok().map(Into::into)
 }
 
 macro_rules! scalar_from {

@@ -62,9 +62,84 @@ fn spans_by_position_name_their_gaps_and_a_rewind_forgets() {
 }
 
 #[test]
+fn every_width_value_and_field_of_a_packet_crosses_the_ring_whole() {
+    use tickscope::model::{Direction, Fragment, MessagePart, Packet};
+
+    let (scope, mut drain) = Scope::builder().payloads(true).manual().unwrap();
+    let (mut recorder, mut marks, alice) = (scope.recorder(), Marks::new(), connect(&scope, "a"));
+    let values = [
+        (Scalar::Bool(true), Value::Bool(true)),
+        (Scalar::Bool(false), Value::Bool(false)),
+        (Scalar::Int(i32::MIN.into()), Value::Int(i32::MIN.into())),
+        (Scalar::Int(i64::MIN), Value::Int(i64::MIN)),
+        (Scalar::Uint(u32::MAX.into()), Value::Uint(u32::MAX.into())),
+        (Scalar::Uint(1 << 32), Value::Uint(1 << 32)),
+        (Scalar::F32(-0.1), Value::F32(-0.1)),
+        (Scalar::F64(1e300), Value::F64(1e300)),
+        (Scalar::Vector([1.0, 2.0, 3.0]), Value::Vector([1.0, 2.0, 3.0])),
+        (Scalar::Text("fünf!"), Value::Text("fünf!".into())),
+    ];
+    let (mut wanted, message) = (Vec::new(), recorder.message_id());
+    marks.start(&alice);
+    marks.message_part(message, u32::MAX, 9_000, true);
+    wanted.push((9_000, None, None));
+    for (bits, instance) in [(0, 0), (2_047, (1 << 32) - 1), (2_048, 1 << 32), (1 << 22, u64::MAX)]
+    {
+        for (scalar, value) in &values {
+            marks.specialize(|marks| {
+                marks.open_instance(label!(Entity, "Ship"), instance);
+                marks.value(label!("x"), bits, *scalar);
+                marks.field(label!("y"), bits);
+                marks.set_value(*scalar);
+                marks.close();
+            });
+            let value = || Some(value.clone());
+            wanted.extend([
+                (2 * bits, Some(instance), value()),
+                (bits, None, value()),
+                (bits, None, None),
+            ]);
+        }
+    }
+    marks.category(Category::from_index(31).unwrap(), 100_000_000);
+    let choke = Choke { times: 3, missed_updates: 1.5 };
+    let packet =
+        recorder.received(ms(0), &alice, 16 << 20).sequence(u64::MAX).ack(7).tick(u32::MAX);
+    let packet = packet.fragment(u16::MAX, Some(u16::MAX)).sender_time(ms(-5)).socket_wait(ms(2));
+    packet.choke(choke).uncompressed(9).setup(true).payload(b"bytes").marks(&marks).record();
+    recorder.sent(ms(1), &alice, 1).fragment(0, None).record();
+
+    let mut events = Vec::new();
+    drain.run_with(&mut events);
+    let [full, bare] = packets(&events).cloned().collect::<Vec<_>>().try_into().unwrap();
+    let spans = full.spans.iter().map(|span| (span.bits, span.instance, span.value.clone()));
+    assert_eq!(spans.collect::<Vec<_>>(), wanted);
+    let (offset_bits, message) = (u32::MAX, full.parts[0].message);
+    let whole = Packet {
+        uncompressed_bytes: Some(9),
+        sequence: Some(u64::MAX.into()),
+        fragment: Some(Fragment { index: u16::MAX, count: Some(u16::MAX) }),
+        ack: Some(7),
+        tick: Some(u32::MAX),
+        sender_time: Some(ms(-5)),
+        socket_wait: Some(ms(2)),
+        choke: Some(choke),
+        setup: true,
+        categories: vec![(Category::from_index(31).unwrap(), 100_000_000)],
+        spans: full.spans.clone(),
+        parts: vec![MessagePart { span: 0, message, offset_bits, resent: true }],
+        payload: Some(b"bytes".to_vec()),
+        ..Packet::new(Direction::Up, 16 << 20)
+    };
+    assert_eq!(full, whole);
+    let fragment = Some(Fragment { index: 0, count: None });
+    assert_eq!(bare, Packet { fragment, ..Packet::new(Direction::Down, 1) });
+}
+
+#[test]
 fn a_full_buffer_costs_counted_gaps_and_one_warning_and_never_shows_as_loss() {
     let logged = Logged::default();
-    let (scope, mut drain) = logged.builder().buffer_bytes(16 << 10).manual().unwrap();
+    let (scope, mut drain) = logged.builder().buffer_bytes(6 << 10).manual().unwrap();
     let (mut recorder, alice) = (scope.recorder(), connect(&scope, "a"));
     let mut seen = (Vec::new(), Summary::new());
     for number in 0..1000u16 {

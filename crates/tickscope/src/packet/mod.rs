@@ -1,6 +1,11 @@
-use tickscope_model::{Choke, Direction, Fragment, Micros, Sequence, Tier, limits};
+mod head;
 
-use crate::ring::{Body, PacketHead, RingWriter, Tail};
+pub(crate) use head::PacketHead;
+use head::{Extras, flag};
+use tickscope_model::{Choke, Direction, Micros, Sequence, Tier, limits};
+
+use crate::marks::word::halves;
+use crate::ring::{Body, RingWriter, Tail};
 use crate::{Connection, Marks};
 
 /// A packet on its way into the recording. Add what your stack knows, then [`Self::record`] it.
@@ -10,6 +15,7 @@ pub struct PacketRecord<'a> {
     time: Micros,
     connection: &'a Connection,
     head: PacketHead,
+    extras: Extras,
     tail: Tail<'a>,
 }
 
@@ -26,97 +32,88 @@ impl<'a> PacketRecord<'a> {
         direction: Direction,
         bytes: usize,
     ) -> Self {
-        let head = PacketHead {
-            tier: connection.tier(),
-            direction,
-            bytes: within_limit(bytes),
-            uncompressed_bytes: None,
-            sequence: None,
-            fragment: None,
-            ack: None,
-            tick: None,
-            sender_time: None,
-            socket_wait: None,
-            choke: None,
-            content_hash: None,
-            setup: false,
-            category_words: 0,
-            payload_bytes: None,
-        };
-        Self { ring, time, connection, head, tail: Tail::default() }
+        let head = PacketHead::new(connection.tier(), direction, within_limit(bytes));
+        Self { ring, time, connection, head, extras: Extras::default(), tail: Tail::default() }
+    }
+
+    #[inline]
+    fn with(mut self, flag: u16) -> Self {
+        self.head.flags |= flag;
+        self
     }
 
     /// Its sequence number. An unsigned integer wraps at its own width; see [`Sequence::new`].
     #[inline]
     pub fn sequence(mut self, sequence: impl Into<Sequence>) -> Self {
-        self.head.sequence = Some(sequence.into());
-        self
+        let sequence = sequence.into();
+        (self.head.sequence, self.head.sequence_bits) = (sequence.value(), sequence.bits());
+        self.with(flag::SEQUENCE)
     }
 
     /// It is fragment `index`, from 0, of `count` that share its sequence number.
     #[inline]
     pub fn fragment(mut self, index: u16, count: Option<u16>) -> Self {
-        self.head.fragment = Some(Fragment { index, count });
-        self
+        self.extras.fragment = [index.into(), count.map_or(u32::MAX, u32::from)];
+        self.with(flag::FRAGMENT)
     }
 
     /// The newest sequence number of the other direction that it acknowledges.
     #[inline]
     pub fn ack(mut self, sequence: u64) -> Self {
-        self.head.ack = Some(sequence);
-        self
+        self.head.ack = sequence;
+        self.with(flag::ACK)
     }
 
     /// The game tick that it belongs to.
     #[inline]
     pub fn tick(mut self, tick: u32) -> Self {
-        self.head.tick = Some(tick);
-        self
+        self.head.tick = tick;
+        self.with(flag::TICK)
     }
 
     /// When it was sent, on the sender's clock.
     #[inline]
     pub fn sender_time(mut self, time: Micros) -> Self {
-        self.head.sender_time = Some(time);
-        self
+        self.extras.sender_time = halves(time.0.cast_unsigned());
+        self.with(flag::SENDER_TIME)
     }
 
     /// How long it lay in the socket before it was read.
     #[inline]
     pub fn socket_wait(mut self, wait: Micros) -> Self {
-        self.head.socket_wait = Some(wait);
-        self
+        self.extras.socket_wait = halves(wait.0.cast_unsigned());
+        self.with(flag::SOCKET_WAIT)
     }
 
     /// How its sender held back since the update before. Give this for every update, also when
     /// there was no choke, or the share of choked updates comes out too high.
     #[inline]
     pub fn choke(mut self, choke: Choke) -> Self {
-        self.head.choke = Some(choke);
-        self
+        self.extras.choke = [choke.times, choke.missed_updates.to_bits()];
+        self.with(flag::CHOKE)
     }
 
     /// Its size before compression, which is what its marks and payload then describe.
     #[inline]
     pub fn uncompressed(mut self, bytes: usize) -> Self {
-        self.head.uncompressed_bytes = Some(within_limit(bytes));
-        self
+        self.extras.uncompressed_bytes = within_limit(bytes);
+        self.with(flag::UNCOMPRESSED)
     }
 
     /// Whether it is part of connecting or loading, or a full state: no sample of steady play.
     #[inline]
     pub fn setup(mut self, setup: bool) -> Self {
-        self.head.setup = setup;
-        self
+        self.head.flags &= !flag::SETUP;
+        self.with(if setup { flag::SETUP } else { 0 })
     }
 
     /// Its categories and spans.
     #[inline]
     pub fn marks(mut self, marks: &'a Marks) -> Self {
-        self.tail.categories = &marks.categories;
-        self.head.category_words = marks.categories.len() as u32;
+        self.tail.categories = marks.categories.as_slice();
+        self.head.category_words = marks.categories.length();
         if marks.records_spans() {
-            self.tail.marks = &marks.words;
+            self.tail.marks = marks.words.as_slice();
         }
         self
     }
@@ -124,10 +121,11 @@ impl<'a> PacketRecord<'a> {
     /// The bytes that its marks describe. They are copied only if the scope records payloads.
     #[inline]
     pub fn payload(mut self, bytes: &'a [u8]) -> Self {
-        if self.head.tier > Tier::Stats && self.connection.records_payloads() {
+        if self.head.tier() > Tier::Stats && self.connection.records_payloads() {
             let length = within_limit(bytes.len());
             self.tail.payload = &bytes[..length as usize];
-            self.head.payload_bytes = Some(length);
+            self.extras.payload_bytes = length;
+            self.head.flags |= flag::PAYLOAD;
         }
         self
     }
@@ -136,8 +134,9 @@ impl<'a> PacketRecord<'a> {
     /// end that knows no sequence numbers, such as a pcap, can be joined to this one.
     #[inline]
     pub fn datagram(mut self, bytes: &[u8]) -> Self {
-        if self.head.tier > Tier::Stats {
-            self.head.content_hash = Some(twox_hash::XxHash64::oneshot(0, bytes));
+        if self.head.tier() > Tier::Stats {
+            self.head.content_hash = twox_hash::XxHash64::oneshot(0, bytes);
+            self.head.flags |= flag::CONTENT_HASH;
         }
         self
     }
@@ -145,6 +144,9 @@ impl<'a> PacketRecord<'a> {
     /// Hands it to the writer.
     #[inline]
     pub fn record(self) {
-        self.ring.push(self.time, Some(self.connection), Body::Packet(self.head), self.tail);
+        let words = self.extras.words();
+        let tail =
+            Tail { extras: if self.head.has(flag::EXTRAS) { &words } else { &[] }, ..self.tail };
+        self.ring.push(self.time, Some(self.connection), Body::Packet(self.head), tail);
     }
 }
