@@ -54,7 +54,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let files: Vec<&Path> = args.files.iter().map(PathBuf::as_path).collect();
     if let Some(path) = &args.output {
-        let page = report::page(&Library::of_files(&files, &args.input)?.all())?;
+        let library = Library::of_files(&files, &args.input)?;
+        let page = report::page(&library, &library.all())?;
         return output::write_file(path, &files, |out| Ok(out.write_all(page.as_bytes())?));
     }
     if files.is_empty() && args.input.selection() != Selection::default() {

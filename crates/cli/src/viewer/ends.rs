@@ -18,7 +18,7 @@ use super::store::Store;
 use super::{lock, selection};
 
 /// Of a longer recording, only about this many events around the packet are joined.
-const EVENTS_JOINED: u64 = 1_000_000;
+pub const EVENTS_JOINED: u64 = 1_000_000;
 const JOINS_KEPT: usize = 4;
 const INPUTS_SHOWN: usize = 8;
 

@@ -77,9 +77,11 @@ fn cuts(store: &Store) -> Vec<Micros> {
     let size = store.events_in(0..store.block_count()) / MOST_PIECES;
     let size = size.next_power_of_two().max(FEWEST_EVENTS_IN_A_PIECE);
     let (mut cuts, mut events) = (vec![Micros::MIN], 0u64);
+    // Each piece reads its margins too, which must not be most of the work.
+    let shortest = message_margins(store).0 * 2;
     let end = store.extent().unwrap_or_default().1;
     for block in store.shelf().blocks() {
-        if events >= size && cuts.last().is_some_and(|&cut| cut < block.first) {
+        if events >= size && cuts.last().is_some_and(|&cut| cut + shortest < block.first) {
             cuts.push(block.first);
             events = 0;
         }
@@ -124,17 +126,21 @@ fn types(root: &Node) -> Vec<Vec<String>> {
     root.children.iter().flat_map(of_direction).collect()
 }
 
-/// A type is an entity, or else the outermost thing that has no entity or message in it.
+/// A type is an entity, or else the outermost thing that is no mere wrapper of entities or messages.
 fn collect_types(node: &Node, path: &[String], found: &mut Vec<(i64, Vec<String>)>) {
-    fn holds_types(node: &Node) -> bool {
-        let kinds = [LabelKind::Entity, LabelKind::Message].map(|kind| Some(kind.name()));
-        node.children.iter().any(|child| kinds.contains(&child.kind) || holds_types(child))
+    fn is(node: &Node, kind: LabelKind) -> bool {
+        node.kind == Some(kind.name())
+    }
+    fn holds(node: &Node, kind: LabelKind) -> bool {
+        let mut parts = node.children.iter().filter(|child| !is(child, LabelKind::Field));
+        parts.any(|child| is(child, kind) || holds(child, kind))
     }
     for child in node.children.iter().filter(|child| child.bits > 0) {
         let path = [path, std::slice::from_ref(&child.name)].concat();
-        if child.kind != Some(LabelKind::Entity.name()) && holds_types(child) {
+        let wraps = holds(child, LabelKind::Entity) || holds(child, LabelKind::Message);
+        if wraps && !is(child, LabelKind::Entity) {
             collect_types(child, &path, found);
-        } else if child.kind != Some(LabelKind::Overhead.name()) {
+        } else if !is(child, LabelKind::Overhead) {
             found.push((child.bits, path));
         }
     }

@@ -1,17 +1,18 @@
 //! The recordings that the page can show: those named on the command line, those dropped on it, and
 //! each run of each game that is watched. Nothing else can be asked for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
 use tickscope_analysis::diff::{self, Run};
 
+use super::both_ends::BothEnds;
 use super::game::{Game, Status};
 use super::ledger::Ledgers;
 use super::store::Store;
-use super::survey::Survey;
+use super::survey::{self, Survey};
 use super::timeline::Timeline;
 use super::{Part, ends, lock};
 use crate::input::{Input, name_of};
@@ -32,6 +33,7 @@ pub struct Recording {
     pub(super) timeline: Timeline,
     pub(super) ledgers: Ledgers,
     pub(super) survey: Survey,
+    both_ends: BothEnds,
 }
 
 #[derive(Debug, Serialize)]
@@ -57,10 +59,7 @@ impl Library {
             for warning in store.report().warnings {
                 output::warn(format_args!("{}: {warning}", name_of(path)));
             }
-            // Two runs often have files of one name in folders of their own.
-            let namesakes = paths.iter().filter(|it| it.as_ref().file_name() == path.file_name());
-            let short = path.file_name().filter(|_| namesakes.count() == 1).map_or(path, Path::new);
-            library.add(name_of(short), store, None);
+            library.add(name_of(&shortest_name(path, paths)), store, None);
         }
         Ok(library)
     }
@@ -73,9 +72,9 @@ impl Library {
     ) -> Arc<Recording> {
         let mut recordings = lock(&self.recordings);
         let (number, store) = (recordings.len(), Arc::new(store));
-        let (timeline, ledgers, survey) = Default::default();
+        let (timeline, ledgers, survey, both_ends) = Default::default();
         let recording =
-            Arc::new(Recording { number, name, store, game, timeline, ledgers, survey });
+            Arc::new(Recording { number, name, store, game, timeline, ledgers, survey, both_ends });
         recordings.push(Arc::clone(&recording));
         recording
     }
@@ -84,9 +83,21 @@ impl Library {
         lock(&self.recordings).get(number).cloned().context("no such recording is open")
     }
 
+    pub(super) fn survey(&self, recording: &Recording) -> Result<survey::Answer> {
+        recording.survey.answer(&recording.store, recording.both_ends.of(self, recording)?)
+    }
+
     pub fn all(&self) -> Vec<Arc<Recording>> {
         lock(&self.recordings).clone()
     }
+}
+
+/// As much of the end of `path` as tells it from the others: two runs often have files of one name.
+fn shortest_name(path: &Path, all: &[impl AsRef<Path>]) -> PathBuf {
+    let mut ends = (0..path.iter().count()).rev().map(|skip| path.iter().skip(skip).collect());
+    let is_its_own =
+        |end: &PathBuf| all.iter().filter(|it| it.as_ref().ends_with(end)).count() == 1;
+    ends.find(is_its_own).unwrap_or_else(|| path.to_owned())
 }
 
 impl Recording {

@@ -1,5 +1,6 @@
 //! The browser debugger's server. It does every sum, so that the page only paints.
 
+mod both_ends;
 mod ends;
 pub mod game;
 pub mod http;

@@ -10,6 +10,7 @@ use serde::Serialize;
 use tickscope_analysis::doctor::{self, Cause, Doctor};
 use tickscope_analysis::summary::{self, ConnectionReport, DirectionReport, Summary};
 
+use super::both_ends::Diagnosis;
 use super::journal::{Journal, Page};
 use super::pass::Pass;
 use super::store::Store;
@@ -26,6 +27,8 @@ pub struct Answer {
     /// Worst first.
     pub connections: Vec<Connection>,
     pub doctor: doctor::Report,
+    /// The server's recording, if the doctor had that too.
+    pub other_end: Option<String>,
 }
 
 /// A line in the list of connections. Each pair is down, then up.
@@ -61,15 +64,18 @@ impl Default for Survey {
 }
 
 impl Survey {
-    pub fn answer(&self, store: &Store) -> Result<Answer> {
+    pub fn answer(&self, store: &Store, both: Option<Diagnosis>) -> Result<Answer> {
         let mut pass = lock(&self.0);
         if let progress @ Some(_) = pass.advance(store)? {
             return Ok(Answer { progress, ..Answer::default() });
         }
         let (summary, doctor) = (pass.sink.0.report(), pass.sink.1.0.report());
+        // The two may have only some of this recording's connections in common.
+        let both = both.filter(|(_, both)| both.connections.len() >= doctor.connections.len());
+        let (other_end, doctor) = both.map_or((None, doctor), |(name, both)| (Some(name), both));
         let connections = worst_first(&summary.connections, &doctor);
         let summary::Report { source, tags, .. } = summary;
-        Ok(Answer { progress: None, source, tags, connections, doctor })
+        Ok(Answer { progress: None, source, tags, connections, doctor, other_end })
     }
 
     /// The summary, or else the share that has been read.

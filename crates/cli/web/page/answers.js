@@ -67,6 +67,7 @@
  * @property {string?} source
  * @property {Record<string, string>} tags
  * @property {Connection[]} connections Worst first.
+ * @property {string?} other_end The server's recording, if the doctor had that too.
  * @property {{findings: Finding[], not_checked: NotChecked[], connections: Examined[]}} doctor
  */
 

@@ -77,7 +77,7 @@ export function chosenPart() {
 }
 
 export function survey() {
-  const answer = surveyQuery.get(null, { version: beat() });
+  const answer = surveyQuery.get(null, { version: [beat(), recordings?.length] });
   return answer?.progress === null ? answer : undefined;
 }
 

@@ -26,7 +26,7 @@ pub fn routes(library: Arc<Library>) -> Router {
     let of_a_recording = Router::new()
         .route("/timeline", ask(|_, it, query| it.timeline.picture(&it.store, &query)))
         .route("/ledger", ask(|_, it, part| it.ledgers.of(&it.store, &part)))
-        .route("/survey", ask(|_, it, _: IgnoredAny| it.survey.answer(&it.store)))
+        .route("/survey", ask(|library, it, _: IgnoredAny| library.survey(it)))
         .route("/log", ask(|_, it, part| it.survey.log(&it.store, &part)))
         .route("/graph", ask(|_, it, query| net_graph::draw(&it.store, &query)))
         .route("/packet", ask(|_, it, search| find_packet(&it.store, &search)))
@@ -120,5 +120,5 @@ async fn offline_report(
     State(library): Shared,
     Path(number): Path<usize>,
 ) -> Result<Response, Failure> {
-    aside(move || report::page(&[library.get(number)?]).map(Html)).await
+    aside(move || report::page(&library, &[library.get(number)?]).map(Html)).await
 }

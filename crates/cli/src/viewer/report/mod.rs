@@ -11,7 +11,7 @@ use anyhow::Result;
 use html::{Html, put};
 use tickscope_analysis::doctor::{self, Finding, Severity};
 
-use super::library::Recording;
+use super::library::{Library, Recording};
 use super::survey::Connection;
 use super::{Part, timeline};
 use crate::table::{byte_rate, count, known, millis, number, percent};
@@ -23,7 +23,7 @@ const STYLE: &str = concat!(
 const MOST_ROWS: usize = 100;
 const MOST_SPANS: usize = 6;
 
-pub fn page(recordings: &[Arc<Recording>]) -> Result<String> {
+pub fn page(library: &Library, recordings: &[Arc<Recording>]) -> Result<String> {
     let mut out = Html::default();
     let names: Vec<_> = recordings.iter().map(|it| it.name.as_str()).collect();
     put!(
@@ -35,7 +35,7 @@ pub fn page(recordings: &[Arc<Recording>]) -> Result<String> {
     );
     out.0.extend(["<style>", STYLE, "</style>\n"]);
     for recording in recordings {
-        article(&mut out, recording)?;
+        article(&mut out, library, recording)?;
     }
     put!(out, "<footer>Written by tickscope {}</footer></html>\n", env!("CARGO_PKG_VERSION"));
     Ok(out.0)
@@ -51,10 +51,10 @@ fn whole<T>(ask: impl Fn() -> Result<T>, progress: fn(&T) -> Option<f64>) -> Res
     }
 }
 
-fn article(out: &mut Html, recording: &Recording) -> Result<()> {
+fn article(out: &mut Html, library: &Library, recording: &Recording) -> Result<()> {
     let store = &recording.store;
     let query = timeline::Query { columns: overview::COLUMNS, ..Default::default() };
-    let survey = whole(|| recording.survey.answer(store), |it| it.progress)?;
+    let survey = whole(|| library.survey(recording), |it| it.progress)?;
     let picture = whole(|| recording.timeline.picture(store, &query), |it| it.progress)?;
     let sums = whole(|| recording.ledgers.of(store, &Part::default()), |it| it.progress)?;
 
@@ -62,6 +62,7 @@ fn article(out: &mut Html, recording: &Recording) -> Result<()> {
     put!(out, "{} s", number(picture.range.1 - picture.range.0));
     survey.source.iter().for_each(|source| put!(out, " · {}", source));
     survey.tags.iter().for_each(|(name, value)| put!(out, " · {}: {}", name, value));
+    survey.other_end.iter().for_each(|name| put!(out, " · examined with {}", name));
     for warning in store.report().warnings {
         put!(out, "<p class=warning>{}", warning);
     }

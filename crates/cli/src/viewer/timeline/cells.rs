@@ -144,9 +144,17 @@ impl Cells {
     pub fn columns(&mut self, grid: Grid) -> Vec<Cell> {
         self.settle();
         let finer = grid.shift.saturating_sub(self.shift);
+        // Each edge is sought from the one before, so the cost follows the view and not the file.
+        let mut start = 0;
         let edge = |column: usize| {
             let column = grid.first.saturating_add(column as i64);
-            self.cells.partition_point(|&(key, _)| key >> finer < column)
+            let is_before = |&(key, _): &(i64, Cell)| key >> finer < column;
+            let (rest, mut reach) = (&self.cells[start..], 1);
+            while rest.get(reach).is_some_and(is_before) {
+                reach *= 2;
+            }
+            start += reach / 2 + rest[reach / 2..reach.min(rest.len())].partition_point(is_before);
+            start
         };
         let edges: Vec<_> = (0..=grid.columns).map(edge).collect();
         edges.windows(2).map(|edges| self.between(edges[0], edges[1])).collect()

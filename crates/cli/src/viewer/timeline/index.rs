@@ -9,10 +9,10 @@ use super::cells::Cells;
 
 /// An index of fewer cells is exact.
 const FEWEST_CELLS: usize = 400_000;
-const MOST_CELLS: usize = 3_000_000;
+const MOST_CELLS: usize = 5_000_000;
 /// Between those limits a cell holds about this many values. A view that is finer than the cells
 /// therefore has few events to read again, however long the recording is.
-const VALUES_IN_A_CELL: usize = 16;
+const VALUES_IN_A_CELL: usize = 8;
 /// A series of incidents is exact up to this many.
 const MOST_INCIDENTS: usize = 250_000;
 

@@ -28,7 +28,7 @@ const MOST_COLUMNS: usize = 4096;
 const MOST_PATHS: usize = 32;
 /// Past either, the indexes that were used longest ago are dropped.
 const INDEXES_KEPT: usize = 8;
-const CELLS_KEPT: usize = 5_000_000;
+const CELLS_KEPT: usize = 8_000_000;
 
 #[derive(Debug, Default, Deserialize)]
 pub struct Query {

@@ -118,6 +118,10 @@ fn a_packet_is_found_at_the_other_end_or_known_to_be_lost() {
         served
             .ask("0/other-end", served.ask("0/packet", json!({"largest": range}))["address"].take())
     };
+    let both = tickscope!("doctor", client.1, server.1, "--json").json();
+    assert_eq!(served.ask("1/survey", json!(null))["doctor"]["not_checked"], both["not_checked"]);
+    assert_ne!(tickscope!("doctor", client.1, "--json").json()["not_checked"], both["not_checked"]);
+
     assert_eq!(other_end(11.0)["fate"], "lost");
     let found = other_end(11.02);
     assert_eq!(found["delay_ms"], 30.0);

@@ -108,7 +108,8 @@ function pressKey(event) {
   const isTyping = event.target instanceof Element && event.target.matches("input, select");
   const key = event.key.toLowerCase();
   const action = KEYS[ALIASES[key] ?? key];
-  if (!action || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const closesPopup = key === "escape" && document.querySelector(":popover-open");
+  if (!action || isTyping || closesPopup || event.ctrlKey || event.metaKey || event.altKey) return;
   event.preventDefault();
   action();
 }

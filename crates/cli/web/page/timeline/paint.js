@@ -84,8 +84,8 @@ function paintSizes(plot, { kind, series: [packets], layers = [] }) {
   }
   markOverflow(plot, packets, top, headroom);
   const rulers = height > 70 ? [top, top / 2] : [top];
-  for (const bytes of rulers) rule(plot, y(bytes), `${bytes.toLocaleString("en-US")} B`, "quiet");
   if (kind === "sizes" && MTU_BYTES <= top) rule(plot, y(MTU_BYTES), "MTU", "bad", true);
+  for (const bytes of rulers) rule(plot, y(bytes), `${bytes.toLocaleString("en-US")} B`, "quiet");
 }
 
 /**
