@@ -56,6 +56,11 @@ impl Traffic {
         ratio(self.missed_updates, self.missed_updates + self.updates as f64)
     }
 
+    /// The updates that left, and the wanted ones that choke held back, if choke is known.
+    pub fn updates(&self) -> Option<(u64, f64)> {
+        self.choked.map(|_| (self.updates, self.missed_updates))
+    }
+
     /// The mean change in transit time from one packet to the next.
     pub fn jitter(&self) -> Option<Micros> {
         (self.jitter_samples > 0).then(|| self.jitter_sum / self.jitter_samples as i64)

@@ -1,0 +1,119 @@
+//! Publishes a running game's figures through the [`metrics`] facade. `docs/fleet.md` in the
+//! repository lists them, and has alert rules for Prometheus.
+//!
+//! ```
+//! use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
+//! use tickscope::{Scope, Tier};
+//!
+//! let mut exporter = PrometheusBuilder::new();
+//! for (name, bounds) in tickscope_metrics::BUCKETS {
+//!     exporter = exporter.set_buckets_for_metric(Matcher::Full(name.to_string()), bounds)?;
+//! }
+//! exporter.install_recorder()?;
+//!
+//! let metrics = tickscope_metrics::Metrics::new();
+//! let (scope, drain) = Scope::builder().tier(Tier::Stats).sink(metrics).manual()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! No label holds a player's name, an address or any other text of the game's, so the number of
+//! series does not grow with play. A figure that the game cannot know has no series.
+
+mod link;
+mod series;
+
+use rustc_hash::FxHashMap;
+use tickscope_model::{ConnectionId, Event, EventKind, Role, ServerTick, Sink, limits};
+
+use link::Link;
+pub use series::BUCKETS;
+use series::{End, Process};
+
+/// A sink that publishes what it sees. Install the exporter before its first event.
+#[derive(Default)]
+pub struct Metrics {
+    links: FxHashMap<ConnectionId, Link>,
+    /// The series of clients, and those of servers.
+    ends: [Option<End>; 2],
+    process: Process,
+}
+
+impl Metrics {
+    /// A sink that has published nothing yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    fn server_tick(&mut self, tick: &ServerTick) {
+        self.process.updates.get().increment(1);
+        self.process.late_updates.get().increment((tick.batched > 1).into());
+        if let Some(work) = tick.work {
+            self.process.work.get().record(work.as_secs_f64());
+        }
+    }
+
+    fn of_connection(&mut self, id: ConnectionId, event: &Event) {
+        if let EventKind::Open(info) = &event.kind
+            && self.links.len() < limits::OPEN_CONNECTIONS
+            && self.links.insert(id, Link::new(info)).is_none()
+        {
+            end(&mut self.ends, info.role).connections.get().increment(1);
+        }
+        let Some(link) = self.links.get_mut(&id) else { return };
+        let end = end(&mut self.ends, link.role());
+        link.observe(event, end);
+        if matches!(event.kind, EventKind::Close { .. }) {
+            end.connections.get().decrement(1);
+            self.links.remove(&id);
+        }
+    }
+}
+
+fn end(ends: &mut [Option<End>; 2], role: Role) -> &mut End {
+    ends[usize::from(role == Role::Server)].get_or_insert_with(|| End::new(role))
+}
+
+impl Sink for Metrics {
+    fn event(&mut self, event: &Event) {
+        // A counter that is born above zero hides its first rise from `increase`.
+        let dropped = self.process.records_dropped.get();
+        if let EventKind::Gap(gap) = &event.kind {
+            dropped.increment(gap.records.unwrap_or(1));
+        }
+        match (event.connection, &event.kind) {
+            (_, EventKind::ServerTick(tick)) => self.server_tick(tick),
+            (Some(id), _) => self.of_connection(id, event),
+            (None, EventKind::Gap(_) | EventKind::Tier(_)) => {
+                for link in self.links.values_mut() {
+                    link.observe(event, end(&mut self.ends, link.role()));
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn wants_spans(&self) -> bool {
+        false
+    }
+
+    fn wants_contents(&self) -> bool {
+        false
+    }
+}
+
+impl Drop for Metrics {
+    /// A process may outlive its scope, whose connections are then gone.
+    fn drop(&mut self) {
+        for link in self.links.values_mut() {
+            let end = end(&mut self.ends, link.role());
+            link.settle(end);
+            end.connections.get().decrement(1);
+        }
+    }
+}
+
+impl std::fmt::Debug for Metrics {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Metrics").field("connections", &self.links.len()).finish_non_exhaustive()
+    }
+}
