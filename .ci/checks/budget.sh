@@ -3,8 +3,8 @@
 # apt: jq
 set -euo pipefail
 
-[[ -v TICKSCOPE_BIN ]] || cargo build --quiet --workspace --bins --examples
-PATH="${TICKSCOPE_BIN:=$PWD/target/debug}:$TICKSCOPE_BIN/examples:$PATH"
+[[ -v BIN_DIR ]] || cargo build --quiet --workspace --bins --examples
+PATH="${BIN_DIR:=$PWD/target/debug}:$BIN_DIR/examples:$PATH"
 budget=$PWD/.ci/arena-budget.toml
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
