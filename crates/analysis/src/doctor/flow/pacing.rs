@@ -38,7 +38,7 @@ pub(in crate::doctor) struct Cap {
 
 impl Cap {
     pub(super) fn of(flow: &Flow, blind: &Spans) -> Option<Self> {
-        flow.cadence.filter(|cadence| !cadence.bursts)?;
+        let cadence = flow.cadence.filter(|cadence| !cadence.bursts)?;
         let stamped = flow.view == View::Arrivals && flow.departures.len() == flow.updates.len();
         let pairs = flow.updates.windows(2).filter(|pair| pair[1].number - pair[0].number == 1);
         let steps =
@@ -51,6 +51,9 @@ impl Cap {
                 before: pair[0].bytes.into(),
                 own: pair[1].bytes.into(),
             });
+        // Packets that left together, such as an ack and the data behind it, were not paced.
+        let least_gap = if flow.departures.is_empty() { f64::MIN } else { cadence.beat / 10.0 };
+        let steps = steps.filter(|step| step.gap > least_gap);
         let steps: Vec<_> =
             steps.filter(|it| !blind.touches(Span::new(it.at - it.gap, it.at))).collect();
         let whole = Self::within(&steps, LEAST_SLIP).or_else(|| Self::by_exceptions(&steps));
@@ -155,7 +158,11 @@ fn exceptions(steps: &[Step], usual: f64, multiples: Range<f64>, sign: f64) -> O
     };
     let lead = mean(odd.iter().map(|step| rank(sign * step.before)))? - 0.5;
     let is_sure = luck < BY_LUCK.ln() || lead * (12.0 * odd.len() as f64).sqrt() > SURE;
-    (is_sure && hits.len() > by_own_size).then_some(hits)
+    // Sizes run in streaks, so their own may be as odd. But a bottleneck's gaps keep to no ticks.
+    let tick = (median(hits.iter().map(|step| step.gap))? - usual).abs();
+    let off_tick = |gap: f64| (gap / tick - (gap / tick).round()).abs();
+    let on_ticks = off_tick(usual) < 0.2 && share(steps, |step| off_tick(step.gap) < 0.3) >= 0.9;
+    (is_sure && (hits.len() > by_own_size || on_ticks)).then_some(hits)
 }
 
 /// When arrivals were spaced by their own sizes, and at how many bytes a second.

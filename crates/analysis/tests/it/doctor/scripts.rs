@@ -134,6 +134,20 @@ fn evenly_spaced_stalls_suggest_wifi_scanning() {
 }
 
 #[test]
+fn an_ack_that_leaves_just_before_its_data_is_no_choke() {
+    let (mut script, mut random) =
+        (stream(Role::Client, 10, |_| false), fastrand::Rng::with_seed(1));
+    let mut now = Micros::ZERO;
+    for number in 0..1_000u16 {
+        let is_ack = random.u8(..7) == 0;
+        let packet = Packet::new(Direction::Up, if is_ack { 33 } else { random.u32(40..44) });
+        script.packet(now, Packet { sequence: Some(number.into()), ..packet });
+        now += Micros(if is_ack { 100 } else { random.i64(6_000..17_000) });
+    }
+    has_only(&script, &[]);
+}
+
+#[test]
 fn resends_that_far_exceed_loss_are_a_storm() {
     for (duplicates, causes) in [(0, &[][..]), (3, &[HeadOfLine][..])] {
         let mut script = stream(Role::Client, 10, |_| false);
