@@ -79,3 +79,8 @@ fn a_snapshot_is_at_most_a_fifth_of_postcard() {
     let (kit, postcard) = measure(60, "", "delay=30ms").unwrap();
     assert!(kit * 5.0 <= postcard, "{kit} B against {postcard} B");
 }
+
+#[test]
+fn the_table_prints() {
+    main().unwrap();
+}

@@ -44,6 +44,7 @@ pub fn print(client: &Path, server: &Path, folder: &Path) -> Result<()> {
     files.row(["packet dumps", &Path::new(&for_shell(folder)).join("*.log").to_string_lossy()]);
     files.row(["every packet", &format!("tickscope view {client} {server}")]);
     files.row(["every field", &format!("tickscope bits {client}")]);
+    files.row(["both ends", &format!("tickscope doctor {client} {server}")]);
     files.write(&mut out, 0)?;
     Ok(out.flush()?)
 }
