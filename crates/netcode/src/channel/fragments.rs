@@ -2,12 +2,14 @@
 
 use std::ops::Range;
 
-use tickscope::{Connection, MessageId, Recorder};
+use tickscope::{Connection, Marks, MessageId, Recorder};
 
 use super::body::{Facts, MAX_BODY, Tally};
 use super::framing::{Framing, Piece};
+use super::header::Header;
 use super::port::{Arrival, Contents, Datagram, Port, Spans};
 use crate::ReceiveError;
+use crate::wire::Reader;
 
 /// The packets that may be incomplete at once. A new one takes the place of the oldest.
 const ASSEMBLIES: usize = 4;
@@ -49,7 +51,8 @@ impl Reassembly {
         let (payload, stride) = (datagram.payload(), usize::from(piece.stride));
         let sizes = if piece.is_last() { 1..=stride } else { stride..=stride };
         let end = piece.offset() + payload.len();
-        if piece.index >= piece.count || !sizes.contains(&payload.len()) || end > MAX_BODY {
+        let is_part = piece.count > 1 && piece.index < piece.count;
+        if !is_part || !sizes.contains(&payload.len()) || end > MAX_BODY {
             return Err(ReceiveError::Invalid("the fragment does not fit its packet"));
         }
         let of_another = |(_, framing, _): &(_, Framing, _)| framing.sequence != Some(sequence);
@@ -70,6 +73,11 @@ impl Reassembly {
             return Ok(None);
         }
         assembly.present |= 1 << piece.index;
+        if piece.index == 0 {
+            // The choke is recorded with this fragment, which may be before the others have come.
+            let header = Reader::new(payload, &mut Marks::new()).read::<Header>();
+            assembly.facts.choke = header.ok().map(|header| header.choke());
+        }
         assembly.body.resize(assembly.body.len().max(end), 0);
         assembly.body[piece.offset()..end].copy_from_slice(payload);
         Ok((assembly.present.count_ones() == assembly.count.into()).then_some(assembly))
@@ -96,11 +104,15 @@ impl Reassembly {
         self.assemblies.len() - 1
     }
 
-    /// Forgets a packet that proved malformed, and the fragment that completed it.
-    pub fn discard(&mut self, port: &mut Port, connection: &Connection, sequence: u16) {
+    /// Forgets the fragment that completed a malformed packet. The right one may still come.
+    pub fn take_back(&mut self, sequence: u16, piece: Piece) {
         self.unrecorded.pop();
-        self.record(port, connection);
-        self.assemblies.retain(|assembly| assembly.sequence != sequence);
+        if let Some(assembly) = self.assemblies.iter_mut().find(|it| it.sequence == sequence) {
+            assembly.present &= !(1 << piece.index);
+            if piece.is_last() {
+                assembly.body.truncate(piece.offset());
+            }
+        }
     }
 
     /// Forgets packets far from `newest`, whose numbers will come round again.

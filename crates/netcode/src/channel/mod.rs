@@ -164,7 +164,7 @@ impl<M: Message> Channel<M> {
                 whole.facts = accounts.facts;
                 reassembly.record(port, connection);
             } else {
-                reassembly.discard(port, connection, sequence);
+                reassembly.take_back(sequence, piece);
             }
             read?
         } else {

@@ -233,7 +233,7 @@ impl Port {
             facts.tick => tick,
             facts.sender_time => sender_time,
             // An update is choked once, however many fragments it has.
-            facts.choke.filter(|_| framing.piece.is_none_or(Piece::is_last)) => choke
+            facts.choke.filter(|_| framing.piece.is_none_or(|piece| piece.index == 0)) => choke
         }
         if let Some(piece) = framing.piece {
             packet = packet.fragment(piece.index.into(), Some(piece.count.into()));

@@ -13,12 +13,13 @@ const MAX_REFUSALS: usize = 64;
 
 impl<M: Message, A: Address> Server<M, A> {
     /// Takes a datagram from an address that has no connection, and opens one if it is a hello.
+    /// A hello that is turned down is no error, since it is answered.
     pub(super) fn admit(
         &mut self,
         arrival: Arrival,
         from: &A,
         wire: &[u8],
-    ) -> Result<ClientId, ReceiveError> {
+    ) -> Result<Option<ClientId>, ReceiveError> {
         let framing = Framing::read(wire)?;
         if framing.sequence.is_some() {
             return Err(ReceiveError::NoConnection);
@@ -40,7 +41,7 @@ impl<M: Message, A: Address> Server<M, A> {
                 recorder.log(now, None, Level::Debug, "refused a client: {}", &[reason.into()]);
                 self.refusals.push((from.clone(), framing.session, reason));
             }
-            return Err(ReceiveError::NoConnection);
+            return Ok(None);
         }
 
         let info = from.describe(ConnectionInfo::new(Role::Server, name));
@@ -56,7 +57,7 @@ impl<M: Message, A: Address> Server<M, A> {
         self.clients_admitted += 1;
         self.peers.push(Peer::new(id, from.clone(), channel, wanted, granted));
         self.by_address.insert(from.clone(), id);
-        Ok(id)
+        Ok(Some(id))
     }
 
     pub(super) fn answer_hellos(&mut self, now: Micros, send: &mut impl FnMut(&A, &[u8])) {

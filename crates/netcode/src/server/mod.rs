@@ -117,9 +117,10 @@ impl<M: Message, A: Address> Server<M, A> {
     ) -> Result<(), ReceiveError> {
         let arrival = Arrival { now, socket_wait };
         let id = match self.by_address.get(from) {
-            Some(&id) => id,
+            Some(&id) => Some(id),
             None => self.admit(arrival, from, datagram)?,
         };
+        let Some(id) = id else { return Ok(()) };
         let index = self.index_of(id).ok_or(ReceiveError::NoConnection)?;
         let Self { io, world, decoded, limits, .. } = self;
         let peer = &mut self.peers[index];
