@@ -70,6 +70,21 @@ fn a_rate_causes_and_ends_the_choke_that_was_predicted() {
 }
 
 #[test]
+fn interpolation_covers_the_loss_and_jitter_that_was_predicted() {
+    comes_true("delay=30ms,loss=10%", "bots=2", "cl_interp=0 cl_interp_ratio=1");
+    comes_true("delay=60ms,jitter=40ms", "bots=2 cl_interp=0 cl_interp_ratio=1", "cl_interp=0.15");
+    comes_true("delay=30ms,outage=300ms", "bots=2", "cl_updaterate=66");
+}
+
+#[test]
+fn inputs_are_missed_as_predicted() {
+    comes_true("delay=30ms,loss=15%", "bots=2 commands_per_packet=1", "commands_per_packet=8");
+    // A period that is no multiple of the command interval, or one phase would decide every stall.
+    comes_true("delay=30ms,stall=300ms/3030ms", "bots=2", "cl_cmdrate=10");
+    comes_true("delay=30ms", "bots=2 cl_cmdoffset=-8", "cl_cmdslack=12");
+}
+
+#[test]
 fn the_table_sets_the_prediction_beside_the_recording_and_says_what_it_assumed() {
     let folder = tempfile::tempdir().unwrap();
     let [client, _] = play(folder.path(), "delay=30ms", "cl_updaterate=66 rate=3500", 3);

@@ -47,6 +47,16 @@ fn random_loss_stays_random_for_a_faster_sender() {
 }
 
 #[test]
+fn an_outage_and_a_stall_keep_their_time_for_a_faster_sender() {
+    let [_, replayed] = replayed("delay=20ms,outage=400ms@10s,stall=300ms@20s", 10);
+    let lost = replayed.iter().filter(|it| it.delay.is_none()).map(|it| it.sent);
+    assert!(lost.eq((9_980..10_380).step_by(10).map(ms)));
+    let arrivals: Vec<_> = replayed.iter().filter_map(Passage::arrival).collect();
+    assert!(arrivals.is_sorted());
+    assert!(arrivals.iter().all(|&at| !(ms(20_030)..ms(20_290)).contains(&at)));
+}
+
+#[test]
 fn a_replay_starts_again_takes_further_faults_and_ends() {
     let down = [Passage::new(ms(500), Some(ms(10))), Passage::new(ms(600), None)];
     let mut link = Link::new("delay=5ms".parse().unwrap(), 1);

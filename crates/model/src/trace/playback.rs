@@ -57,8 +57,8 @@ impl Playback {
         Passage { sent: now, delay, duplicated: lot.duplicated }
     }
 
-    /// The delay of the nearer packet that arrived, kept in order with the ones on both sides, so
-    /// that what a stall holds is let go together.
+    /// A delay that keeps its order with the arrivals on both sides. It rises in one step, as when a
+    /// stall begins, and falls evenly, so that what a stall holds is let go together.
     fn following(&self, time: Micros, next: usize) -> Option<Micros> {
         let arrived = |entry: &Entry| Some((entry.passage.sent, entry.passage.arrival()?));
         let before = self.entries[..next].iter().rev().take(LOSS_REACH).find_map(arrived);
@@ -67,8 +67,17 @@ impl Playback {
         let (sent, arrival) = sides.min_by_key(|&(sent, _)| (sent - time).abs())?;
         let arrival = time + (arrival - sent);
         Some(match before.zip(after) {
-            Some(((_, earliest), (_, latest))) if earliest <= latest => {
-                arrival.clamp(earliest, latest) - time
+            Some(((from, earliest), (to, latest))) if earliest <= latest => {
+                let is_draining = latest - earliest < to - from;
+                let share = (time - from).0 as f64 / (to - from).0 as f64;
+                let between = earliest + Micros(((latest - earliest).0 as f64 * share) as i64);
+                let is_held = sent == to && latest - earliest > (to - from) * 2;
+                let arrival = match (is_draining, is_held) {
+                    (true, _) => between,
+                    (false, true) => latest,
+                    (false, false) => arrival.clamp(earliest, latest),
+                };
+                (arrival - time).max(Micros::ZERO)
             }
             _ => arrival - time,
         })

@@ -106,6 +106,6 @@ pub(super) fn departures(tape: &Tape, direction: Direction) -> Vec<Departure<'_>
 }
 
 /// The `count` times that divide the way from one time to another evenly.
-fn spread(from: Micros, to: Micros, count: i64) -> impl Iterator<Item = Micros> {
+pub(super) fn spread(from: Micros, to: Micros, count: i64) -> impl Iterator<Item = Micros> {
     (1..=count).map(move |step| from + (to - from) * step / (count + 1))
 }

@@ -17,18 +17,31 @@ pub(super) fn passages(tape: &Tape, base: Micros, back: &[Micros]) -> Vec<Passag
         Fate::Lost => None,
     };
     let left = |answer: u32| received[answer as usize].time - back[answer as usize];
+    let acked_by = |update: &Update| match update.fate {
+        Some(Fate::Acked { answers, .. }) => answers,
+        _ => [None; 2],
+    };
 
     let mut usual = sent.iter().find_map(timed).unwrap_or(base);
-    let passage = |update: &Update| {
-        let Fate::Acked { answers: [answer, before], .. } = update.fate? else {
-            return Some(Passage::new(update.time, None));
-        };
-        // Only the newest packet of each answer is timed. Any other came between two answers.
-        let delay = timed(update).inspect(|&delay| usual = delay).unwrap_or_else(|| {
-            let [most, least] = [answer, before].map(|it| Some(left(it?) - update.time));
-            usual.max(least.unwrap_or(usual)).min(most.unwrap_or(Micros::MAX))
-        });
-        Some(Passage::new(update.time, Some(delay)))
-    };
-    sent.iter().filter_map(passage).collect()
+    let mut passages = Vec::new();
+    // Only the newest packet of each answer is timed. The others came between two answers.
+    for group in sent.chunk_by(|a, b| acked_by(a) == acked_by(b)) {
+        let [latest, earliest] = acked_by(&group[0]).map(|answer| answer.map(left));
+        let newest = group.iter().rev().find_map(|update| Some(update.time + timed(update)?));
+        let wait = earliest.map(|earliest| earliest - group[0].time - usual);
+        let window = latest.zip(earliest).map(|(latest, earliest)| latest - earliest);
+        // Packets that are overdue by more than that were held, and let go together.
+        let released = newest.filter(|_| wait > window);
+        for update in group.iter().filter(|update| update.fate.is_some()) {
+            let untimed = || {
+                let arrival = released.unwrap_or(update.time + usual);
+                arrival.max(earliest.unwrap_or(arrival)).min(latest.unwrap_or(Micros::MAX))
+            };
+            let delay = timed(update).unwrap_or_else(|| untimed() - update.time);
+            let is_lost = matches!(update.fate, Some(Fate::Lost));
+            passages.push(Passage::new(update.time, Some(delay).filter(|_| !is_lost)));
+        }
+        usual = group.iter().rev().find_map(timed).unwrap_or(usual);
+    }
+    passages
 }

@@ -140,6 +140,8 @@ pub(super) fn predict(
         frames: &frames_before,
         sizes: &sizes,
         rules: &before,
+        recorded_rules: &before,
+        recorded_updates: down,
         phase: schedule::phase(down, &before),
         lead_offset: 0.0,
     };

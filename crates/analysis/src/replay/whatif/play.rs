@@ -11,6 +11,7 @@ use super::outcome::{Screen, Tally};
 use super::rules::{Rules, Timeline};
 use super::schedule::Step;
 use super::sizes::Sizes;
+use crate::replay::link::Departure;
 
 /// A command clock that goes back further than this starts afresh; otherwise inputs wait for it.
 const MAX_STEP_BACK: i64 = 10;
@@ -23,6 +24,8 @@ pub(super) struct Scene<'a> {
     pub frames: &'a [Micros],
     pub sizes: &'a [Sizes; 2],
     pub rules: &'a Timeline,
+    pub recorded_rules: &'a Timeline,
+    pub recorded_updates: &'a [Departure<'a>],
     /// How overdue the first snapshot is.
     pub phase: Micros,
     /// The ticks by which the game leads further than its target margin says.
@@ -71,8 +74,8 @@ impl<'a, T> Way<'a, T> {
         }
     }
 
-    /// Sends if a packet is due, and tells whether it did.
-    fn offer(&mut self, now: Micros, rules: &Rules, content: T, tally: &mut Tally) -> bool {
+    /// Whether a packet is to leave. If so, it is charged to the pacer.
+    fn is_due(&mut self, now: Micros, rules: &Rules, tally: &mut Tally) -> bool {
         let (rates, is_down) = (rules.rates, self.direction == Direction::Down);
         self.pacer
             .set_rates(if is_down { rates.update_rate } else { rates.command_rate }, rates.rate);
@@ -85,10 +88,13 @@ impl<'a, T> Way<'a, T> {
             tally.packet(self.direction, now - previous, bytes, Some(self.pacer.choke(now)));
         }
         self.pacer.sent(now - std::mem::take(&mut self.overdue), bytes);
+        true
+    }
+
+    fn send(&mut self, now: Micros, content: T) {
         if let Some(arrival) = self.link.send(now).arrival() {
             self.in_flight.insert((arrival, now), content);
         }
-        true
     }
 
     fn receive(&mut self, now: Micros) -> Option<Arrival<T>> {
@@ -222,18 +228,36 @@ impl Scene<'_> {
             (Way::new(self, Direction::Down, seed), Way::new(self, Direction::Up, seed));
         let (mut server, mut client) = (Server::default(), Client::new(self.rules.tick));
         let (mut played, mut frames) = (Played::default(), self.frames.iter().peekable());
+        let mut is_owed = false;
         for step in self.updates {
             while let Some(&now) = frames.next_if(|&&frame| frame < step.read) {
                 let rules = self.rules.at(now);
                 client.draw(now, rules, &mut down, &mut played.tally);
                 let commands = client.sample(now, rules, self.lead_offset);
-                if up.offer(now, rules, commands, &mut played.tally) {
+                if up.is_due(now, rules, &mut played.tally) {
+                    up.send(now, commands);
                     client.unsent = 0;
                 }
             }
             let snapshot = server.update(step, &mut up, &mut played);
-            down.offer(step.flush, self.rules.at(step.flush), snapshot, &mut played.tally);
+            let now = step.flush;
+            let is_due = down.is_due(now, self.rules.at(now), &mut played.tally);
+            let was_owed = std::mem::replace(&mut is_owed, is_due && self.left_a_tick_after(now));
+            if was_owed || is_due && !is_owed {
+                down.send(now, snapshot);
+            }
         }
         played
+    }
+
+    /// An update that falls due just as a tick ends leaves on that tick or the next, by a margin too
+    /// fine to record. Under the recorded rates, the recording says which.
+    fn left_a_tick_after(&self, now: Micros) -> bool {
+        let (tick, updates) = (self.rules.tick, self.recorded_updates);
+        let [was, is] = [self.recorded_rules, self.rules].map(|rules| rules.at(now).rates);
+        let next = updates.get(updates.partition_point(|update| update.time < now - tick / 2));
+        (was.rate, was.update_rate) == (is.rate, is.update_rate)
+            && tick * 2 * i64::from(is.update_rate) <= Micros::SECOND
+            && next.is_some_and(|update| (update.time - now - tick).abs() < tick / 2)
     }
 }

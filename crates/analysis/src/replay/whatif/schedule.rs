@@ -3,7 +3,7 @@
 use tickscope_model::{Micros, Role, ServerTick};
 
 use super::rules::{Rules, Timeline};
-use crate::replay::link::Departure;
+use crate::replay::link::{Departure, spread};
 use crate::replay::tape::{FEWEST_UPDATES, Tape};
 use crate::replay::{ReplayError, quantile};
 
@@ -123,7 +123,20 @@ pub(super) fn frames(
     if tape.frames.len() < FEWEST_UPDATES {
         stops = pauses(tape, up, recorded_rules, |rules| rules.rates.command_rate);
     }
-    frames.extend(steady(start, end, length).filter(|&time| !is_within(&stops, time)));
+    if fps == recorded_rules.at(start).fps && up.len() >= FEWEST_UPDATES {
+        // Command packets leave on frames, which places those against the snapshots.
+        let sends = up.iter().map(|it| it.time).filter(|time| (start..=end).contains(time));
+        let mut previous = start;
+        for time in sends.chain([end]) {
+            let count = (time - previous + length / 2).0 / length.0;
+            frames.extend(spread(previous, time, count - 1));
+            frames.extend(Some(time).filter(|&time| time > previous));
+            previous = time;
+        }
+    } else {
+        frames.extend(steady(start, end, length));
+    }
+    frames.retain(|&time| !is_within(&stops, time));
     Ok(frames)
 }
 
