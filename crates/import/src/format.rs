@@ -120,6 +120,8 @@ fn is_unity_dump(head: &[u8]) -> bool {
     ];
     // Without its zero bytes, ASCII in UTF-16 is ASCII.
     let text: String = head.iter().filter(|&&byte| byte != 0).map(|&it| char::from(it)).collect();
+    // A no-break space, which pasting leaves, is the bytes C2 A0, or A0 alone.
+    let text = text.replace('\u{c2}', "").replace('\u{a0}', " ");
     SIGNS.iter().any(|sign| text.contains(sign))
 }
 

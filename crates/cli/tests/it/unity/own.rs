@@ -62,3 +62,10 @@ fn in_the_files_that_the_demo_leaves() {
         assert_same(end, &dump, &fs::read(out.join(format!("{end}.tickscope"))).unwrap());
     }
 }
+
+#[test]
+fn with_no_block_of_commands_and_pasted_spaces() {
+    let dump = "# tickscope dump of connection #0, \"a\", at the client\n\
+                [0.000000] #0 received down: 2 bytes\n\thealth = 9 (7 bits)\n";
+    assert_eq!(ledger(dump.replace(' ', "\u{a0}"))["down/health"], 7);
+}
