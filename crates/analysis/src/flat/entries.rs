@@ -1,10 +1,10 @@
 //! Lays out one packet, by the ledger's rules.
 
-use tickscope_model::{LabelId, LabelInfo, LabelKind, Micros, Packet, Value};
+use tickscope_model::{LabelId, LabelInfo, LabelKind, MessagePart, Micros, Packet, Value};
 
 use super::Paths;
 use crate::categories::CategoryNames;
-use crate::messages::{Messages, Piece};
+use crate::messages::{MessageTree, Messages, Piece};
 
 /// What one packet adds to one path of the ledger.
 #[derive(Clone, Debug, Default)]
@@ -46,8 +46,8 @@ pub(super) struct Entries {
     pub paths: Paths,
     pub categories: CategoryNames,
     titles: Vec<Option<Title>>,
-    /// The entries above the next one. `None` takes no children.
-    open: Vec<Option<usize>>,
+    /// The entries above the next one, with the bits that each has left. `None` takes no children.
+    open: Vec<Option<(usize, i64)>>,
 }
 
 impl Entries {
@@ -76,22 +76,29 @@ impl Entries {
         }
 
         self.open.clear();
-        self.open.push(Some(0));
+        self.open.push(Some((0, self.list[0].own_bits)));
         let mut parts = packet.parts.iter().peekable();
         for (span, index) in packet.spans.iter().zip(0..) {
-            let (part, depth) = (parts.next_if(|part| part.span == index), usize::from(span.depth));
-            let Some(part) = part else {
+            let Some(part) = parts.next_if(|part| part.span == index) else {
                 self.add(span.into(), false);
                 continue;
             };
             match messages.get(part.message, time) {
-                Some(tree) => tree.range(part.offset_bits, span.bits).for_each(|piece| {
-                    self.add(Piece { depth: depth + piece.depth, ..piece }, part.resent);
-                }),
+                Some(tree) => self.splice(span.into(), part, tree),
                 None => self.add(span.into(), part.resent),
             }
-            self.open.truncate(depth + 1);
+            self.open.truncate(usize::from(span.depth) + 1);
             self.open.push(None);
+        }
+    }
+
+    /// Puts a range of a message in the place of the span that carries it.
+    fn splice(&mut self, carrier: Piece<'_>, part: &MessagePart, tree: &MessageTree) {
+        let Some((parent, _, bits)) = self.place(carrier) else { return };
+        let above = self.open.len();
+        self.open.push(Some((parent, bits)));
+        for piece in tree.range(part.offset_bits, bits as u32) {
+            self.add(Piece { depth: above + piece.depth, ..piece }, part.resent);
         }
     }
 
@@ -100,24 +107,32 @@ impl Entries {
         self.list.push(whole(self.paths.child(self.list[0].path, name, kind), bits));
     }
 
+    /// Makes room for the next span. Gives its parent, its title, and the bits that it gets.
     #[inline]
-    fn add(&mut self, piece: Piece<'_>, resent: bool) {
+    fn place(&mut self, piece: Piece<'_>) -> Option<(usize, Title, i64)> {
         self.open.truncate(piece.depth + 1);
         let title = self.titles.get(usize::from(piece.label.0)).copied().flatten();
         let title = title.unwrap_or_else(|| {
             let name = self.paths.name_id("(unknown)");
             Title { name, kind: None, scale: None, estimated: false }
         });
-        let parent = self.open.last().copied().flatten();
-        let Some(parent) = parent.filter(|_| title.kind != Some(LabelKind::Annotation)) else {
-            return self.open.push(None);
-        };
+        if title.kind == Some(LabelKind::Annotation) {
+            return None;
+        }
+        let (parent, room) = self.open.last_mut()?.as_mut()?;
+        let bits = i64::from(piece.bits).min(*room);
+        *room -= bits;
+        Some((*parent, title, bits))
+    }
+
+    #[inline]
+    fn add(&mut self, piece: Piece<'_>, resent: bool) {
+        let Some((parent, title, bits)) = self.place(piece) else { return self.open.push(None) };
         let parent = &mut self.list[parent];
-        let bits = parent.own_bits.min(piece.bits.into());
         parent.own_bits -= bits;
         let path = self.paths.child(parent.path, title.name, title.kind);
         let instance = piece.instance.or(parent.instance);
-        self.open.push((!self.paths.get(path).is_overflow).then_some(self.list.len()));
+        self.open.push((!self.paths.get(path).is_overflow).then_some((self.list.len(), bits)));
         self.list.push(Entry {
             instance,
             value: piece.value.cloned(),
