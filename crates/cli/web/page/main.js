@@ -16,7 +16,7 @@ import { startGestures } from "./timeline/gestures.js";
 import { drawTimeline } from "./timeline/timeline.js";
 
 const WELCOME =
-  "A tickscope capture, a Source demo, a pcap or a qlog; it stays on this machine. " +
+  "A tickscope capture, a Source demo, a pcap or a qlog. " +
   "With none at hand, `tickscope demo --view` plays a small game, " +
   "and `tickscope view --connect ADDR` watches yours.";
 const welcomeChanged = changes();

@@ -118,7 +118,7 @@ test("opens dropped files, says what is wrong with a bad one, and compares two r
   await photograph(page, "compare");
 });
 
-test("markup in a label, a name or a note stays text, in the report too", async (t) => {
+test("markup in a label or a name stays text, in the report too", async (t) => {
   const [lines, report] = [join(scratch, "markup.jsonl"), join(scratch, "report.html")];
   run("convert", client, "-o", lines);
   const [{ name }] = json("bits", client).dearest_fields;
@@ -183,6 +183,7 @@ test("the demo shows both of its ends as they play", async (t) => {
   const page = await open(t, "demo", "--view", "--out", join(scratch, "viewed"));
   await track(page, "Interpolation").waitFor();
   await page.getByLabel("Recording").selectOption("server");
-  await track(page, "Frame time").getByText("work").waitFor();
+  await track(page, "Interpolation").waitFor({ state: "detached" });
+  await track(page, "Input margin").waitFor();
   await page.getByText("Live", { exact: true }).waitFor();
 });

@@ -2,8 +2,9 @@
 
 use tickscope_model::Micros;
 
-/// The cells in one entry of [`Cells::chunks`].
-const CHUNK: usize = 64;
+/// Each level has about 2^this times fewer cells than the one below, down to a few.
+const LEVEL_SHIFT: u32 = 4;
+const FEW_CELLS: usize = 1024;
 
 /// Some values, summed.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,8 +76,9 @@ pub struct Cells {
     /// Those that have any value, with their starts in cells since the origin.
     cells: Vec<(i64, Cell)>,
     is_unsorted: bool,
-    /// The sums of whole chunks of cells, short of the last cell, which may yet change.
-    chunks: Vec<Cell>,
+    /// The first `folded` cells again, in longer ones. The last is never among them: it may change.
+    coarser: Option<Box<Cells>>,
+    folded: usize,
 }
 
 impl Cells {
@@ -95,16 +97,20 @@ impl Cells {
     /// Says whether that took a new cell.
     #[inline]
     pub fn add(&mut self, time: Micros, value: f64) -> bool {
-        let key = time.0 >> self.shift;
+        self.add_cell(time.0 >> self.shift, Cell::of(value))
+    }
+
+    #[inline]
+    fn add_cell(&mut self, key: i64, added: Cell) -> bool {
         match self.cells.last_mut() {
             Some((last, cell)) if *last == key => {
-                *cell = cell.plus(Cell::of(value));
+                *cell = cell.plus(added);
                 return false;
             }
             Some((last, _)) => self.is_unsorted |= key < *last,
             None => {}
         }
-        self.cells.push((key, Cell::of(value)));
+        self.cells.push((key, added));
         true
     }
 
@@ -113,12 +119,12 @@ impl Cells {
         self.shift += 1;
         self.cells.iter_mut().for_each(|(key, _)| *key >>= 1);
         self.is_unsorted = true;
-        self.settle();
+        self.sort();
         self.cells.shrink_to_fit();
     }
 
     /// Puts the cells in order, each once.
-    pub fn settle(&mut self) {
+    pub fn sort(&mut self) {
         if std::mem::take(&mut self.is_unsorted) {
             self.cells.sort_by_key(|&(key, _)| key);
             self.cells.dedup_by(|later, earlier| {
@@ -128,51 +134,65 @@ impl Cells {
                 }
                 is_same
             });
-            self.chunks.clear();
+            (self.coarser, self.folded) = (None, 0);
         }
-        let steady = &self.cells[self.chunks.len() * CHUNK..self.cells.len().saturating_sub(1)];
-        self.chunks.extend(steady.chunks_exact(CHUNK).map(sum));
+    }
+
+    /// Brings the coarser levels up to date.
+    fn settle(&mut self) {
+        self.sort();
+        let [(first, _), .., (last, _)] = self.cells[..] else { return };
+        if self.coarser.is_none() && self.cells.len() > FEW_CELLS {
+            let spacing = (last.abs_diff(first) / self.cells.len() as u64).max(1);
+            let shift = self.shift + spacing.ilog2() + LEVEL_SHIFT;
+            self.coarser = (shift < i64::BITS).then(|| Box::new(Self::new(shift)));
+        }
+        if let Some(coarser) = &mut self.coarser {
+            let steady = self.cells.len() - 1;
+            for &(key, cell) in &self.cells[self.folded..steady] {
+                coarser.add_cell(key >> (coarser.shift - self.shift), cell);
+            }
+            self.folded = steady;
+            coarser.settle();
+        }
+    }
+
+    /// Visits every value once, in cells no longer than 2^`shift` microseconds, a level at a time.
+    fn each_level(&self, shift: u32, visit: &mut impl FnMut(u32, &[(i64, Cell)])) {
+        match self.coarser.as_ref().filter(|coarser| coarser.shift <= shift) {
+            Some(coarser) => {
+                coarser.each_level(shift, visit);
+                visit(self.shift, &self.cells[self.folded..]);
+            }
+            None => visit(self.shift, &self.cells),
+        }
     }
 
     /// The sum of all its values.
     pub fn total(&mut self) -> Cell {
         self.settle();
-        self.between(0, self.cells.len())
+        let mut total = Cell::EMPTY;
+        self.each_level(u32::MAX, &mut |_, cells| {
+            total = cells.iter().fold(total, |sum, &(_, cell)| sum.plus(cell));
+        });
+        total
     }
 
     /// One cell for each column. The grid must be no finer than the cells are.
     pub fn columns(&mut self, grid: Grid) -> Vec<Cell> {
         self.settle();
-        let finer = grid.shift.saturating_sub(self.shift);
-        // Each edge is sought from the one before, so the cost follows the view and not the file.
-        let mut start = 0;
-        let edge = |column: usize| {
-            let column = grid.first.saturating_add(column as i64);
-            let is_before = |&(key, _): &(i64, Cell)| key >> finer < column;
-            let (rest, mut reach) = (&self.cells[start..], 1);
-            while rest.get(reach).is_some_and(is_before) {
-                reach *= 2;
+        let mut columns = vec![Cell::EMPTY; grid.columns];
+        self.each_level(grid.shift, &mut |shift, cells| {
+            let finer = grid.shift.saturating_sub(shift);
+            let start = cells.partition_point(|&(key, _)| key >> finer < grid.first);
+            for &(key, cell) in &cells[start..] {
+                let column = (key >> finer).abs_diff(grid.first) as usize;
+                let Some(sum) = columns.get_mut(column) else { break };
+                *sum = sum.plus(cell);
             }
-            start += reach / 2 + rest[reach / 2..reach.min(rest.len())].partition_point(is_before);
-            start
-        };
-        let edges: Vec<_> = (0..=grid.columns).map(edge).collect();
-        edges.windows(2).map(|edges| self.between(edges[0], edges[1])).collect()
+        });
+        columns
     }
-
-    fn between(&self, start: usize, end: usize) -> Cell {
-        let (first, last) = (start.div_ceil(CHUNK), (end / CHUNK).min(self.chunks.len()));
-        if first >= last {
-            return sum(&self.cells[start..end]);
-        }
-        let edges =
-            sum(&self.cells[start..first * CHUNK]).plus(sum(&self.cells[last * CHUNK..end]));
-        self.chunks[first..last].iter().copied().fold(edges, Cell::plus)
-    }
-}
-
-fn sum(cells: &[(i64, Cell)]) -> Cell {
-    cells.iter().fold(Cell::EMPTY, |sum, &(_, cell)| sum.plus(cell))
 }
 
 #[cfg(test)]
@@ -194,7 +214,7 @@ mod tests {
                 cells.coarsen();
             }
             let from = Micros(random.i64(-500_000..0));
-            let grid = Grid::new(from, from + Micros(random.i64(9_000..3_000_000)), 40);
+            let grid = Grid::new(from, from + Micros(3_000_000 >> (round % 3 * 4)), 40);
             let mut expected = vec![Cell::EMPTY; grid.columns];
             for &(time, value) in &values {
                 if let Some(column) = grid.column_of(time) {

@@ -118,7 +118,7 @@ impl Index {
 
     #[cold]
     fn shrink_to(&mut self, allowed: usize) {
-        self.cells = self.change_all(Cells::settle);
+        self.cells = self.change_all(Cells::sort);
         while self.cells > allowed {
             self.shift += 1;
             self.cells = self.change_all(Cells::coarsen);

@@ -30,7 +30,9 @@ const UNITS = {
  * @param {(value: number) => string} format
  */
 function change(amount, format) {
-  if (!amount) return amount === 0 ? "0" : "-";
+  if (amount === null) return "-";
+  // Means of equal figures may differ by their rounding.
+  if (Math.abs(amount) < 1e-9) return "0";
   const text = (amount > 0 ? "+" : "−") + format(Math.abs(amount));
   return h("span", { class: amount > 0 ? "worse" : "better" }, text);
 }

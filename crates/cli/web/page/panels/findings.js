@@ -38,7 +38,8 @@ export function drawFindings() {
   const said = JSON.stringify([answer?.doctor, surveyQuery.progress, surveyQuery.error]);
   if (!changed(said, view.recording, view.connection, view.finding)) return;
   const total = findings.length > 0 && h("small", {}, count(findings.length));
-  const both = answer?.other_end && h("small", { class: "clipped" }, `with ${answer.other_end}`);
+  const both =
+    answer?.other_end && h("small", { class: "chip", title: answer.other_end }, "both ends");
   fill(byId("findings-title"), "Findings", total, both);
   if (!answer) return fill(panel, pending(surveyQuery));
   const rest = findings.length - MOST_FINDINGS;
