@@ -159,9 +159,10 @@ fn exceptions(steps: &[Step], usual: f64, multiples: Range<f64>, sign: f64) -> O
     let lead = mean(odd.iter().map(|step| rank(sign * step.before)))? - 0.5;
     let is_sure = luck < BY_LUCK.ln() || lead * (12.0 * odd.len() as f64).sqrt() > SURE;
     // Sizes run in streaks, so their own may be as odd. But a bottleneck's gaps keep to no ticks.
-    let tick = (median(hits.iter().map(|step| step.gap))? - usual).abs();
-    let off_tick = |gap: f64| (gap / tick - (gap / tick).round()).abs();
-    let on_ticks = off_tick(usual) < 0.2 && share(steps, |step| off_tick(step.gap) < 0.3) >= 0.9;
+    let ticks = usual / (median(hits.iter().map(|step| step.gap))? - usual).abs();
+    let is_whole = |ticks: f64| (ticks - ticks.round()).abs() < 0.3;
+    let on_ticks =
+        is_whole(ticks) && share(steps, |step| is_whole(step.gap / usual * ticks.round())) >= 0.9;
     (is_sure && (hits.len() > by_own_size || on_ticks)).then_some(hits)
 }
 

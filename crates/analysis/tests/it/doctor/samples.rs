@@ -93,6 +93,20 @@ fn so_it_does_at_other_speeds_and_from_other_starts() {
 
 #[test]
 #[ignore = "needs ../shared/data"]
+fn eight_seconds_tell_choke_from_a_low_update_rate() {
+    let mut score = Score::default();
+    for (name, causes) in [("oa-choke", &[Choke][..]), ("oa-lowsnaps", &[]), ("oa-clean", &[])] {
+        for start in [0.0, 4.0, 8.0, 12.0, 16.0] {
+            let mut datagrams = capture(name);
+            datagrams.retain(|datagram| (start..start + 8.0).contains(&datagram.at));
+            score.add(format!("{name} from {start}"), &Truth::of(causes), &diagnose(&datagrams));
+        }
+    }
+    score.is_right_in(1.0);
+}
+
+#[test]
+#[ignore = "needs ../shared/data"]
 fn faults_injected_into_the_clean_captures_are_found() {
     let faults = [
         ("loss=3%", Loss),
