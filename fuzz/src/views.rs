@@ -1,0 +1,54 @@
+//! Odd values that a reader lets through must not break what is computed from them.
+
+use std::io;
+
+use tickscope::graph::{DrawList, NetGraph, Options, Screen};
+use tickscope_analysis::advice::Advisor;
+use tickscope_analysis::diff::{self, Run};
+use tickscope_analysis::doctor;
+use tickscope_analysis::dump::{Dump, Filter};
+use tickscope_analysis::join::{End, join};
+use tickscope_analysis::ledger::Ledger;
+use tickscope_analysis::replay::{Question, Recording};
+use tickscope_analysis::summary::Summary;
+use tickscope_model::{Event, EventKind, Role, Sink};
+
+pub fn show(events: &[Event]) {
+    if events.is_empty() {
+        return;
+    }
+    let summary = fed(Summary::new(), events).report();
+    let run = Run { summary, ledger: fed(Ledger::new(), events).report() };
+    diff::compare(&run, &run);
+    fed(Advisor::new(), events).finish();
+    fed(Dump::new(io::sink(), Filter::default()), events).finish().expect("nothing is written");
+    doctor::diagnose(events);
+    draw(events);
+    replay(events);
+}
+
+fn fed<S: Sink>(mut sink: S, events: &[Event]) -> S {
+    events.iter().for_each(|event| sink.event(event));
+    sink
+}
+
+fn draw(events: &[Event]) {
+    let graph = fed(NetGraph::default(), events);
+    let (options, screen) = (Options::default().with_level(4), Screen::new(640, 480));
+    graph.draw(graph.busiest(), &options, screen, &mut DrawList::default());
+}
+
+fn replay(events: &[Event]) {
+    let recording = fed(Recording::new(), events);
+    let Some(&(connection, _)) = recording.connections().first() else { return };
+    let _ = recording.link(connection);
+    let _ = recording.predict(connection, &Question::new().set("rate", 10_000));
+
+    let mut other_end = events.to_vec();
+    for event in &mut other_end {
+        if let EventKind::Open(info) = &mut event.kind {
+            info.role = if info.role == Role::Client { Role::Server } else { Role::Client };
+        }
+    }
+    let _ = join(&fed(End::new(), events), &fed(End::new(), &other_end));
+}
