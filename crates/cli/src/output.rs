@@ -68,9 +68,11 @@ pub fn write_file<T>(
         return fill(File::create(&target).with_context(failed)?, write, failed);
     }
     let folder = target.parent().filter(|folder| *folder != Path::new(""));
-    let draft = tempfile::Builder::new()
-        .prefix(".tickscope-")
-        .make_in(folder.unwrap_or(Path::new(".")), |draft| File::create_new(draft))
+    let make = || {
+        let folder = folder.unwrap_or(Path::new("."));
+        tempfile::Builder::new().prefix(".tickscope-").make_in(folder, |it| File::create_new(it))
+    };
+    let (_pending, draft) = crate::interrupt::draft(make)
         // The draft's name would only confuse.
         .map_err(|error| io::Error::from(error.kind()))
         .with_context(failed)?;

@@ -19,7 +19,7 @@ use tickscope_arena::{settings, udp};
 use tickscope_linksim::{Conditions, LinkTrace};
 use tickscope_model::settings::Settings;
 
-use crate::output;
+use crate::{interrupt, output};
 use replay::LinkFrom;
 use screen::Screen;
 use watch::Watch;
@@ -100,6 +100,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     let [server, client] = ends.map(ScopeBuilder::build);
     let (server, client) = (server?, client?);
+    let ends = [client.clone(), server.clone()];
+    let _pending = interrupt::before_ending(move || drop(ends.map(|end| end.finish())));
     let page = args.watch.begin([&server, &client])?;
 
     let seconds = (length.as_secs_f64() * 100.0).round() / 100.0;

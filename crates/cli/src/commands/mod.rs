@@ -3,6 +3,7 @@
 mod advise;
 mod bits;
 mod check;
+mod completions;
 mod convert;
 mod demo;
 mod diff;
@@ -30,6 +31,7 @@ pub enum Command {
     Convert(convert::Args),
     Diff(diff::Args),
     Check(check::Args),
+    Completions(completions::Args),
 }
 
 impl Command {
@@ -46,6 +48,7 @@ impl Command {
             Self::Convert(args) => convert::run(args)?,
             Self::Diff(args) => diff::run(args)?,
             Self::Check(args) => return check::run(args),
+            Self::Completions(args) => completions::run(args)?,
         }
         Ok(ExitCode::SUCCESS)
     }

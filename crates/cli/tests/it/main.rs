@@ -12,6 +12,7 @@ mod export;
 mod graph;
 mod input;
 mod join;
+mod program;
 mod simulated;
 mod summary;
 mod unity;

@@ -15,6 +15,7 @@ use tickscope_export::{Parquet, Table, Tables};
 use twox_hash::XxHash64;
 
 use crate::input::{Input, name_of};
+use crate::interrupt;
 use crate::output;
 use crate::table::count;
 
@@ -92,8 +93,8 @@ impl<'a> Fleet<'a> {
     fn export(&self, path: &'a Path) -> Result<Vec<String>> {
         let failed = || format!("cannot write {}", self.folder.display());
         // Engines pass over a folder whose name starts with a dot.
-        let drafts = tempfile::Builder::new().prefix(".tickscope-").tempdir_in(self.folder);
-        let drafts = drafts.with_context(failed)?;
+        let make = || tempfile::Builder::new().prefix(".tickscope-").tempdir_in(self.folder);
+        let (_pending, drafts) = interrupt::draft(make).with_context(failed)?;
         let (file, recording) = open(path, drafts.path())?;
 
         let writer =
@@ -109,7 +110,7 @@ impl<'a> Fleet<'a> {
             return Ok(vec![format!("it is the same as {}, and is exported once", name_of(twin))]);
         }
         let name = Path::new(&partition).join(format!("{recording}.parquet"));
-        self.publish(drafts.path(), &name).with_context(failed)?;
+        interrupt::not_during(|| self.publish(drafts.path(), &name)).with_context(failed)?;
         seen.insert(recording, path);
         Ok(report.warnings)
     }

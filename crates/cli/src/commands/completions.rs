@@ -1,0 +1,28 @@
+//! `tickscope completions`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use clap::CommandFactory;
+use clap_complete::Shell;
+
+use crate::{Program, output};
+
+/// Print a script that completes commands and flags in a shell
+#[derive(clap::Args)]
+#[command(after_help = "\
+Example:
+  tickscope completions bash > ~/.local/share/bash-completion/completions/tickscope")]
+pub struct Args {
+    /// The shell
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    // The generator panics when a write fails, and a vector's never does.
+    let (mut script, mut out) = (Vec::new(), output::stdout());
+    clap_complete::generate(args.shell, &mut Program::command(), "tickscope", &mut script);
+    out.write_all(&script)?;
+    Ok(out.flush()?)
+}

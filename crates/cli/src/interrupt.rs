@@ -1,0 +1,77 @@
+//! Ctrl-C and `kill` end the program as they always do, but leave whole files and no drafts.
+
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+type Chore = Box<dyn FnOnce() + Send>;
+
+/// Whoever holds this keeps the program from being ended.
+static CHORES: Mutex<Vec<Option<Chore>>> = Mutex::new(Vec::new());
+
+/// A chore, which is forgotten when this is dropped.
+pub struct Pending(usize);
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        let chore = chores()[self.0].take();
+        drop(chore);
+    }
+}
+
+/// Has `chore` done if the program is interrupted.
+pub fn before_ending(chore: impl FnOnce() + Send + 'static) -> Pending {
+    add(&mut chores(), Box::new(chore))
+}
+
+/// Makes a file or folder that an interrupt removes.
+pub fn draft<T: AsRef<Path>>(make: impl FnOnce() -> io::Result<T>) -> io::Result<(Pending, T)> {
+    let mut chores = chores();
+    let draft = make()?;
+    let path = draft.as_ref().to_owned();
+    let remove = move || drop(fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path)));
+    Ok((add(&mut chores, Box::new(remove)), draft))
+}
+
+/// Does all of `work` or none of it.
+pub fn not_during<T>(work: impl FnOnce() -> T) -> T {
+    let _held = chores();
+    work()
+}
+
+fn add(chores: &mut Vec<Option<Chore>>, chore: Chore) -> Pending {
+    let place = chores.iter().position(Option::is_none).unwrap_or(chores.len());
+    chores.resize_with(chores.len().max(place + 1), || None);
+    chores[place] = Some(chore);
+    Pending(place)
+}
+
+fn chores() -> MutexGuard<'static, Vec<Option<Chore>>> {
+    static WATCH: Once = Once::new();
+    // Without a watch, a signal still ends the program.
+    WATCH.call_once(|| drop(watch()));
+    CHORES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn watch() -> io::Result<()> {
+    let caught = Arc::new(AtomicUsize::new(0));
+    let seen = Arc::clone(&caught);
+    // A flag and a poll are what works on every platform.
+    thread::Builder::new().spawn(move || {
+        while seen.load(Relaxed) == 0 {
+            thread::sleep(Duration::from_millis(50));
+        }
+        let (mut chores, signal) = (chores(), seen.load(Relaxed) as i32);
+        chores.iter_mut().filter_map(Option::take).for_each(|chore| chore());
+        let _ = signal_hook::low_level::emulate_default_handler(signal);
+        std::process::exit(128 + signal)
+    })?;
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,78 @@
+//! What the program does whatever the command: signals, closed pipes and completion.
+
+use crate::tickscope;
+
+#[test]
+fn each_shell_gets_a_script_with_the_commands_and_their_flags() {
+    for shell in ["bash", "zsh", "fish", "elvish", "PowerShell"] {
+        let run = tickscope!("completions", shell);
+        assert!(run.text().contains("whatif") && run.text().contains("budget"), "{shell}");
+    }
+}
+
+#[cfg(unix)]
+mod unix {
+    use std::io::Write;
+    use std::os::unix::process::ExitStatusExt;
+    use std::path::Path;
+    use std::process::{Child, Command, Stdio};
+    use std::time::{Duration, Instant};
+
+    use tickscope_model::*;
+
+    use crate::common::{capture, events};
+
+    fn start(folder: &Path, arguments: &[&str]) -> Child {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tickscope"));
+        command.current_dir(folder).args(arguments).stdin(Stdio::piped());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
+    }
+
+    fn interrupt(mut child: Child, is_ready: impl Fn() -> bool) {
+        let started = Instant::now();
+        while !is_ready() && started.elapsed() < Duration::from_secs(60) {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        // `wait` would close it, and so let the command finish.
+        let _stdin = child.stdin.take();
+        let was_ready = is_ready();
+        Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap();
+        assert_eq!((child.wait().unwrap().signal(), was_ready), (Some(2), true));
+    }
+
+    fn packets() -> Vec<u8> {
+        let event = |n, kind| Event::new(Micros::from_millis(n), ConnectionId(0), kind);
+        let open = event(0, EventKind::Open(ConnectionInfo::new(Role::Client, "me")));
+        let packet = |n| event(n, EventKind::Packet(Packet::new(Direction::Down, 9)));
+        capture(&std::iter::once(open).chain((0..20_000).map(packet)).collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn ctrl_c_leaves_no_draft() {
+        let folder = tempfile::tempdir().unwrap();
+        let files = || folder.path().read_dir().unwrap().count();
+        let mut child = start(folder.path(), &["convert", "-", "-o", "out.jsonl"]);
+        child.stdin.as_mut().unwrap().write_all(&packets()).unwrap();
+        interrupt(child, || files() == 1);
+        assert_eq!(files(), 0);
+    }
+
+    #[test]
+    fn ctrl_c_leaves_the_demos_captures_whole() {
+        let folder = tempfile::tempdir().unwrap();
+        let ends = ["client", "server"].map(|end| folder.path().join(format!("{end}.tickscope")));
+        let child = start(folder.path(), &["demo", "--seconds", "90", "--out", "."]);
+        interrupt(child, || ends.iter().all(|end| end.metadata().is_ok_and(|it| it.len() > 2_000)));
+        assert_eq!(ends.map(|end| events(&end).1), [true, true]);
+    }
+
+    #[test]
+    fn a_closed_pipe_ends_a_command_quietly() {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("a"), packets()).unwrap();
+        let mut child = start(folder.path(), &["dump", "a"]);
+        drop(child.stdout.take());
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), &output.stderr[..]), (Some(0), &b""[..]));
+    }
+}
