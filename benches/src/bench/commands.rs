@@ -1,0 +1,117 @@
+//! The program's commands, each run as a user runs it.
+
+use std::ffi::OsStr;
+use std::process::{Command, Stdio};
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use tickscope_benches::snapshot;
+
+use crate::measure::{Goal, Spread, rounds, row};
+use crate::{Options, files};
+
+#[derive(Clone, Copy, Default)]
+struct Cost {
+    seconds: f64,
+    kilobytes: f64,
+}
+
+/// The time by the clock, and the most memory, that a command takes.
+fn cost(words: &[&dyn AsRef<OsStr>]) -> Result<Cost> {
+    let mut command = Command::new("time");
+    command.args(["-f", "%M"]).args(words).stdout(Stdio::null());
+    let start = Instant::now();
+    let output = command.output().context("cannot run GNU time")?;
+    let (seconds, said) = (start.elapsed().as_secs_f64(), String::from_utf8_lossy(&output.stderr));
+    ensure!(output.status.success(), "{command:?} failed: {said}");
+    Ok(Cost { seconds, kilobytes: said.lines().last().unwrap_or_default().parse()? })
+}
+
+pub fn against_peers(options: &Options) -> Result<()> {
+    let (folder, program) = (tempfile::tempdir()?, &options.program);
+    let (pcap, capture) = (folder.path().join("a.pcap"), folder.path().join("a.tickscope"));
+    files::pcap(&pcap, options.scaled(50_000_000))?;
+    let runs = rounds(
+        options.scaled(7),
+        [
+            &mut || cost(&[&"tshark", &"-n", &"-q", &"-z", &"conv,udp", &"-r", &pcap]),
+            &mut || cost(&[program, &"summary", &pcap]),
+            &mut || cost(&[program, &"doctor", &pcap]),
+        ],
+    )?;
+    let faster = |index: usize| Spread::of(&runs, |it| it[0].seconds / it[index].seconds);
+    row("`tshark` ÷ `summary`, 50 MB pcap", faster(1), Goal::AtLeast(25.0));
+    let memory = Spread::of(&runs, |it| it[1].kilobytes / it[0].kilobytes);
+    row("Memory of `summary` ÷ `tshark`", memory, Goal::AtMost(0.2));
+    row("`tshark` ÷ `doctor`", faster(2), Goal::AtLeast(10.0));
+
+    if let Some(demo) = &options.demo {
+        let this = std::env::current_exe()?;
+        let runs = rounds(
+            options.scaled(31),
+            [&mut || cost(&[&this, &"--program", program, &"--parse-demo", demo]), &mut || {
+                cost(&[program, &"bits", demo])
+            }],
+        )?;
+        let ratio = Spread::of(&runs, |it| it[1].seconds / it[0].seconds);
+        row("`bits` of a demo ÷ a plain parse", ratio, Goal::AtMost(2.0));
+    }
+
+    files::capture(&capture, &snapshot::game(4096), options.scaled(200_000), true)?;
+    let on = |cores: &str| cost(&[&"taskset", &"-c", &cores, program, &"bits", &capture]);
+    let runs = rounds(options.scaled(11), [&mut || on("0"), &mut || on("0,1")])?;
+    let ratio = Spread::of(&runs, |it| it[0].seconds / it[1].seconds);
+    row("`bits` of a large capture, one core ÷ two", ratio, Goal::AtLeast(1.7));
+    Ok(())
+}
+
+/// Each command on an input, and on ten times as much.
+pub fn scaling(options: &Options) -> Result<()> {
+    let (folder, game) = (tempfile::tempdir()?, snapshot::game(4096));
+    let file = |name: &str| folder.path().join(name);
+    for (name, times) in [("small", 1), ("large", 10)] {
+        files::capture(&file(name), &game, options.scaled(6_000) * times, true)?;
+        files::pcap(&file(name).with_extension("pcap"), options.scaled(10_000_000) * times)?;
+    }
+    let (converted, page, budget) = (file("out.tickscope"), file("out.html"), file("budget.toml"));
+    let first_budget =
+        Command::new(&options.program).arg("check").arg(file("large")).arg("--init").output()?;
+    std::fs::write(&budget, first_budget.stdout)?;
+
+    let streaming: [(&str, &[&dyn AsRef<OsStr>]); 4] =
+        [("summary", &[]), ("bits", &[]), ("dump", &[]), ("convert", &[&"-o", &converted])];
+    let others: [(&str, &[&dyn AsRef<OsStr>]); 6] = [
+        ("graph", &[]),
+        ("doctor", &[]),
+        ("whatif", &[&"--set", &"rate=20000"]),
+        ("view", &[&"-o", &page]),
+        ("diff", &[]),
+        ("check", &[&"--budget", &budget]),
+    ];
+    for (index, (command, flags)) in streaming.into_iter().chain(others).enumerate() {
+        let mut worst = [Spread::exactly(0.0); 2];
+        for ending in if command == "check" { &[""][..] } else { &["", "pcap"] } {
+            let on = |name| {
+                let input = file(name).with_extension(ending);
+                let mut words: Vec<&dyn AsRef<OsStr>> = vec![&options.program, &command, &input];
+                words.extend((command == "diff").then_some(&input as &dyn AsRef<OsStr>));
+                cost(&[&words, flags].concat())
+            };
+            let runs = rounds(options.scaled(5), [&mut || on("small"), &mut || on("large")])?;
+            let time = Spread::of(&runs, |it| it[1].seconds / it[0].seconds);
+            let memory = Spread::of(&runs, |it| it[1].kilobytes / it[0].kilobytes);
+            for (worst, ratio) in worst.iter_mut().zip([time, memory]) {
+                *worst = if ratio.median > worst.median { ratio } else { *worst };
+            }
+        }
+        row(&format!("Ten times the input: time of `{command}`"), worst[0], Goal::AtMost(11.0));
+        if index < streaming.len() {
+            row(
+                &format!("Ten times the input: memory of `{command}`"),
+                worst[1],
+                Goal::AtMost(1.5),
+            );
+        }
+    }
+    Ok(())
+}

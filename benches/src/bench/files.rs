@@ -1,0 +1,116 @@
+//! The recordings that commands are measured on.
+
+use std::fs::File;
+use std::io::{BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use tickscope::{
+    AckTiming, Category, Connection, ConnectionInfo, Drain, Marks, Micros, Recorder, Role, Scope,
+    ScopeBuilder,
+};
+use tickscope_benches::snapshot::Snapshot;
+use tickscope_benches::writer;
+
+pub const TICK: Micros = Micros(16_667);
+
+/// A server that sends each tick's snapshot to its players, and is drained by hand.
+pub struct Server {
+    pub drain: Drain,
+    recorder: Recorder,
+    players: Vec<Connection>,
+    marks: Marks,
+    tick: u32,
+    pub wire_bytes: u64,
+}
+
+impl Server {
+    pub fn new(builder: ScopeBuilder, players: usize) -> Result<Self> {
+        let (scope, drain) = builder.set("disk_limit_mb", 0).manual()?;
+        let info = |number| ConnectionInfo::new(Role::Server, format!("player {number}"));
+        let players = (0..players).map(|it| scope.connect(Micros::ZERO, info(it))).collect();
+        let (recorder, marks) = (scope.recorder(), Marks::new());
+        Ok(Self { drain, recorder, players, marks, tick: 0, wire_bytes: 0 })
+    }
+
+    /// Records a tick for each snapshot. Every player is sent the same one.
+    pub fn play(&mut self, snapshots: &[Snapshot]) -> Result<()> {
+        let mut buffer = [0; _];
+        for snapshot in snapshots {
+            let now = Micros(TICK.0 * i64::from(self.tick));
+            for player in &self.players {
+                let bytes = writer::marked(snapshot, &mut buffer, &mut self.marks, player);
+                self.marks.category(Category::OTHER_PLAYERS, 8 * bytes as u32);
+                let packet = self.recorder.sent(now, player, bytes).sequence(self.tick as u16);
+                packet.tick(self.tick).marks(&self.marks).record();
+                self.wire_bytes += bytes as u64;
+                if let Some(acked) = self.tick.checked_sub(3) {
+                    self.recorder.acked(now, player, acked as u16, Some(AckTiming::default()));
+                }
+            }
+            self.tick += 1;
+        }
+        ensure!(self.recorder.records_dropped() == 0, "records were dropped");
+        Ok(())
+    }
+}
+
+/// Writes a capture of `ticks` with one player, and gives the bytes that its packets had.
+pub fn capture(path: &Path, game: &[Snapshot], ticks: usize, values: bool) -> Result<u64> {
+    let mut server = Server::new(Scope::builder().capture(path).values(values), 1)?;
+    for snapshots in game.chunks(16).cycle().take(ticks.div_ceil(16)) {
+        server.play(snapshots)?;
+        server.drain.run();
+    }
+    server.drain.finish()?;
+    Ok(server.wire_bytes)
+}
+
+/// Writes a server's pcap of 16 players with Quake 3's header, 60 packets a second each way.
+pub fn pcap(path: &Path, bytes: usize) -> Result<()> {
+    const SERVER: ([u8; 4], u16) = ([192, 0, 2, 1], 28_555);
+    let (mut out, mut random) = (BufWriter::new(File::create(path)?), fastrand::Rng::with_seed(1));
+    let header = [0xa1b2_c3d4_u32, 4 << 16 | 2, 0, 0, 65_535, 1].map(u32::to_le_bytes);
+    out.write_all(header.as_flattened())?;
+    let mut written = 0;
+    for tick in 1u32.. {
+        for slot in 0..32u8 {
+            let player = ([198, 51, 100, slot / 2 + 1], 50_000 + u16::from(slot / 2));
+            let is_up = slot % 2 == 1;
+            let mut payload =
+                vec![0; if is_up { random.usize(30..50) } else { random.usize(60..300) }];
+            random.fill(&mut payload);
+            payload[..4].copy_from_slice(&tick.to_le_bytes());
+            if is_up {
+                payload[4..8].fill(slot);
+            }
+            let frame = if is_up {
+                frame(player, SERVER, &payload)
+            } else {
+                frame(SERVER, player, &payload)
+            };
+            let micros =
+                u64::from(tick) * TICK.0 as u64 + u64::from(slot) * 400 + random.u64(..300);
+            let (seconds, length) =
+                (1_700_000_000 + (micros / 1_000_000) as u32, frame.len() as u32);
+            let record =
+                [seconds, (micros % 1_000_000) as u32, length, length].map(u32::to_le_bytes);
+            if !is_up || random.u8(..100) > 0 {
+                out.write_all(&[record.as_flattened(), &frame].concat())?;
+                written += 16 + frame.len();
+            }
+        }
+        if written >= bytes {
+            break;
+        }
+    }
+    Ok(out.flush()?)
+}
+
+fn frame(from: ([u8; 4], u16), to: ([u8; 4], u16), payload: &[u8]) -> Vec<u8> {
+    let udp_bytes = 8 + payload.len() as u16;
+    let ethernet = [2, 0, 0, 0, 0, to.0[3], 2, 0, 0, 0, 0, from.0[3], 8, 0];
+    let ip = [0x4500, 20 + udp_bytes, 0, 0x4000, 64 << 8 | 17, 0].map(u16::to_be_bytes);
+    let udp = [from.1, to.1, udp_bytes, 0].map(u16::to_be_bytes);
+    [&ethernet[..], ip.as_flattened(), &from.0, &to.0, udp.as_flattened(), payload].concat()
+}
