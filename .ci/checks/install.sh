@@ -1,0 +1,27 @@
+#!/usr/bin/env bash
+# Installs the last commit as a user would, outside the checkout, and uses the program and the library.
+# apt: curl
+set -euo pipefail
+checkout=$PWD
+work=$(mktemp -d)
+viewer=
+trap '[[ -z $viewer ]] || kill "$viewer"; rm -rf "$work"' EXIT
+
+cargo package --quiet --workspace --locked --allow-dirty --no-verify
+
+cd "$work"
+# The dependencies that the tests were built with serve here too.
+export CARGO_TARGET_DIR=$checkout/target
+cargo install --quiet --locked --debug --root . --git "file://$checkout" tickscope-cli
+bin/tickscope demo --headless --seconds 2 --out demo >/dev/null
+
+mkfifo said
+bin/tickscope view demo/server.tickscope --no-open >said &
+viewer=$!
+read -r -t 60 url <said
+curl --silent --show-error --fail --max-time 30 --noproxy '*' "$url" | grep -i '<script' >/dev/null
+
+cargo new --quiet --vcs none game
+cp "$checkout"/crates/tickscope/examples/foreign_writer/*.rs game/src
+(cd game && cargo add --quiet tickscope --git "file://$checkout" && cargo run --quiet)
+bin/tickscope bits game/*.tickscope | grep health

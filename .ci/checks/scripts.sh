@@ -1,0 +1,5 @@
+#!/usr/bin/env bash
+# Lints the shell scripts.
+# apt: shellcheck
+set -euo pipefail
+git grep -lzE '^#!(/usr/bin/env bash|/bin/sh)$' -- ':!*.md' | xargs -0 shellcheck
