@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail};
@@ -60,7 +60,7 @@ pub fn write_file<T>(
     }
     // Through a link, its target is what is replaced.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    if inputs.iter().any(|input| fs::canonicalize(input).is_ok_and(|input| input == target)) {
+    if inputs.iter().any(|input| behind(input).as_ref() == Some(&target)) {
         bail!("{} is the input: write to another file", path.display());
     }
     if fs::metadata(&target).is_ok_and(|existing| !existing.is_file()) {
@@ -79,6 +79,12 @@ pub fn write_file<T>(
     let result = fill(draft.as_file(), write, failed)?;
     draft.persist(&target).map_err(|error| error.error).with_context(failed)?;
     Ok(result)
+}
+
+/// The file that `input` reads. Standard input may be redirected from one, and Linux says which.
+fn behind(input: &Path) -> Option<PathBuf> {
+    let path = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
+    fs::canonicalize(path).ok()
 }
 
 fn fill<T>(

@@ -88,6 +88,22 @@ fn the_input_is_never_overwritten() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn nor_is_the_file_that_standard_input_is_redirected_from() {
+    let folder = tempfile::tempdir().unwrap();
+    let (file, bytes) = (folder.path().join("a.tickscope"), capture(&five_seconds()));
+    fs::write(&file, &bytes).unwrap();
+    let run = std::process::Command::new(env!("CARGO_BIN_EXE_tickscope"))
+        .args(["convert", "-", "--to", "1", "-o"])
+        .arg(&file)
+        .stdin(fs::File::open(&file).unwrap())
+        .output()
+        .unwrap();
+    assert!(String::from_utf8_lossy(&run.stderr).contains("is the input"), "{run:?}");
+    assert_eq!(fs::read(&file).unwrap(), bytes);
+}
+
+#[test]
 #[ignore = "needs ../shared/data"]
 fn each_demo_that_cannot_be_read_is_refused_in_one_line() {
     let folder = tempfile::tempdir().unwrap();
