@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::builder::ArgPredicate::{Equals, IsPresent};
 use tickscope::{Micros, Scope, ScopeBuilder};
 use tickscope_arena::{settings, udp};
@@ -28,6 +28,8 @@ use watch::Watch;
 const MILDLY_BAD_LINK: &str = "delay=30ms,jitter=5ms,loss=3%";
 /// The link for trying settings, on which all trouble is theirs.
 const CLEAN_LINK: &str = "delay=30ms";
+/// The setting that stays on, since the report is read back from the captures.
+const CAPTURE: &str = "capture";
 
 /// Play the arena over loopback UDP, and record it
 #[derive(clap::Args)]
@@ -50,7 +52,7 @@ pub struct Args {
     /// The link's faults, or `none` [default: mildly bad; with --set, only delay]
     #[arg(long, value_name = "FAULTS")]
     link: Option<Conditions>,
-    /// Give a setting to both ends; `--help` lists them
+    /// Give a setting to both ends, over tickscope.toml and TICKSCOPE_*; `--help` lists them
     #[arg(long, value_name = "NAME=VALUE")]
     set: Vec<String>,
     /// Seeds the bots, the scripted player and the link
@@ -85,7 +87,7 @@ fn duration(text: &str) -> Result<Micros, String> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (table, assignments) = args.settings()?;
+    let assignments = args.assignments()?;
     let mut trace = args.replay.trace()?;
     let length = args.seconds.or(trace.as_ref().map(LinkTrace::length)).unwrap_or_default();
     let failed = || format!("cannot write to {}", args.out.display());
@@ -102,6 +104,15 @@ pub fn run(args: Args) -> Result<()> {
     let (server, client) = (server?, client?);
     let ends = [client.clone(), server.clone()];
     let _pending = interrupt::before_ending(move || drop(ends.map(|end| end.finish())));
+    // The environment has overridden the builders, and flags override the environment.
+    for end in [&server, &client] {
+        end.set(CAPTURE, "on")?;
+        for (name, value) in &assignments {
+            // Each is valid. Only `log_folder` is refused now, and the builders had that.
+            let _ = end.set(name, value);
+        }
+    }
+    let table = client.settings();
     let page = args.watch.begin([&server, &client])?;
 
     let seconds = (length.as_secs_f64() * 100.0).round() / 100.0;
@@ -138,7 +149,8 @@ pub fn run(args: Args) -> Result<()> {
         output::warn(format_args!("the connection ended early: {why}"));
     }
     finished.into_iter().try_for_each(|end| end.with_context(failed))?;
-    report::print(&args.capture("client"), &args.capture("server"), &args.out)?;
+    let dumps = args.dump_folder(&table)?;
+    report::print(&args.capture("client"), &args.capture("server"), dumps.as_deref())?;
     page.linger()
 }
 
@@ -146,27 +158,47 @@ pub fn run(args: Args) -> Result<()> {
 type Assignment = (&'static str, String);
 
 impl Args {
-    /// The settings as the flags leave them, and what the flags assigned, each checked.
-    fn settings(&self) -> Result<(Settings, Vec<Assignment>)> {
+    /// What the flags assign, each checked.
+    fn assignments(&self) -> Result<Vec<Assignment>> {
         let mut table = settings::register(Scope::builder()).manual()?.0.settings();
         table.register(tickscope_graph::settings::ALL);
-        table.set(tickscope_graph::settings::LEVEL.name, "4")?;
-        // The arena's packets are small.
-        table.set(tickscope_graph::settings::BYTES_PER_PIXEL.name, "2")?;
-        let usual = if self.set.is_empty() { MILDLY_BAD_LINK } else { CLEAN_LINK };
-        let usual = if self.replay.is_given() { "none" } else { usual };
-        let link = self.link.map_or_else(|| usual.to_owned(), |link| link.to_string());
-        let flags = [Some(format!("link={link}")), self.bots.map(|bots| format!("bots={bots}"))];
+        let flags = [
+            self.link.map(|link| format!("link={link}")),
+            self.bots.map(|bots| format!("bots={bots}")),
+        ];
         let mut assignments = Vec::new();
         for assignment in flags.iter().flatten().chain(&self.set) {
             let applied = table.assign(assignment)?;
+            ensure!(
+                applied.setting.name != CAPTURE || table.flag(&applied.setting),
+                "the demo reports from its captures, so `capture` cannot be off"
+            );
             if applied.clamped {
                 output::warn(&applied);
             }
             assignments.push((applied.setting.name, applied.value.to_string()));
         }
         table.text(&settings::LINK).parse::<Conditions>().context("the setting `link`")?;
-        Ok((table, assignments))
+        Ok(assignments)
+    }
+
+    fn usual_link(&self) -> &'static str {
+        if self.replay.is_given() {
+            "none"
+        } else if self.set.is_empty() {
+            MILDLY_BAD_LINK
+        } else {
+            CLEAN_LINK
+        }
+    }
+
+    /// Where the packet dumps are, unless they are off.
+    fn dump_folder(&self, table: &Settings) -> Result<Option<PathBuf>> {
+        let folder = match table.text(table.find("log_folder")?.0) {
+            "" => self.out.clone(),
+            given => PathBuf::from(given),
+        };
+        Ok(table.flag(table.find("packet_dump")?.0).then_some(folder))
     }
 
     fn capture(&self, end: &str) -> PathBuf {
@@ -176,7 +208,10 @@ impl Args {
     fn scope(&self, end: &str, assignments: &[Assignment]) -> ScopeBuilder {
         let builder = settings::register(Scope::builder())
             .settings(tickscope_graph::settings::ALL)
-            .environment(false)
+            .set(tickscope_graph::settings::LEVEL.name, 4)
+            // The arena's packets are small.
+            .set(tickscope_graph::settings::BYTES_PER_PIXEL.name, 2)
+            .set(settings::LINK.name, self.usual_link())
             .name(end)
             .tag("game", "arena")
             .folder(&self.out)

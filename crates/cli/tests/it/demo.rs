@@ -151,11 +151,39 @@ fn it_reports_and_leaves_dumps_and_captures_that_agree() {
 fn bad_flags_are_named_before_anything_is_written() {
     let folder = tempfile::tempdir().unwrap();
     let out = folder.path().join("out");
-    let causes = [("rat=3500", "rate"), ("rate=fast", "fast"), ("link=los=5%", "loss")];
+    let causes = [
+        ("rat=3500", "rate"),
+        ("rate=fast", "fast"),
+        ("link=los=5%", "loss"),
+        ("capture=off", "cannot be off"),
+    ];
     for (assignment, cause) in causes {
         assert!(tickscope!("demo", "--out", out, "--set", assignment).error().contains(cause));
     }
     assert!(!out.exists());
     fs::write(&out, "").unwrap();
     assert!(tickscope!("demo", "--out", out).error().contains("cannot write to"));
+}
+
+#[test]
+fn it_reads_the_settings_file_and_the_environment_and_flags_override_both() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = "\u{feff}log_level = \"DEBUG\"\r\nlink = \"delay=1ms\"\r\n";
+    fs::write(folder.path().join("tickscope.toml"), file).unwrap();
+    let play = |flags: &[&str]| {
+        let run = std::process::Command::new(env!("CARGO_BIN_EXE_tickscope"))
+            .current_dir(folder.path())
+            .env("TICKSCOPE_PACKET_DUMP", "off")
+            .args(["demo", "--seconds", "0.2", "--bots", "0"])
+            .args(flags)
+            .output()
+            .unwrap();
+        assert!(run.status.success(), "{run:?}");
+        String::from_utf8([run.stderr, run.stdout].concat()).unwrap()
+    };
+    let text = play(&[]);
+    assert!(text.contains("link delay=1ms") && text.contains("debug: player"), "{text}");
+    assert!(!text.contains("packet dumps"), "{text}");
+    let text = play(&["--link", "delay=2ms", "--set", "packet_dump=on"]);
+    assert!(text.contains("link delay=2ms") && text.contains("packet dumps"), "{text}");
 }

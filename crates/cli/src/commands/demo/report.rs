@@ -20,7 +20,7 @@ const DEAREST_FIELDS: usize = 4;
 const RULE_WIDTH: usize = 78;
 
 /// Prints what the client's capture holds, read back as any other command would.
-pub fn print(client: &Path, server: &Path, folder: &Path) -> Result<()> {
+pub fn print(client: &Path, server: &Path, dumps: Option<&Path>) -> Result<()> {
     let mut views = (Summary::new(), (Ledger::new(), Doctor::new()));
     Input::default().read(client, &mut views)?;
     let (link, (ledger, findings)) = views;
@@ -41,7 +41,9 @@ pub fn print(client: &Path, server: &Path, folder: &Path) -> Result<()> {
     let (client, server) = (for_shell(client), for_shell(server));
     let mut files = Table::new("<<");
     files.row(["captures", &format!("{client}  {server}")]);
-    files.row(["packet dumps", &Path::new(&for_shell(folder)).join("*.log").to_string_lossy()]);
+    if let Some(folder) = dumps {
+        files.row(["packet dumps", &Path::new(&for_shell(folder)).join("*.log").to_string_lossy()]);
+    }
     files.row(["every packet", &format!("tickscope view {client} {server}")]);
     files.row(["every field", &format!("tickscope bits {client}")]);
     files.row(["both ends", &format!("tickscope doctor {client} {server}")]);
