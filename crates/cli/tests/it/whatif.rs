@@ -115,6 +115,8 @@ fn the_rate_cap_of_a_real_game_is_found_only_where_there_is_one() {
         let is_near = |(found, cap): (f64, f64)| (found / cap - 1.0).abs() < 0.15;
         assert!(found == cap || found.zip(cap).is_some_and(is_near), "{name}: {found:?}");
         assert!(number(&json, "/predicted/choke_percent") < 1.0, "{name}");
+        // These clients sent at their full pace, even above the server's cap.
+        assert!(number(&json, "/replayed/up_choke_percent") < 10.0, "{name}");
     }
 }
 

@@ -77,8 +77,8 @@ impl<'a, T> Way<'a, T> {
     /// Whether a packet is to leave. If so, it is charged to the pacer.
     fn is_due(&mut self, now: Micros, rules: &Rules, tally: &mut Tally) -> bool {
         let (rates, is_down) = (rules.rates, self.direction == Direction::Down);
-        self.pacer
-            .set_rates(if is_down { rates.update_rate } else { rates.command_rate }, rates.rate);
+        let cap = if is_down || rules.caps_up { rates.rate } else { u32::MAX };
+        self.pacer.set_rates(if is_down { rates.update_rate } else { rates.command_rate }, cap);
         if self.pacer.check(now) != Pace::Send {
             return false;
         }

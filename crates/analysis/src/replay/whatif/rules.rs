@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use tickscope_model::Micros;
 use tickscope_model::settings::{Setting, SettingError, Settings, names};
+use tickscope_model::{Direction, Micros};
 use tickscope_timing::{DEFAULT_TICK, Lead, Limits, Rates, settings};
 
 use super::Change;
@@ -68,6 +68,8 @@ fn table(known: &Known) -> Settings {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Rules {
     pub rates: Rates,
+    /// Whether `rate` holds the client back too.
+    pub caps_up: bool,
     pub lead: Lead,
     pub steers: bool,
     /// The frame rate, unless the recorded frames are to be used.
@@ -80,6 +82,7 @@ impl Rules {
         let rates = Limits::from_settings(&table).clamp(Rates::from_settings(&table));
         Self {
             rates,
+            caps_up: true,
             lead: Lead::from_settings(&table, rates.command_rate, tick),
             steers: table.flag(&settings::CLOCK_CORRECTION),
             fps: known.get(FPS.name).copied(),
@@ -115,6 +118,8 @@ impl Timeline {
         let tick = was.get(TICK.name).or(inferred.get(TICK.name));
         let tick = tick.map(|&seconds| Micros::from_secs_f64(seconds)).or(tape.tick());
         let tick = tick.unwrap_or(DEFAULT_TICK).clamp(Micros::from_millis(1), Micros::SECOND);
+        let cap = was.get(names::RATE).or(inferred.get(names::RATE));
+        let caps_up = cap.is_none_or(|&cap| !is_outrun_by_client(tape, cap));
         let mut timeline = Self { tick, epochs: Vec::new(), asked: Known::new() };
 
         // A setting that is first recorded late has had that value all along, for all we know.
@@ -128,7 +133,7 @@ impl Timeline {
             granted.extend(was);
             timeline.asked = asked_for(&granted, tick, tape.tick().is_some());
             timeline.asked.extend(was.iter().chain(set));
-            timeline.epochs.push((time, Rules::of(&timeline.asked, tick)));
+            timeline.epochs.push((time, Rules { caps_up, ..Rules::of(&timeline.asked, tick) }));
         }
         timeline.epochs.sort_by_key(|&(time, _)| time);
         timeline
@@ -183,12 +188,24 @@ impl Timeline {
             true => "The server clamps no setting.".to_owned(),
             false => "The server's clamps that are not recorded are at their defaults.".to_owned(),
         }];
+        if !self.last().caps_up {
+            assumptions
+                .push("Only the server keeps to `rate`, since the client sent more.".to_owned());
+        }
         let (rate, tick) = (after.last().rates.update_rate, self.tick);
         if tick * i64::from(rate) > Micros::SECOND + tick {
             assumptions.push(format!("The server sends at most once in each tick of {tick}."));
         }
         assumptions
     }
+}
+
+/// Whether the client sent clearly more than `cap` bytes a second. In many games, as in Quake 3,
+/// only the server keeps to `rate`.
+fn is_outrun_by_client(tape: &Tape, cap: f64) -> bool {
+    let [first, rest @ ..] = tape.updates(Direction::Up) else { return false };
+    let bytes: f64 = rest.iter().map(|update| f64::from(update.wire_bytes)).sum();
+    rest.last().is_some_and(|last| bytes > 1.1 * cap * (last.time - first.time).as_secs_f64())
 }
 
 /// What a client is likely to have asked for that was `granted` these. A recording holds only the
