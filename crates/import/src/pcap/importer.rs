@@ -177,7 +177,16 @@ impl<'a> Importer<'a> {
         let role = if here == server { Role::Server } else { Role::Client };
         let name = format!("{} -> {}", ends[1 - server], ends[server]);
         if packets.len() > self.advice.0 {
-            self.advice = (packets.len(), advise(&name, &protocol, &packets, 1 - here));
+            let is_one_way = packets.iter().all(|held| held.side == first.side);
+            let advice = if is_one_way && by_user.is_none() {
+                Some(format!(
+                    "{name} has packets in one direction only, so its ends may be swapped: \
+                     capture both, or give --server and --captured-at"
+                ))
+            } else {
+                advise(&name, &protocol, &packets, 1 - here)
+            };
+            self.advice = (packets.len(), advice);
         }
         let by_client = packets.iter().filter(|held| usize::from(held.side) != server);
         let loads =

@@ -19,8 +19,13 @@ fn steps(values: &[Sequence]) -> impl Iterator<Item = i64> {
 /// Whether the user's field could be a counter in this side's packets. Many protocols number only
 /// one direction, and the same bytes of the other would give loss that never was.
 pub(super) fn counts(field: SequenceField, packets: &[&Held], side: u8) -> bool {
-    let values = packets.iter().filter(|held| held.side == side).filter_map(|held| held.counter);
+    let sent = packets.iter().filter(|held| held.side == side);
+    let values = sent.clone().filter_map(|held| held.counter);
     let values: Vec<_> = values.map(|value| field.sequence(value)).collect();
+    if values.is_empty() {
+        // The field lies past the end of every packet, if there are any.
+        return sent.count() < FEWEST_PACKETS;
+    }
     values.len() < FEWEST_PACKETS
         || share(steps(&values), |step| step != 0 && step.abs() <= SMALL_STEP) >= 0.4
 }

@@ -45,6 +45,17 @@ fn the_capturing_end_shows_in_hop_limits_and_in_a_shared_socket() {
 }
 
 #[test]
+fn one_direction_alone_gets_a_warning_unless_the_server_is_named() {
+    let file = capture(play(100, |step| vec![noise(step)], |_| Vec::new()));
+    let warns = |options: &Options| {
+        let warnings = Imported::with(&file, options).report.warnings;
+        warnings.iter().any(|warning| warning.contains("one direction only"))
+    };
+    assert!(warns(&Options::default()));
+    assert!(!warns(&Options { server: SERVER.parse().ok(), ..Options::default() }));
+}
+
+#[test]
 fn the_user_overrides_both() {
     for server in [CLIENT, "4000", " :4000 ", "[::ffff:127.0.0.1]:4000"] {
         let server = Some(server.parse().unwrap());

@@ -161,6 +161,10 @@ fn a_counter_is_suggested_and_used_only_when_asked() {
         );
         assert!(wrong.packets().all(|packet| packet.sequence.is_none()));
         assert!(wrong.report.warnings[0].starts_with("9:u16le does not count"));
+
+        let beyond = Options { sequence: "900:u8".parse().ok(), ..Options::default() };
+        let warnings = Imported::with(&file, &beyond).report.warnings;
+        assert!(warnings[0].starts_with("900:u8 does not count"), "{warnings:?}");
     }
     for text in ["", "4", "4:u16", "-1:u8", "70000:u8"] {
         assert!(text.parse::<SequenceField>().unwrap_err().to_string().contains("OFFSET:TYPE"));
