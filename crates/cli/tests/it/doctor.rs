@@ -43,6 +43,15 @@ fn problems(report: &Json) -> Vec<String> {
 }
 
 #[test]
+fn the_evidence_of_heavy_loss_owns_up_to_its_runs() {
+    let report =
+        tickscope!("doctor", play("delay=20ms,down.loss=35%", &[]).client, "--json").json();
+    let mut findings = report["findings"].as_array().unwrap().iter();
+    let loss = findings.find(|finding| finding["cause"] == "loss").unwrap();
+    assert!(loss["evidence"].as_str().unwrap().contains("in runs of up to"), "{loss}");
+}
+
+#[test]
 fn a_healthy_connection_gets_one_line() {
     let run = tickscope!("doctor", play("delay=20ms", &[]).client);
     let verdicts: Vec<_> = run.text().lines().filter(|it| !it.starts_with("Not checked")).collect();

@@ -78,8 +78,12 @@ fn counted(case: &Case, flow: &Flow, notebook: &Notebook) -> Found {
     let (count, among) =
         spells.clone().fold((0, 0.0), |sum, it| (sum.0 + it.2, sum.1 + numbers(it.1)));
     let among = among.max(count as f64);
+    let runs = match holes.iter().map(|hole| hole.count).max() {
+        Some(longest @ 3..) => format!("in runs of up to {longest}"),
+        _ => "one or two at a time".to_owned(),
+    };
     let evidence = format!(
-        "{count} of {among:.0} packets from the {} never arrived ({}), scattered one or two at a time.",
+        "{count} of {among:.0} packets from the {} never arrived ({}), scattered {runs}.",
         words::sender(flow.direction),
         words::percent(count as f64 / among)
     );
