@@ -12,6 +12,9 @@ use crate::link::{Arrival, Observation, RttKind, Verdict};
 
 /// A late fragment finds its update among this many of the newest.
 const REORDER_REACH: usize = 256;
+/// The same bytes again within this many seconds are the path's copy. An idle game may repeat
+/// itself too, but a tick later, which is longer even at 128 a second.
+const COPY_WITHIN: f64 = 0.007;
 
 /// All the datagrams that share a sequence number.
 #[derive(Clone, Copy, Debug, Default)]
@@ -56,9 +59,21 @@ pub(super) struct Stream {
     pub followed: bool,
     /// The time and size of each repeat.
     pub duplicates: Vec<Point>,
+    /// The time and content hash of the newest packet without a number.
+    pub last_unnumbered: Option<(f64, u64)>,
 }
 
 impl Stream {
+    /// Whether a packet without a number only repeats the one before. As an update of its own, it
+    /// would put all later ones a beat out of step.
+    fn is_copy(&mut self, at: f64, packet: &Packet) -> bool {
+        let own = packet.content_hash.map(|hash| (at, hash));
+        let before = std::mem::replace(&mut self.last_unnumbered, own);
+        before
+            .zip(own)
+            .is_some_and(|(before, own)| before.1 == own.1 && at - before.0 < COPY_WITHIN)
+    }
+
     /// Starts an update. Packets without a number count only where none has one.
     fn begin(&mut self, at: f64, number: Option<i64>, packet: &Packet) -> Option<&mut Update> {
         if number.is_some() && !std::mem::replace(&mut self.numbered, true) {
@@ -195,7 +210,12 @@ impl Trace {
         let begun = match arrival {
             Arrival::Stray => None,
             Arrival::Duplicate { .. } => return stream.duplicates.push((at, packet.bytes.into())),
-            Arrival::Unnumbered => stream.begin(at, None, packet),
+            Arrival::Unnumbered => {
+                if stream.is_copy(at, packet) {
+                    return;
+                }
+                stream.begin(at, None, packet)
+            }
             Arrival::New { number, missing, after_incomplete } => {
                 if after_incomplete && let Some(before) = stream.recent(number - missing as i64 - 1)
                 {

@@ -52,6 +52,22 @@ fn the_evidence_of_heavy_loss_owns_up_to_its_runs() {
 }
 
 #[test]
+fn copies_in_a_stream_without_numbers_are_not_jitter() {
+    let mut lines = vec![json!({"event": "open", "connection": 0, "role": "client", "name": "a"})];
+    for update in 0..600 {
+        let copies = if update % 23 == 0 { 2 } else { 1 };
+        lines.extend((0..copies).map(|copy| {
+            let time = update * 40_000 + copy * 500;
+            json!({"event": "packet", "connection": 0, "direction": "down", "bytes": 50,
+                "time_us": time, "content_hash": update})
+        }));
+    }
+    let file = lines.iter().map(Json::to_string).collect::<Vec<_>>().join("\n");
+    let report = run(&["doctor", "-", "--json"].map(AsRef::as_ref), file.as_bytes()).json();
+    assert_eq!(report["connections"][0]["healthy"], true, "{report:#}");
+}
+
+#[test]
 fn a_healthy_connection_gets_one_line() {
     let run = tickscope!("doctor", play("delay=20ms", &[]).client);
     let verdicts: Vec<_> = run.text().lines().filter(|it| !it.starts_with("Not checked")).collect();
