@@ -174,6 +174,7 @@ fn it_reads_the_settings_file_and_the_environment_and_flags_override_both() {
         let run = std::process::Command::new(env!("CARGO_BIN_EXE_tickscope"))
             .current_dir(folder.path())
             .env("TICKSCOPE_PACKET_DUMP", "off")
+            .env("TICKSCOPE_PAGE_TOKEN", "no setting")
             .args(["demo", "--seconds", "0.2", "--bots", "0"])
             .args(flags)
             .output()
@@ -183,7 +184,7 @@ fn it_reads_the_settings_file_and_the_environment_and_flags_override_both() {
     };
     let text = play(&[]);
     assert!(text.contains("link delay=1ms") && text.contains("debug: player"), "{text}");
-    assert!(!text.contains("packet dumps"), "{text}");
+    assert!(!text.contains("packet dumps") && !text.contains("PAGE_TOKEN"), "{text}");
     let text = play(&["--link", "delay=2ms", "--set", "packet_dump=on"]);
     assert!(text.contains("link delay=2ms") && text.contains("packet dumps"), "{text}");
 }

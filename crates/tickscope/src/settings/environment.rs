@@ -15,8 +15,8 @@ use crate::log::Notices;
 const PREFIX: &str = "TICKSCOPE_";
 /// Names a settings file other than [`FILE`].
 const FILE_VARIABLE: &str = "TICKSCOPE_CONFIG";
-/// The viewer's secret, which is no setting.
-const TOKEN_VARIABLE: &str = "TICKSCOPE_TOKEN";
+/// The file's name and the viewer's secrets, which are no settings.
+const OTHER_VARIABLES: [&str; 3] = [FILE_VARIABLE, "TICKSCOPE_TOKEN", "TICKSCOPE_PAGE_TOKEN"];
 const FILE: &str = "tickscope.toml";
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
@@ -39,7 +39,7 @@ pub(crate) fn apply(settings: &mut Settings, notices: &Notices) {
         let variable = variable.to_string_lossy().to_ascii_uppercase();
         let Some(name) = variable.strip_prefix(PREFIX) else { continue };
         // An empty variable is how scripts unset one.
-        if !value.is_empty() && ![FILE_VARIABLE, TOKEN_VARIABLE].contains(&&*variable) {
+        if !value.is_empty() && !OTHER_VARIABLES.contains(&&*variable) {
             let value = value.to_str().ok_or_else(|| "its value is not Unicode".to_owned());
             if let Err(cause) = value.and_then(|value| set(settings, &name.to_lowercase(), value)) {
                 notices.warn(format!("{}: {cause}", printable(&variable)));
