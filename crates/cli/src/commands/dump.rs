@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use tickscope_analysis::dump::{Dump, Filter};
+use tickscope_export::JsonLines;
 use tickscope_model::Direction;
 
 use crate::input::Input;
@@ -34,12 +35,21 @@ pub struct Args {
     /// Only the messages, entity types, components or fields of this name
     #[arg(long, value_name = "NAME")]
     label: Option<String>,
+    /// Print each event as one line of JSON, as `convert --format jsonl` does
+    #[arg(long, conflicts_with_all = ["direction", "tick", "entity", "label"])]
+    json: bool,
     #[command(flatten)]
     input: Input,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { file, direction, tick: ticks, entity, label, input } = args;
+    let Args { file, direction, tick: ticks, entity, label, json, input } = args;
+    if json {
+        let mut lines = JsonLines::new(output::stdout());
+        let report = input.read(&file, &mut lines)?;
+        lines.finish(report.truncated)?;
+        return Ok(());
+    }
     let mut dump = Dump::new(output::stdout(), Filter { direction, ticks, entity, label });
     if input.connection.is_some() {
         dump = dump.connections_only();

@@ -29,6 +29,21 @@ fn a_filter_that_matches_nothing_or_makes_no_sense_says_so() {
 }
 
 #[test]
+fn the_json_is_one_event_a_line() {
+    let lines = dump("--json --connection bob --from 0.4 --to 0.7");
+    let mut sequences = Vec::new();
+    for line in lines.text().lines() {
+        let event: serde_json::Value = serde_json::from_str(line).unwrap();
+        if event["event"] == "packet" {
+            assert_eq!(event["bytes"].as_u64(), Some(11));
+            sequences.push(event["sequence"].as_u64().unwrap());
+        }
+    }
+    assert_eq!(sequences, [4, 6]);
+    assert_eq!(dump("--json --tick 3").status, Some(2));
+}
+
+#[test]
 #[ignore = "needs ../shared/data"]
 fn a_demo_and_its_capture_have_the_same_dump() {
     let (demo, folder) = (shared("demos/short-2024.dem"), tempfile::tempdir().unwrap());
