@@ -8,9 +8,10 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use serde_json::json;
 use tickscope_graph::paint::raster::Picture;
 use tickscope_graph::paint::terminal::{self, Style};
-use tickscope_graph::{DrawList, NetGraph, Options, Screen, settings};
+use tickscope_graph::{DrawList, NetGraph, Options, Screen, Traffic, settings};
 use tickscope_model::settings::Settings;
 use tickscope_model::{ConnectionId, Event, EventKind, Micros, Sink};
 
@@ -58,6 +59,9 @@ pub struct Args {
     #[arg(long, value_name = "ADDR", value_parser = game::address)]
     #[arg(conflicts_with_all = ["file", "at", "output", "size", "play"])]
     connect: Option<SocketAddr>,
+    /// Print the graph's figures as JSON
+    #[arg(long, conflicts_with_all = ["output", "size", "play", "connect"])]
+    json: bool,
     #[command(flatten)]
     game: GameFlags,
     #[command(flatten)]
@@ -107,7 +111,10 @@ pub fn run(args: Args) -> Result<()> {
         bail!("{} would be a PNG picture: end it in .png", path.display());
     }
 
-    let (graph, connection) = read(&args, file)?;
+    let (graph, connection, truncated) = read(&args, file)?;
+    if args.json {
+        return output::json(&figures(&graph, connection, truncated));
+    }
     let lay_out = |screen: Screen| {
         let mut list = DrawList::default();
         graph.draw(Some(connection), &Options::from_settings(&table), screen, &mut list);
@@ -136,17 +143,49 @@ pub fn run(args: Args) -> Result<()> {
     Ok(out.flush()?)
 }
 
+/// What the graph prints, in the units of `summary`.
+fn figures(graph: &NetGraph, connection: ConnectionId, truncated: bool) -> serde_json::Value {
+    let readout = graph.readout(Some(connection)).unwrap_or_default();
+    let name = graph.connections().find(|&(id, _)| id == connection).map(|(_, name)| name);
+    let at_s = graph.now().map(|now| now.as_secs_f64());
+    let percent = |share: Option<f64>| share.map(|share| share * 100.0);
+    let direction = |traffic: Traffic| {
+        json!({
+            "last_bytes": traffic.last_bytes,
+            "bytes_per_s": traffic.bytes_per_second,
+            "packets_per_s": traffic.packets_per_second,
+            "loss_percent": percent(traffic.loss),
+        })
+    };
+    json!({
+        "truncated": truncated,
+        "connection": name,
+        "at_s": at_s,
+        "fps": readout.fps,
+        "ping_ms": readout.ping_ms,
+        "down": direction(readout.down),
+        "up": direction(readout.up),
+        "choke_percent": percent(readout.choke),
+        "lerp_ms": readout.lerp_ms,
+        "cl_updaterate": readout.update_rate,
+        "cl_cmdrate": readout.command_rate,
+        "server_fps": readout.server_fps,
+        "server_deviation_ms": readout.server_deviation_ms,
+    })
+}
+
 fn write_picture(picture: &Picture, path: &Path, input: &Path) -> Result<()> {
     output::write_file(path, &[input], |out| {
         picture.write_png(out).with_context(|| format!("cannot write {}", path.display()))
     })
 }
 
-/// The graph as it stood at the chosen moment, and the connection to show.
-fn read(args: &Args, path: &Path) -> Result<(NetGraph, ConnectionId)> {
+/// The graph as it stood at the chosen moment, the connection to show, and whether the file was
+/// found to be cut short.
+fn read(args: &Args, path: &Path) -> Result<(NetGraph, ConnectionId, bool)> {
     let mut until =
         Until { graph: NetGraph::default(), at: args.at.unwrap_or(Micros::MAX), next: None };
-    args.input.read(path, &mut until)?;
+    let truncated = args.input.read(path, &mut until)?.truncated;
     let Until { mut graph, next, .. } = until;
     let file = input::name_of(path);
 
@@ -172,7 +211,7 @@ fn read(args: &Args, path: &Path) -> Result<(NetGraph, ConnectionId)> {
             name.unwrap_or_default()
         ));
     }
-    Ok((graph, connection))
+    Ok((graph, connection, truncated))
 }
 
 fn seconds(time: Micros) -> String {

@@ -80,6 +80,17 @@ fn it_shows_the_chosen_moment_and_connection_as_plain_text_when_piped() {
 }
 
 #[test]
+fn the_json_has_the_figures_of_the_chosen_moment() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = two_players(folder.path());
+    let json = tickscope!("graph", file, "--at", "3.96", "--json").json();
+    assert_eq!(json["connection"].as_str(), Some("alice"));
+    assert_eq!(json["down"]["last_bytes"].as_u64(), Some(130));
+    assert_eq!(json["down"]["bytes_per_s"].as_f64().map(f64::round), Some(2600.0));
+    assert!(json.get("server_fps").unwrap().is_null());
+}
+
+#[test]
 fn it_writes_a_picture_of_any_size() {
     let folder = tempfile::tempdir().unwrap();
     let (file, out) = (two_players(folder.path()), folder.path().join("x.png"));
