@@ -36,6 +36,9 @@ pub struct Select<S> {
     selection: Selection,
     chosen: FxHashSet<ConnectionId>,
     passed_over: Vec<String>,
+    has_packet: bool,
+    /// The first and the last time of the packets so far, until one is in the range.
+    outside: Option<(Micros, Micros)>,
 }
 
 /// How long after the range a fate or a message's tree may still concern one of its packets.
@@ -47,7 +50,14 @@ const NAMES_TO_OFFER: usize = 8;
 impl<S: Sink> Select<S> {
     /// Gives `sink` the events of `selection`.
     pub fn new(selection: Selection, sink: S) -> Self {
-        Self { sink, selection, chosen: FxHashSet::default(), passed_over: Vec::new() }
+        Self {
+            sink,
+            selection,
+            chosen: FxHashSet::default(),
+            passed_over: Vec::new(),
+            has_packet: false,
+            outside: None,
+        }
     }
 
     /// If a connection was asked for and there has been none such, a line that says so.
@@ -60,6 +70,14 @@ impl<S: Sink> Select<S> {
             (names, _) => names + " and more",
         };
         Some(format!("there is no connection `{wanted}`; it has {others}"))
+    }
+
+    /// If there have been packets and the range holds none of them, a line that says so.
+    pub fn empty_range(&self) -> Option<String> {
+        // A sink that stopped early has not let the rest be seen.
+        let (first, last) = self.outside.filter(|_| !self.has_packet && !self.sink.is_done())?;
+        let (first, last) = (first.as_secs_f64(), last.as_secs_f64());
+        Some(format!("the range holds no packet; they lie from {first:.2} to {last:.2} s"))
     }
 
     /// The sink that it feeds.
@@ -100,6 +118,11 @@ impl<S: Sink> Sink for Select<S> {
             }
             (kind, _) => kind.is_definition() || self.selection.has_time(event.time),
         };
+        if !self.has_packet && matches!(event.kind, EventKind::Packet(_)) {
+            let (first, last) = self.outside.unwrap_or((event.time, event.time));
+            self.outside = Some((first.min(event.time), last.max(event.time)));
+            self.has_packet = wanted;
+        }
         if wanted {
             self.sink.event(event);
         }

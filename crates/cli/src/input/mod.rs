@@ -92,6 +92,9 @@ impl Input {
         if let Some(complaint) = sink.no_match() {
             bail!(complaint);
         }
+        if let Some(warning) = sink.empty_range() {
+            report.warn(warning);
+        }
         Ok(report)
     }
 }

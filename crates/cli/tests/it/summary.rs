@@ -32,6 +32,19 @@ fn summary(file: &[u8], flags: &str) -> crate::common::Run {
 }
 
 #[test]
+fn a_range_that_holds_no_packet_gets_a_warning() {
+    let file = players(&["ada"]);
+    let warning = "the range holds no packet; they lie from 0.00 to 10.00 s";
+    for flags in ["--from 99", "--from 0.41 --to 0.59"] {
+        let run = summary(&file, flags);
+        assert!(run.status == Some(0) && run.stderr.contains(warning), "{run:?}");
+    }
+    for flags in ["", "--from 9.95", "--to 0.01"] {
+        assert!(!summary(&file, flags).stderr.contains("no packet"), "{flags}");
+    }
+}
+
+#[test]
 fn the_json_has_the_fields_that_scripts_rely_on() {
     let json = summary(&players(&["ada"]), "--json").json();
     assert_eq!((&json["truncated"], &json["records_dropped"]), (&json!(false), &json!(0)));
