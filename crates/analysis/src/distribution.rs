@@ -16,6 +16,7 @@ pub struct Distribution {
 /// The figures of a [`Distribution`].
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Percentiles {
     /// The least value.
     pub min: f64,

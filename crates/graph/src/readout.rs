@@ -1,6 +1,7 @@
 /// The figures that the graph prints. Rates and shares are over the last second, and what the
 /// source does not know is absent.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Readout {
     /// The client's frames a second.
     pub fps: Option<f64>,
@@ -26,6 +27,7 @@ pub struct Readout {
 
 /// The figures of one direction.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Traffic {
     /// The size of the newest packet.
     pub last_bytes: Option<u32>,

@@ -38,6 +38,7 @@ pub enum DropCause {
 
 /// A line of a link's own log.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct LogEntry {
     /// The way the packet was sent.
     pub direction: Direction,
@@ -53,6 +54,7 @@ pub struct LogEntry {
 
 /// What crossed one direction. Bytes are UDP payload.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Counts {
     /// Packets that went in.
     pub sent: u64,

@@ -73,6 +73,7 @@ impl std::error::Error for SendError {}
 
 /// Why a connection ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Disconnect {
     /// Nothing came for `net_timeout`.
     TimedOut,

@@ -22,6 +22,7 @@ pub struct Advisor {
 /// The savings that a recording suggests.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Report {
     /// The file ends before the recording does. Only its reader knows, so this is the caller's to set.
     pub truncated: bool,

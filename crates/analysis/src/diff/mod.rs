@@ -36,6 +36,7 @@ impl Run {
 /// How run B differs from run A.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Report {
     /// The run that is compared against.
     pub a: Side,
@@ -53,6 +54,7 @@ pub struct Report {
 /// One of the two runs.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Side {
     /// How many connections it has.
     pub connections: usize,
@@ -69,6 +71,7 @@ pub struct Side {
 /// One path of the ledger in both runs.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct LedgerChange {
     /// The names from its direction down to it.
     pub path: Vec<String>,
@@ -103,6 +106,7 @@ pub enum Status {
 /// What a path of the ledger costs one connection.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Cost {
     /// Its bits in a second.
     pub bits_per_s: f64,
@@ -115,6 +119,7 @@ pub struct Cost {
 /// One link figure in both runs.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct LinkChange {
     /// Its [key](Measure::key), such as `down.rate`.
     pub figure: String,

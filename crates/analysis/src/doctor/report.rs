@@ -5,6 +5,7 @@ use super::{Cause, Who};
 /// What the doctor found. With the feature `serde`, it is the JSON of `tickscope doctor`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Report {
     /// Root causes: problems before notes, and within each the longest first.
     pub findings: Vec<Finding>,
@@ -26,6 +27,7 @@ impl Report {
 /// One root cause.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Finding {
     /// What it is.
     pub cause: Cause,
@@ -73,6 +75,7 @@ pub enum Severity {
 /// A symptom under its root cause.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Effect {
     /// What it would be taken for on its own.
     pub cause: Cause,
@@ -83,6 +86,7 @@ pub struct Effect {
 /// A cause on which the recording is silent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct NotChecked {
     /// Which.
     pub cause: Cause,
@@ -96,6 +100,7 @@ pub struct NotChecked {
 /// A connection that was examined.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Examined {
     /// Its id.
     #[cfg_attr(feature = "serde", serde(serialize_with = "json::number"))]

@@ -7,6 +7,7 @@ use super::end::Track;
 
 /// One packet, from the end that sent it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Journey {
     /// Where it is in the sender's recording.
     pub origin: Place,

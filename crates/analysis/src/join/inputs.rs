@@ -10,6 +10,7 @@ use super::{Journey, PacketFate};
 
 /// When an input took each step, on the client's clock. A step that was not recorded is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct InputLife {
     /// Its input type and target entity.
     pub stream: u32,

@@ -27,6 +27,7 @@ use end::Track;
 
 /// What two recordings have in common.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Joined {
     /// At least one; those with the most packets in common first.
     pub pairs: Vec<Pair>,
@@ -72,6 +73,7 @@ impl Pair {
 
 /// Why two recordings cannot be joined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum JoinError {
     /// Both were made at this end.
     SameEnd {

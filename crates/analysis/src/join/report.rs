@@ -13,6 +13,7 @@ use crate::{Distribution, Percentiles, ratio};
 /// What only both ends of a connection together can tell.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Figures {
     /// What the server's recording calls the connection.
     pub server_name: String,
@@ -33,6 +34,7 @@ pub struct Figures {
 /// The figures of a [`Clock`](super::Clock).
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct ClockFigures {
     /// A moment's time in the server's recording, less its time in the client's.
     pub offset_s: f64,
@@ -47,6 +49,7 @@ pub struct ClockFigures {
 /// The fates of the packets that one end's recording shows it sending.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct PathFigures {
     /// Those that came.
     pub arrived: u64,
@@ -63,6 +66,7 @@ pub struct PathFigures {
 /// The stages of the inputs that were executed and seen. Their means sum to the total's.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct KeyToResult {
     /// Sampled, until its first copy left.
     pub client_wait_ms: Percentiles,

@@ -8,6 +8,7 @@ use crate::ratio;
 /// A finished ledger.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Report {
     /// The file ends before the recording does. Only its reader knows, so this is the caller's to set.
     pub truncated: bool,
@@ -30,6 +31,7 @@ pub struct Report {
 /// All the spans that have one path of names.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Node {
     /// The last name of the path.
     pub name: String,
@@ -56,6 +58,7 @@ pub struct Node {
 /// A field's place in the ledger.
 #[derive(Clone, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Field {
     /// The names from its direction down to it.
     pub path: Vec<String>,

@@ -9,6 +9,7 @@ use crate::link::RttKind;
 /// The figures of a recording. What its source cannot know is `None`.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct Report {
     /// The file ends before the recording does. Only its reader knows, so this is the caller's to set.
     pub truncated: bool,
@@ -31,6 +32,7 @@ pub struct Report {
 /// The figures of one connection.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct ConnectionReport {
     /// Its name.
     pub name: String,
@@ -104,6 +106,7 @@ impl ConnectionReport {
 /// The figures of one direction of a connection.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct DirectionReport {
     /// Datagrams, duplicates and handshakes too.
     pub packets: Option<u64>,
@@ -146,6 +149,7 @@ pub struct DirectionReport {
 /// What became of a player's inputs. Each end knows only its own steps.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct InputsReport {
     /// Read from the player.
     pub sampled: Option<u64>,
@@ -168,6 +172,7 @@ pub struct InputsReport {
 /// A client's frames.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct FramesReport {
     /// How long they took.
     pub frame_ms: Percentiles,
@@ -182,6 +187,7 @@ pub struct FramesReport {
 /// A server's updates.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
+#[non_exhaustive]
 pub struct ServerReport {
     /// How many it ran.
     pub updates: u64,

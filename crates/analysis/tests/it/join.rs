@@ -1,7 +1,7 @@
 //! Two ends of a link whose every drop and delay is known.
 
 use tickscope_analysis::join::{End, EndSummary, JoinError, Joined, PacketFate, join};
-use tickscope_analysis::summary::{ConnectionReport, DirectionReport};
+use tickscope_analysis::summary::ConnectionReport;
 use tickscope_model::*;
 
 use crate::common::{Script, ms};
@@ -103,7 +103,9 @@ fn a_protocol_without_numbers_gets_the_figures_of_one_with_them() {
         // One is on the client's clock and the other on the receiver's, which differ by 100 ppm.
         let [a, b] = [bare, numbered].map(|it| it.interval_ms.unwrap());
         assert!(a.samples == b.samples && (a.mean - b.mean).abs() < 0.01, "{a:?} {b:?}");
-        assert_eq!(DirectionReport { interval_ms: Some(b), ..*bare }, *numbered);
+        let mut bare = *bare;
+        bare.interval_ms = Some(b);
+        assert_eq!(bare, *numbered);
     }
     assert!((bare.rtt_ms.unwrap().mean - 90.0).abs() < 1.0);
 }

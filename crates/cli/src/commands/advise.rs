@@ -15,7 +15,8 @@ const ROWS: usize = 15;
 pub fn run(input: &Input, file: &Path, all: bool, json: bool) -> Result<()> {
     let mut advisor = Advisor::new();
     let truncated = input.read(file, &mut advisor)?.truncated;
-    let report = Report { truncated, ..advisor.finish() };
+    let mut report = advisor.finish();
+    report.truncated = truncated;
     if json {
         return output::json(&report);
     }

@@ -48,7 +48,8 @@ pub fn run(args: Args) -> Result<()> {
     }
     let mut ledger = Ledger::new();
     let truncated = args.input.read_ledger(&args.file, &mut ledger)?.truncated;
-    let mut report = Report { truncated, ..ledger.report() };
+    let mut report = ledger.report();
+    report.truncated = truncated;
     if let Some(depth) = args.depth {
         report.root.prune(depth);
     }

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 pub use text::write;
 use tickscope_analysis::join::EndSummary;
-use tickscope_analysis::summary::{Report, Summary};
+use tickscope_analysis::summary::Summary;
 
 use crate::input::Input;
 use crate::output;
@@ -38,18 +38,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let mut report = match &args.other_end {
+    let (mut report, truncated) = match &args.other_end {
         None => {
             let mut summary = Summary::new();
             let truncated = args.input.read(&args.file, &mut summary)?.truncated;
-            Report { truncated, ..summary.report() }
+            (summary.report(), truncated)
         }
         Some(other_end) => {
             let (mut first, mut second) = (EndSummary::new(), EndSummary::new());
             let ends = args.input.read_ends([&args.file, other_end], [&mut first, &mut second])?;
-            Report { truncated: ends.truncated, ..ends.joined.summary([&first, &second]) }
+            (ends.joined.summary([&first, &second]), ends.truncated)
         }
     };
+    report.truncated = truncated;
     if args.input.from.or(args.input.to).is_some() {
         report.connections.retain(|connection| connection.duration_s.is_some());
     }

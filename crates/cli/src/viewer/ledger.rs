@@ -67,7 +67,8 @@ impl Ledgers {
         ledger.merge(&sum(store, (connection, from, first))?);
         inner.iter().for_each(|piece| ledger.merge(&pieces[piece]));
         ledger.merge(&sum(store, (connection, last, to))?);
-        let report = Report { truncated: store.report().truncated, ..ledger.report() };
+        let mut report = ledger.report();
+        report.truncated = store.report().truncated;
         Ok(Answer { progress: None, types: types(&report.root), report: Some(report) })
     }
 }

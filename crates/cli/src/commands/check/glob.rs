@@ -115,8 +115,12 @@ mod tests {
 
     #[test]
     fn patterns_find_the_outermost_nodes() {
-        let node =
-            |name: &str, children| Node { name: name.to_owned(), children, ..Node::default() };
+        let node = |name: &str, children: Vec<Node>| {
+            let mut node = Node::default();
+            node.name = name.to_owned();
+            node.children = children;
+            node
+        };
         let ship = node("Ship", vec![node("hp", vec![]), node("a/b*", vec![node("hp", vec![])])]);
         let root =
             node("all", vec![node("down", vec![ship, node("hp", vec![])]), node("up", vec![])]);
