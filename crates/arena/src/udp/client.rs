@@ -61,11 +61,6 @@ impl UdpClient {
         &self.game
     }
 
-    /// The game, to chat or to record through.
-    pub fn game_mut(&mut self) -> &mut ArenaClient {
-        &mut self.game
-    }
-
     /// The simulated link.
     pub fn relay(&self) -> &RunningRelay {
         &self.relay
