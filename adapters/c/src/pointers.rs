@@ -149,7 +149,7 @@ pub(crate) fn answer(mut out: TextOut, body: impl FnOnce() -> Outcome<Vec<u8>>) 
     thread_local! {
         static ANSWER: RefCell<CString> = RefCell::default();
     }
-    let mut give = |text| drop(out.as_mut().map(|out| out.write(text)));
+    let mut give = |text| _ = out.as_mut().map(|out| out.write(text));
     give(c"".as_ptr());
     let text = c_string(body()?);
     // A thread that is ending has nowhere to keep it.

@@ -120,7 +120,7 @@ fn nonsense_never_panics() {
             let odd = random.u64(..100) < seed % 10;
             let mut value = |usual: i64| if odd && random.bool() { wild(random) } else { usual };
             let (time, tick) =
-                (Micros(value(n * 10_000) >> (seed % 3 * 20) * u64::from(odd)), value(n) as u32);
+                (Micros(value(n * 10_000) >> (seed % 3 * 20 * u64::from(odd))), value(n) as u32);
             let (sequence, span) = (Sequence::new(value(n / 2) as u64, 64), Micros(value(10_000)));
             let packet = Packet {
                 sequence: Some(sequence),

@@ -20,7 +20,7 @@ use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    Demo(demo::Args),
+    Demo(Box<demo::Args>),
     Summary(summary::Args),
     Bits(bits::Args),
     Dump(dump::Args),
@@ -37,7 +37,7 @@ pub enum Command {
 impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
-            Self::Demo(args) => demo::run(args)?,
+            Self::Demo(args) => demo::run(*args)?,
             Self::Summary(args) => summary::run(args)?,
             Self::Bits(args) => bits::run(args)?,
             Self::Dump(args) => dump::run(args)?,

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::{Value as Json, json};
 use tickscope::{Micros, Tier};
 use tickscope_arena::sim::{Setup, Simulation};
+use tickscope_model::{ConnectionId, ConnectionInfo, Direction, Event, EventKind, Packet, Role};
 
 use crate::common::{capture, run, shared};
 use crate::tickscope;
@@ -144,4 +145,22 @@ fn a_cut_capture_gives_what_it_holds_and_one_without_udp_says_so() {
 
     let no_udp = tickscope!("doctor", shared("pcap/tcp-handshake-nano.pcap"));
     assert!(no_udp.text().starts_with("Nothing to examine") && no_udp.stderr.contains("no UDP"));
+}
+
+#[test]
+fn the_share_of_steady_loss_is_the_summarys() {
+    let mut player = vec![Event::new(
+        Micros::ZERO,
+        ConnectionId(0),
+        EventKind::Open(ConnectionInfo::new(Role::Client, "me")),
+    )];
+    let is_lost = |number: u32| (40..170).contains(&number) && number.is_multiple_of(10);
+    player.extend((0..200).filter(|&number| !is_lost(number)).map(|number| {
+        let packet = Packet { sequence: Some(number.into()), ..Packet::new(Direction::Down, 99) };
+        let time = Micros::from_millis(50 * i64::from(number));
+        Event::new(time, ConnectionId(0), EventKind::Packet(packet))
+    }));
+    let run = run(&["doctor", "-", "--json"].map(AsRef::as_ref), &capture(&player));
+    let evidence = run.json()["findings"][0]["evidence"].to_string();
+    assert!(evidence.contains("13 of 200 packets"), "{evidence}");
 }

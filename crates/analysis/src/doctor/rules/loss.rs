@@ -75,8 +75,8 @@ fn counted(case: &Case, flow: &Flow, notebook: &Notebook) -> Found {
     let spells: Vec<_> = spells.collect();
     let severity = spells.iter().map(|spell| spell.0).min()?;
     let spells = spells.iter().filter(|spell| spell.0 == severity);
-    let (count, among) =
-        spells.clone().fold((0, 0.0), |sum, it| (sum.0 + it.2, sum.1 + numbers(it.1)));
+    let count: usize = spells.clone().map(|spell| spell.2).sum();
+    let among: f64 = spells.clone().map(|it| numbers(lossy_time(flow, it.1, it.2))).sum();
     let among = among.max(count as f64);
     let runs = match holes.iter().map(|hole| hole.count).max() {
         Some(longest @ 3..) => format!("in runs of up to {longest}"),
@@ -88,6 +88,17 @@ fn counted(case: &Case, flow: &Flow, notebook: &Notebook) -> Found {
         words::percent(count as f64 / among)
     );
     Some((severity, spells.map(|spell| spell.1).collect(), evidence))
+}
+
+/// When the link was losing, given its first and last loss. Counting between those alone would
+/// overstate the share, and a short lull at either end of the recording is chance.
+fn lossy_time(flow: &Flow, losses: Span, count: usize) -> Span {
+    let usual_lull = losses.length() / count.saturating_sub(1).max(1) as f64;
+    let reach = |lull: f64| if lull < 5.0 * usual_lull { lull.max(0.0) } else { usual_lull / 2.0 };
+    let before = flow.updates.first().map_or(0.0, |first| losses.from - first.at);
+    let after = flow.updates.last().map_or(0.0, |last| last.at - losses.to);
+    // The margin keeps rounding from leaving out the update at the very end.
+    losses.widened(reach(before) + 1e-6, reach(after) + 1e-6)
 }
 
 /// The stack's own figure, if it gives one.

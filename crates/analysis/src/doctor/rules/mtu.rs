@@ -16,7 +16,8 @@ pub(super) fn check(case: &Case, notebook: &mut Notebook) {
     for flow in &case.flows {
         let found = if flow.view.sees_fates() { by_fates(flow) } else { by_fragments(flow) };
         let Some((lost, evidence)) = found else {
-            if !flow.view.sees_fates() && !(flow.shows_loss() && flow.holes.is_empty()) {
+            let nothing_is_lost = flow.shows_loss() && flow.holes.is_empty();
+            if !flow.view.sees_fates() && !nothing_is_lost {
                 notebook.cannot_check(Cause::Mtu, Some(flow.direction), needs::OTHER_END);
             }
             continue;

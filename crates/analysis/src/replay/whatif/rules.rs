@@ -125,7 +125,7 @@ impl Timeline {
         // A setting that is first recorded late has had that value all along, for all we know.
         let mut granted = inferred.clone();
         granted.extend(tape.settings.iter().rev().map(|&(_, name, value)| (name, value)));
-        let (early, late): (Vec<&(Micros, &'static str, f64)>, Vec<&(Micros, &'static str, f64)>) =
+        let (early, late): (Vec<&(_, _, _)>, Vec<_>) =
             tape.settings.iter().partition(|it| it.0 <= start);
         let batches = late.chunk_by(|a, b| a.0 == b.0).map(|batch| (batch[0].0, batch));
         for (time, batch) in [(start, &early[..])].into_iter().chain(batches).take(MAX_EPOCHS) {

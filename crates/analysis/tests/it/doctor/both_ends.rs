@@ -54,7 +54,7 @@ fn both_ends_show_what_the_clients_headers_cannot() {
         let Captures { client, server } = game.play();
         score.add(format_args!("seed {seed}"), &truth, &diagnose(&client, &server));
     }
-    score.is_right_in(0.95);
+    score.assert_right_in(0.95);
 }
 
 #[test]

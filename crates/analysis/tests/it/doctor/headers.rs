@@ -24,7 +24,7 @@ fn judge(strengths: &[f64], at_server: bool, inject: impl Fn(&mut Game, f64) -> 
             score.add(name, &truth, &diagnose(if at_server { &server } else { &client }));
         }
     }
-    score.is_right_in(0.95);
+    score.assert_right_in(0.95);
 }
 
 fn at_client(strengths: &[f64], inject: impl Fn(&mut Game, f64) -> Truth) {
@@ -50,7 +50,7 @@ fn healthy_play_has_no_problem_at_either_end() {
             score.add(format_args!("{game:?}"), &Truth::default(), &report);
         }
     }
-    score.is_right_in(0.99);
+    score.assert_right_in(0.99);
 }
 
 #[test]
@@ -176,7 +176,7 @@ fn two_causes_at_once() {
             }
         }
     }
-    score.is_right_in(0.9);
+    score.assert_right_in(0.9);
 }
 
 #[test]

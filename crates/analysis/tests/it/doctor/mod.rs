@@ -69,7 +69,7 @@ impl Score {
     }
 
     #[track_caller]
-    fn is_right_in(self, share: f64) {
+    fn assert_right_in(self, share: f64) {
         let (wrong, runs) = (self.mistakes.len(), self.runs);
         println!("{}\n{wrong} of {runs} wrong", self.mistakes.join("\n"));
         assert!(runs > 0 && (runs - wrong) as f64 >= share * runs as f64);

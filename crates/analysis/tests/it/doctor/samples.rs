@@ -67,7 +67,7 @@ fn each_capture_gives_its_faults_on_time_and_nothing_else() {
         &truth("oa-pair", &[Loss, ServerHitch]),
         &diagnose(&capture("oa-pair.server")),
     );
-    score.is_right_in(1.0);
+    score.assert_right_in(1.0);
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn so_it_does_at_other_speeds_and_from_other_starts() {
             }
         }
     }
-    score.is_right_in(0.97);
+    score.assert_right_in(0.97);
 }
 
 #[test]
@@ -102,7 +102,7 @@ fn eight_seconds_tell_choke_from_a_low_update_rate() {
             score.add(format!("{name} from {start}"), &Truth::of(causes), &diagnose(&datagrams));
         }
     }
-    score.is_right_in(1.0);
+    score.assert_right_in(1.0);
 }
 
 #[test]
@@ -151,5 +151,5 @@ fn faults_injected_into_the_clean_captures_are_found() {
             );
         }
     }
-    score.is_right_in(0.95);
+    score.assert_right_in(0.95);
 }
