@@ -93,6 +93,28 @@ impl<'a> From<&'a Span> for Piece<'a> {
     }
 }
 
+/// How much of messages one packet has been expanded into. A packet may refer to one large message a
+/// million times, so past a limit its further parts stay as they are.
+#[derive(Default)]
+pub(crate) struct Expansion {
+    bytes: usize,
+}
+
+impl Expansion {
+    const MAX_BYTES: usize = 64 << 20;
+    const SPAN_BYTES: usize = 64;
+
+    pub fn has_room(&self) -> bool {
+        self.bytes < Self::MAX_BYTES
+    }
+
+    #[inline]
+    pub fn add(&mut self, piece: &Piece<'_>) {
+        let text = if let Some(Value::Text(text)) = piece.value { text.len() } else { 0 };
+        self.bytes += Self::SPAN_BYTES + text;
+    }
+}
+
 impl MessageTree {
     /// Spans that claim more than their parent has are cut to fit.
     pub fn new(time: Micros, message: &Message, with_details: bool) -> Self {

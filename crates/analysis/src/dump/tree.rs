@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use tickscope_model::{LabelInfo, LabelKind, Labels, Micros, Packet, Value};
 
 use super::text::{Safe, Shown, put};
-use crate::messages::{MessageTree, Messages, Piece};
+use crate::messages::{Expansion, MessageTree, Messages, Piece};
 
 static UNKNOWN: LazyLock<LabelInfo> =
     LazyLock::new(|| LabelInfo::new("(unknown)", LabelKind::Group));
@@ -77,15 +77,19 @@ impl<'a> Line<'a> {
         messages: &'a Messages,
     ) -> Self {
         let mut tree = Builder::new(labels, packet.content_bytes().saturating_mul(8));
-        let mut ranges = packet.parts.iter().peekable();
+        let (mut ranges, mut expansion) = (packet.parts.iter().peekable(), Expansion::default());
         for (span, index) in packet.spans.iter().zip(0..) {
             let range = ranges.next_if(|range| range.span == index);
             match range.map(|range| (range, messages.get(range.message, time))) {
                 None => tree.add(span.into(), 0, None),
                 Some((_, None)) => tree.add(span.into(), 0, Some("of a message not yet decoded")),
+                Some(_) if !expansion.has_room() => {
+                    tree.add(span.into(), 0, Some("past the limit of spans"));
+                }
                 Some((range, Some(message))) => {
                     for piece in message.range(range.offset_bits, span.bits) {
                         let remark = (range.resent && piece.depth == 0).then_some("resent");
+                        expansion.add(&piece);
                         tree.add(piece, span.depth.into(), remark);
                     }
                 }

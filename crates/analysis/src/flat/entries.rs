@@ -4,7 +4,7 @@ use tickscope_model::{LabelId, LabelInfo, LabelKind, MessagePart, Micros, Packet
 
 use super::Paths;
 use crate::categories::CategoryNames;
-use crate::messages::{MessageTree, Messages, Piece};
+use crate::messages::{Expansion, MessageTree, Messages, Piece};
 
 /// What one packet adds to one path of the ledger.
 #[derive(Clone, Debug, Default)]
@@ -77,14 +77,14 @@ impl Entries {
 
         self.open.clear();
         self.open.push(Some((0, self.list[0].own_bits)));
-        let mut parts = packet.parts.iter().peekable();
+        let (mut parts, mut expansion) = (packet.parts.iter().peekable(), Expansion::default());
         for (span, index) in packet.spans.iter().zip(0..) {
             let Some(part) = parts.next_if(|part| part.span == index) else {
                 self.add(span.into(), false);
                 continue;
             };
-            match messages.get(part.message, time) {
-                Some(tree) => self.splice(span.into(), part, tree),
+            match messages.get(part.message, time).filter(|_| expansion.has_room()) {
+                Some(tree) => self.splice(span.into(), part, tree, &mut expansion),
                 None => self.add(span.into(), part.resent),
             }
             self.open.truncate(usize::from(span.depth) + 1);
@@ -93,11 +93,18 @@ impl Entries {
     }
 
     /// Puts a range of a message in the place of the span that carries it.
-    fn splice(&mut self, carrier: Piece<'_>, part: &MessagePart, tree: &MessageTree) {
+    fn splice(
+        &mut self,
+        carrier: Piece<'_>,
+        part: &MessagePart,
+        tree: &MessageTree,
+        expansion: &mut Expansion,
+    ) {
         let Some((parent, _, bits)) = self.place(carrier) else { return };
         let above = self.open.len();
         self.open.push(Some((parent, bits)));
         for piece in tree.range(part.offset_bits, bits as u32) {
+            expansion.add(&piece);
             self.add(Piece { depth: above + piece.depth, ..piece }, part.resent);
         }
     }

@@ -6,6 +6,7 @@ mod common;
 mod diff;
 mod doctor;
 mod dump;
+mod expansion;
 mod flat;
 mod join;
 mod ledger;
