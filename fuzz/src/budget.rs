@@ -20,7 +20,11 @@ pub fn file(data: &[u8]) {
     let limits = parser::read(&path);
     let _ = fs::remove_file(path);
 
-    let node = |name: &str, children| Node { name: name.to_owned(), children, ..Node::default() };
+    let node = |name: &str, children| {
+        let mut node = Node::default();
+        (node.name, node.children) = (name.to_owned(), children);
+        node
+    };
     let root = node("all", vec![node("down", vec![node("Ship", vec![node("hp", vec![])])])]);
     for limit in limits.unwrap_or_default() {
         assert!(limit.most.value.is_finite() && limit.most.value >= 0.0);
