@@ -39,6 +39,7 @@ impl Unreported {
     }
 
     /// For a packet that leaves when no update does: a keep-alive, or the last of a connection.
+    #[cfg(feature = "netcode")]
     pub fn take_any(&mut self) -> Option<Choke> {
         self.due = self.flushes > 0;
         self.take_if_due()
