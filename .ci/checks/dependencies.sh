@@ -14,5 +14,6 @@ fi
 
 cargo-machete
 for lock in $(git ls-files '*Cargo.lock'); do
-    cargo-deny --locked --manifest-path "${lock%lock}toml" check --config deny.toml licenses
+    cargo-deny --locked --manifest-path "${lock%lock}toml" check --config deny.toml \
+        --allow license-exception-not-encountered licenses
 done

@@ -1,4 +1,4 @@
-//! Records a [renet](renet) game: packets, acks, resends, channels, messages, fields and choke.
+//! Records a [renet] game: packets, acks, resends, channels, messages, fields and choke.
 //!
 //! The transports in [`netcode`] stand in for those of `renet_netcode`, and take a [`Tap`] more:
 //!

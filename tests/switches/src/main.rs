@@ -36,7 +36,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 fn seen(events: &[Event]) -> Result<Vec<&'static str>, Box<dyn Error>> {
-    let (mut seen, mut graph) = (Vec::new(), NetGraph::new());
+    let (mut seen, mut graph) = (Vec::new(), NetGraph::default());
     for event in events {
         graph.event(event);
         match &event.kind {

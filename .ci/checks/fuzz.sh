@@ -1,0 +1,8 @@
+#!/usr/bin/env bash
+# Lints the fuzz targets, so that they keep building. `fuzz/run` runs them.
+# apt: g++
+set -euo pipefail
+export CARGO_TARGET_DIR=$PWD/target
+cd fuzz
+cargo fmt --check
+cargo clippy --quiet --locked --all-features -- -D warnings
