@@ -12,5 +12,5 @@ demo=(--demo ../shared/data/demos/small.dem)
 [[ -z ${WITHOUT_RECORDINGS-} ]] || demo=()
 # Clippy as the compiler lints while it builds, which saves going through the peers a second time.
 CLIPPY_ARGS=-Dwarnings RUSTC_WORKSPACE_WRAPPER=$(command -v clippy-driver) \
-    cargo run --quiet --locked --manifest-path benches/Cargo.toml -- \
-    --program target/debug/tickscope --quick "${demo[@]}"
+    cargo build --quiet --locked --manifest-path benches/Cargo.toml
+target/debug/bench --program target/debug/tickscope --quick "${demo[@]}"

@@ -46,12 +46,10 @@ pub fn against_peers(options: &Options) -> Result<()> {
     row("`tshark` ÷ `doctor`", faster(2), Goal::AtLeast(10.0));
 
     if let Some(demo) = &options.demo {
-        let this = std::env::current_exe()?;
+        let peer = std::env::current_exe()?.with_file_name("parse_demo");
         let runs = rounds(
             options.scaled(31),
-            [&mut || cost(&[&this, &"--program", program, &"--parse-demo", demo]), &mut || {
-                cost(&[program, &"bits", demo])
-            }],
+            [&mut || cost(&[&peer, demo]), &mut || cost(&[program, &"bits", demo])],
         )?;
         let ratio = Spread::of(&runs, |it| it[1].seconds / it[0].seconds);
         row("`bits` of a demo ÷ a plain parse", ratio, Goal::AtMost(2.0));
@@ -75,7 +73,7 @@ pub fn scaling(options: &Options) -> Result<()> {
     }
     let (converted, page, budget) = (file("out.tickscope"), file("out.html"), file("budget.toml"));
     let first_budget =
-        Command::new(&options.program).arg("check").arg(file("large")).arg("--init").output()?;
+        Command::new(&options.program).arg("check").arg(file("small")).arg("--init").output()?;
     std::fs::write(&budget, first_budget.stdout)?;
 
     let streaming: [(&str, &[&dyn AsRef<OsStr>]); 4] =

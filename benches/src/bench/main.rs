@@ -32,9 +32,6 @@ struct Options {
     /// Small inputs and few rounds, which show only that the benchmark works
     #[arg(long)]
     quick: bool,
-    /// Be the peer that parses this demo
-    #[arg(long, hide = true)]
-    parse_demo: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -57,9 +54,6 @@ impl Options {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    if let Some(demo) = &options.parse_demo {
-        return peers::parse_demo(demo);
-    }
     measure::print_heading();
     for part in Part::value_variants() {
         if options.parts.is_empty() || options.parts.contains(part) {

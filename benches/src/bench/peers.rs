@@ -2,13 +2,10 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use bitstream_io::{BitWrite, BitWriter, LittleEndian};
-use tf_demo_parser::demo::parser::NullHandler;
-use tf_demo_parser::{Demo, DemoParser};
 use tickscope::Label;
 use tickscope_benches::snapshot::{Out, Snapshot};
 
@@ -81,11 +78,4 @@ impl Out for TextDump<'_> {
     fn field(&mut self, label: &Label, bits: u32, value: u32) {
         self.line(format_args!("\t\t{}: {value} ({bits} bits)\n", label.name()));
     }
-}
-
-/// Decodes every message of a demo, and does nothing with them.
-pub fn parse_demo(path: &Path) -> Result<()> {
-    let file = std::fs::read(path)?;
-    let parser = DemoParser::new_all_with_analyser(Demo::new(&file).get_stream(), NullHandler);
-    parser.parse().map(drop).map_err(|error| anyhow!("{error}"))
 }
