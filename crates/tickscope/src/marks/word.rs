@@ -113,19 +113,23 @@ pub(crate) struct Words {
 impl Words {
     #[inline(always)]
     pub fn push<const N: usize>(&mut self, words: [u32; N]) {
-        self.extend(&words);
+        let start = self.length as usize;
+        match self.room.get_mut(start..start + N) {
+            Some(room) => room.copy_from_slice(&words),
+            // A copy, so that only the slow path puts the words in memory.
+            None => self.room = grown(std::mem::take(&mut self.room), start, &{ words }),
+        }
+        self.length = self.length.wrapping_add(N as u32);
     }
 
-    #[inline(always)]
+    #[inline]
     pub fn extend(&mut self, words: &[u32]) {
-        let (start, end) = (self.length as usize, self.length as usize + words.len());
-        if self.room.len() < end {
-            self.room = grown(std::mem::take(&mut self.room), end);
+        let start = self.length as usize;
+        match self.room.get_mut(start..start + words.len()) {
+            Some(room) => room.copy_from_slice(words),
+            None => self.room = grown(std::mem::take(&mut self.room), start, words),
         }
-        if let Some(room) = self.room.get_mut(start..end) {
-            room.copy_from_slice(words);
-        }
-        self.length = end as u32;
+        self.length = self.length.wrapping_add(words.len() as u32);
     }
 
     /// Readies a leaf, and gives its word but for the operation.
@@ -158,10 +162,12 @@ impl Words {
     }
 }
 
+/// A larger room, with `words` at `start`.
 #[cold]
 #[inline(never)]
-fn grown(room: Box<[u32]>, needed: usize) -> Box<[u32]> {
-    let mut room = room.into_vec();
-    room.resize(needed.next_power_of_two().max(64), 0);
+fn grown(room: Box<[u32]>, start: usize, words: &[u32]) -> Box<[u32]> {
+    let (mut room, end) = (room.into_vec(), start + words.len());
+    room.resize(end.next_power_of_two().max(64), 0);
+    room[start..end].copy_from_slice(words);
     room.into()
 }
