@@ -101,7 +101,7 @@ impl Dice<'_> {
     fn float(&mut self) -> f64 {
         match self.byte() {
             ..64 => self.number() as f64 / 64.0,
-            ..192 => self.number() as f64,
+            64..192 => self.number() as f64,
             _ => self.pick(&[f64::NAN, f64::INFINITY, f64::MAX, f64::MIN, -1.0, 1e-300, 1e30]),
         }
     }
