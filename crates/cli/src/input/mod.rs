@@ -57,9 +57,7 @@ impl Input {
     /// its warnings. An error names the file.
     pub fn read(&self, path: &Path, sink: &mut dyn Sink) -> Result<ReadReport> {
         let report = self.read_quietly(path, sink)?;
-        for warning in &report.warnings {
-            output::warn(format_args!("{}: {warning}", name_of(path)));
-        }
+        warn_of(path, &report.warnings);
         Ok(report)
     }
 
@@ -96,6 +94,13 @@ impl Input {
             report.warn(warning);
         }
         Ok(report)
+    }
+}
+
+/// Prints the warnings of the file at `path`, each under its name.
+pub fn warn_of(path: &Path, warnings: &[String]) {
+    for warning in warnings {
+        output::warn(format_args!("{}: {warning}", name_of(path)));
     }
 }
 

@@ -13,8 +13,7 @@ use tickscope_capture::random_access::{Block, BlockReader, Contents, Ending};
 use tickscope_model::ReadReport;
 
 use super::progress::Meter;
-use super::{Input, name_of};
-use crate::output;
+use super::{Input, name_of, warn_of};
 
 /// About how much is unpacked for each stretch.
 const STRETCH_BYTES: usize = 512 << 10;
@@ -31,9 +30,7 @@ impl Input {
         };
         let report = sum(path, &contents, cores, ledger);
         let report = report.with_context(|| name_of(path))?;
-        for warning in &report.warnings {
-            output::warn(format_args!("{}: {warning}", name_of(path)));
-        }
+        warn_of(path, &report.warnings);
         Ok(report)
     }
 }

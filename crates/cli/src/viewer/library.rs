@@ -15,8 +15,7 @@ use super::store::Store;
 use super::survey::{self, Survey};
 use super::timeline::Timeline;
 use super::{Part, ends, lock};
-use crate::input::{Input, name_of};
-use crate::output;
+use crate::input::{Input, name_of, warn_of};
 
 #[derive(Default)]
 pub struct Library {
@@ -56,9 +55,7 @@ impl Library {
         let library = Self::default();
         for path in paths.iter().map(AsRef::as_ref) {
             let store = Store::open(path, input)?;
-            for warning in store.report().warnings {
-                output::warn(format_args!("{}: {warning}", name_of(path)));
-            }
+            warn_of(path, &store.report().warnings);
             library.add(name_of(&shortest_name(path, paths)), store, None);
         }
         Ok(library)

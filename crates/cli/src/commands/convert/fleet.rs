@@ -14,7 +14,7 @@ use indicatif::{ProgressBar, ProgressFinish};
 use tickscope_export::{Parquet, Table, Tables};
 use twox_hash::XxHash64;
 
-use crate::input::{Input, name_of};
+use crate::input::{Input, name_of, warn_of};
 use crate::interrupt;
 use crate::output;
 use crate::table::count;
@@ -68,9 +68,7 @@ impl<'a> Fleet<'a> {
                 && let Some(file) = self.files.get(index)
             {
                 match self.export(file).with_context(|| name_of(file)) {
-                    Ok(warnings) => warnings.iter().for_each(|warning| {
-                        bar.suspend(|| output::warn(format_args!("{}: {warning}", name_of(file))));
-                    }),
+                    Ok(warnings) => bar.suspend(|| warn_of(file, &warnings)),
                     Err(error) => {
                         failures
                             .lock()

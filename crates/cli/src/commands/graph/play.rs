@@ -51,7 +51,7 @@ pub fn run(args: &Args, file: &Path, table: Settings) -> Result<()> {
         }
     };
     drop(player);
-    warnings.iter().for_each(|warning| output::warn(format_args!("{name}: {warning}")));
+    input::warn_of(file, &warnings);
     Ok(())
 }
 
