@@ -48,6 +48,7 @@ pub fn recording(data: &[u8]) {
     let report = capture::read(&mut &file[..], &mut events).expect("what was written is readable");
     assert_eq!(report, ReadReport::default());
     views::show(&events);
+    views::export(&events);
 }
 
 /// Reads values that are mostly ordinary, and sometimes extreme.

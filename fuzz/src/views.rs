@@ -11,6 +11,8 @@ use tickscope_analysis::join::{End, join};
 use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::replay::{Question, Recording};
 use tickscope_analysis::summary::Summary;
+use tickscope_export::{Csv, JsonLines, Perfetto, Table, Tables};
+use tickscope_import::Format;
 use tickscope_model::{Event, EventKind, Role, Sink};
 
 pub fn show(events: &[Event]) {
@@ -25,6 +27,18 @@ pub fn show(events: &[Event]) {
     doctor::diagnose(events);
     draw(events);
     replay(events);
+}
+
+/// Every export takes what a capture can hold, and JSON Lines are read back.
+pub fn export(events: &[Event]) {
+    fed(Perfetto::new(io::sink()), events).finish().expect("nothing is written");
+    let writers = Table::ALL.iter().map(|&table| Csv::new(table, io::sink())).collect();
+    fed(Tables::new("id", "file", writers), events).finish(false).expect("nothing is written");
+
+    let lines = fed(JsonLines::new(Vec::new()), events).finish(false).expect("memory is writable");
+    let options = tickscope_import::Options::default();
+    tickscope_import::read(Format::JsonLines, &mut &lines[..], &options, &mut Vec::new())
+        .expect("what was written is readable");
 }
 
 fn fed<S: Sink>(mut sink: S, events: &[Event]) -> S {
