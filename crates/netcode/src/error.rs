@@ -44,8 +44,9 @@ pub enum SendError {
     /// One of its fields is out of its range, or too long.
     Unwritable(WireError),
     /// It is larger than [`MAX_MESSAGE_BYTES`](crate::MAX_MESSAGE_BYTES).
+    #[non_exhaustive]
     TooLarge {
-        /// Its size.
+        /// Its size, in bytes.
         bytes: usize,
     },
     /// Too many messages are waiting to be sent or acknowledged.

@@ -95,6 +95,7 @@ pub struct ClientId(pub u64);
 /// Names an entity, the same at both ends. An index is reused, and the spawn tick tells its entities
 /// apart.
 #[derive(Wire, Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
 pub struct EntityId {
     /// Its slot, below [`MAX_ENTITIES`](crate::MAX_ENTITIES). Recordings show this number.
     pub index: u16,

@@ -89,7 +89,7 @@ impl ArenaServer {
     /// A server that records into `scope`. The seed decides the whole game, but for its clients.
     pub fn new(now: Micros, scope: &Scope, table: &Settings, seed: u64, first_tick: u32) -> Self {
         let tick = Micros::from_millis_f64(table.number(&settings::TICK));
-        let ticks = Ticks { interval: tick, first: first_tick };
+        let ticks = Ticks::new(tick).with_first(first_tick);
         let mut server = Self {
             net: Server::new(now, scope, crate::protocol(), ticks),
             random: fastrand::Rng::with_seed(seed),
@@ -219,12 +219,12 @@ impl ArenaServer {
                     self.tell_all(&ArenaMessage::Chat { player, text });
                 }
             }
-            ServerEvent::Message(..) => {}
             ServerEvent::Left(client, _) => {
                 if let Some(index) = of(client) {
                     self.net.world_mut().despawn(self.fighters.remove(index).id);
                 }
             }
+            _ => {}
         }
     }
 

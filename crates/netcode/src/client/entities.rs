@@ -6,6 +6,7 @@ use crate::{EntityId, State};
 
 /// An entity as a client has it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Remote<S> {
     /// Which one it is.
     pub id: EntityId,

@@ -24,6 +24,7 @@ const HELLO_INTERVAL: Micros = Micros::from_millis(200);
 
 /// Where a client's connection stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Status<'a> {
     /// The server has not answered yet.
     Connecting,

@@ -25,6 +25,7 @@ use ticker::Ticker;
 
 /// How a server counts time. It cannot change while the server runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Ticks {
     /// The length of a tick, which is clamped to [`TICK_RANGE`]. Clients learn it on connecting.
     pub interval: Micros,
@@ -32,14 +33,29 @@ pub struct Ticks {
     pub first: u32,
 }
 
+impl Ticks {
+    /// Ticks of this length, counted from 1.
+    pub const fn new(interval: Micros) -> Self {
+        Self { interval, first: 1 }
+    }
+
+    /// The same, counted from `first`.
+    #[must_use]
+    pub const fn with_first(self, first: u32) -> Self {
+        Self { first, ..self }
+    }
+}
+
+/// Ticks of 15 ms.
 impl Default for Ticks {
     fn default() -> Self {
-        Self { interval: DEFAULT_TICK, first: 1 }
+        Self::new(DEFAULT_TICK)
     }
 }
 
 /// Something that a server's game must know.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum ServerEvent<M> {
     /// A client has connected.
     Joined(ClientId),

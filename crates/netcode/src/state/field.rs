@@ -5,6 +5,7 @@ use crate::wire::quantized::nearest;
 
 /// How a field's number is to be understood.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Codec {
     /// 0 or 1.
     Flag,

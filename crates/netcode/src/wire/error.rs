@@ -1,6 +1,8 @@
 use std::fmt;
 
 /// Why something could not be written or read. Each `at` is a position in bits.
+///
+/// A hand-written [`Wire`](super::Wire) may give any of these but `BufferFull`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum WireError {
@@ -32,6 +34,7 @@ pub enum WireError {
         at: u32,
     },
     /// What was written does not fit in the buffer.
+    #[non_exhaustive]
     BufferFull {
         /// The bytes that it needs.
         needed: usize,

@@ -151,7 +151,7 @@ fn a_large_packet_crosses_a_small_mtu_and_both_ledgers_have_its_fields() {
 fn sequence_numbers_and_message_ids_wrap() {
     let settings =
         "cl_updaterate=1000 sv_maxupdaterate=0 rate=1000000 cl_cmdrate=100 sv_mincmdrate=0";
-    let ticks = Ticks { interval: Micros::from_millis(1), first: 1 };
+    let ticks = Ticks::new(Micros::from_millis(1));
     let game = Game::with_ticks("delay=5ms,loss=2%", settings, ticks);
     game.at_server.scope.set_tier(tickscope::Tier::Stats);
     game.at_client.scope.set_tier(tickscope::Tier::Stats);
@@ -172,7 +172,7 @@ fn sequence_numbers_and_message_ids_wrap() {
 
 #[test]
 fn ticks_are_placed_by_the_time_that_has_passed() {
-    let ticks = Ticks { interval: Micros(15_625), first: 0 };
+    let ticks = Ticks::new(Micros(15_625)).with_first(0);
     let mut game =
         Game::with_ticks("none", "net_timeout=700 cl_updaterate=10 cl_cmdrate=10", ticks).joined();
     game.frame_time = Micros::from_millis(50);

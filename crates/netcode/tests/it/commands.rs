@@ -44,7 +44,7 @@ fn no_input_falls_between_two_packets_at_any_rate() {
 #[test]
 fn inputs_arrive_with_their_margin_while_ticks_wrap() {
     for wrap in [1 << 16, 1 << 31, 0u32] {
-        let ticks = Ticks { first: wrap.wrapping_sub(200), ..Ticks::default() };
+        let ticks = Ticks::default().with_first(wrap.wrapping_sub(200));
         let mut game =
             Game::with_ticks("delay=30ms", "cl_updaterate=66 cl_cmdrate=66 cl_cmdslack=3", ticks)
                 .joined();
@@ -79,7 +79,7 @@ fn a_late_copy_of_an_input_that_came_is_no_miss() {
 
 #[test]
 fn too_small_a_lead_makes_every_input_late_on_a_perfect_link() {
-    let ticks = Ticks { interval: Micros(66_667), first: 1 };
+    let ticks = Ticks::new(Micros(66_667));
     let settings = "cl_cmdrate=100 sv_mincmdrate=0 cl_cmdslack=2 cl_cmdoffset=-3";
     let mut game = Game::with_ticks("delay=500us", settings, ticks).joined();
     let ran = game.stamp(6_000);

@@ -40,7 +40,7 @@ fn with_no_choke_the_update_rate_is_kept() {
 
 /// Ten seconds at `rate` 10000 of snapshots that are filled to a little under `bytes`.
 fn filled(tick_ms: i64, bytes: usize) -> Game {
-    let ticks = Ticks { interval: Micros::from_millis(tick_ms), first: 1 };
+    let ticks = Ticks::new(Micros::from_millis(tick_ms));
     let mut game = Game::with_ticks("none", "rate=10000", ticks).joined();
     let (player, mut filled_after) = (game.player(), 0);
     for _ in 0..2_000 {

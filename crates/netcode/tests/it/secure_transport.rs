@@ -60,6 +60,7 @@ impl Host {
                 }
                 ServerEvent::Message(player, letter) => server.send(player, letter).unwrap(),
                 ServerEvent::Left(..) => self.player = None,
+                other => panic!("unexpected {other:?}"),
             }
         }
         while server.next_tick(now).is_some() {
