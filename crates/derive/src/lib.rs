@@ -1,4 +1,5 @@
 //! The derive macros of `tickscope-netcode`, which re-exports them and documents their attributes.
+//! Use them from there: the code that they write names that crate, and its hidden items.
 
 mod options;
 mod state;

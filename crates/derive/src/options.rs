@@ -55,9 +55,9 @@ pub fn member(index: usize, field: &Field) -> (Member, String) {
 }
 
 /// Labels are statics, which cannot depend on a type's parameters.
-pub fn refuse_generics(input: &syn::DeriveInput) -> Result<()> {
+pub fn refuse_generics(input: &syn::DeriveInput, message: &str) -> Result<()> {
     if input.generics.params.is_empty() {
         return Ok(());
     }
-    Err(Error::new_spanned(&input.generics, "a generic type needs a hand-written implementation"))
+    Err(Error::new_spanned(&input.generics, message))
 }

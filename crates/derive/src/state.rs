@@ -19,7 +19,7 @@ struct Flat {
 }
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    refuse_generics(input)?;
+    refuse_generics(input, "a state cannot be generic")?;
     let Data::Struct(data) = &input.data else {
         return Err(Error::new_spanned(input, "expected a struct"));
     };

@@ -7,7 +7,7 @@ use syn::{Data, DataEnum, DeriveInput, Error, Field, Fields, Result};
 use crate::options::{Options, member, refuse_generics};
 
 pub fn expand(input: &DeriveInput) -> Result<TokenStream> {
-    refuse_generics(input)?;
+    refuse_generics(input, "a generic type needs a hand-written implementation")?;
     Options::parse(&input.attrs, "wire", &[], &[])?;
     let body = match &input.data {
         Data::Struct(data) => {

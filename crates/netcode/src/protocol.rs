@@ -71,8 +71,11 @@ impl Message for () {}
 
 /// How a transport names the other end.
 pub trait Address: Clone + Debug + Eq + Hash {
-    /// Adds what it knows of the peer and the carrier to a recorded connection.
-    fn describe(&self, info: ConnectionInfo) -> ConnectionInfo;
+    /// Adds what it knows of the peer and the carrier to a recorded connection. By default that
+    /// is nothing. `rate` counts the carrier's headers, or else those of UDP over IPv4.
+    fn describe(&self, info: ConnectionInfo) -> ConnectionInfo {
+        info
+    }
 }
 
 impl Address for SocketAddr {

@@ -17,7 +17,36 @@ pub enum Codec {
     Float,
 }
 
-/// A type that a [`State`](super::State)'s field can have. Implement it for an enum of your own.
+/// A type that a [`State`](super::State)'s field can have. Implement it for an enum of your own:
+///
+/// ```
+/// use tickscope_netcode::state::{Codec, FieldValue, State};
+///
+/// #[derive(Clone, Copy, Debug, PartialEq)]
+/// enum Team {
+///     Red,
+///     Blue,
+/// }
+///
+/// impl FieldValue for Team {
+///     const CODEC: Codec = Codec::Unsigned;
+///
+///     fn to_wire(self) -> i32 {
+///         self as i32
+///     }
+///
+///     fn from_wire(number: i32) -> Self {
+///         if number == 1 { Self::Blue } else { Self::Red }
+///     }
+/// }
+///
+/// #[derive(State)]
+/// struct Banner {
+///     team: Team,
+/// }
+///
+/// assert_eq!(Banner { team: Team::Blue }.quantized().team, Team::Blue);
+/// ```
 pub trait FieldValue: Copy {
     /// How its number is to be understood.
     const CODEC: Codec;
@@ -59,6 +88,7 @@ field_values! {
 }
 
 /// Describes one value of a [`State`](super::State).
+#[doc(hidden)]
 #[derive(Debug)]
 pub struct Field {
     pub(crate) label: Label,

@@ -5,7 +5,9 @@ mod field;
 
 use std::fmt;
 
-pub use field::{Codec, Field, FieldValue};
+#[doc(hidden)]
+pub use field::Field;
+pub use field::{Codec, FieldValue};
 use tickscope::{Category, FIELDS_COMPILED, Label, LabelKind};
 pub use tickscope_derive::State;
 
@@ -16,7 +18,8 @@ pub const MAX_FIELDS: usize = 32;
 pub(crate) type Values = [i32; MAX_FIELDS];
 
 /// An entity's state, or the input of one tick. Derive it for a struct of [`FieldValue`]s and arrays
-/// of them. An array must be spelled out as one, with no alias.
+/// of them. An array must be spelled out as one, with no alias. Only the derive macro may
+/// implement it.
 ///
 /// ```
 /// use tickscope_netcode::{Category, State};
@@ -47,12 +50,14 @@ pub(crate) type Values = [i32; MAX_FIELDS];
 /// | `hash = 7` | Replaces the type hash, which otherwise follows from the names, types and steps |
 pub trait State: Sized {
     /// Its description.
+    #[doc(hidden)]
     fn schema() -> &'static Schema;
 
-    /// Puts one number for each field at the start of `values`.
+    /// Puts one number for each field at the start of `values`. Panics if they do not fit, which
+    /// in [`MAX_FIELDS`] they always do.
     fn store(&self, values: &mut [i32]);
 
-    /// The state that [`Self::store`] put in `values`.
+    /// The state that [`Self::store`] put in `values`. Panics if there are too few.
     fn load(values: &[i32]) -> Self;
 
     /// The state as the other end gets it. Simulate on this at both ends, and predictions agree.
@@ -69,9 +74,11 @@ pub(crate) fn values_of(state: &impl State) -> Values {
 }
 
 /// Prints a state from its values.
+#[doc(hidden)]
 pub type TextForm = fn(&[i32], &mut fmt::Formatter<'_>) -> fmt::Result;
 
 /// Describes a [`State`]. A build without the fields tier holds none of its names.
+#[doc(hidden)]
 #[derive(Debug)]
 pub struct Schema {
     pub(crate) entity_label: Label,
@@ -116,11 +123,6 @@ impl Schema {
     pub const fn text(mut self, text: TextForm) -> Self {
         self.text = if FIELDS_COMPILED { Some(text) } else { None };
         self
-    }
-
-    /// The type hash, which is the same in every build and on every platform.
-    pub const fn hash(&self) -> u64 {
-        self.hash
     }
 
     pub(crate) fn category_for(&self, owned: bool) -> Category {

@@ -42,6 +42,11 @@ pub use tickscope_derive::Wire;
 pub use types::Bounded;
 pub use writer::{Checkpoint, Writer};
 
+/// Keeps a trait's implementations in this crate, so that it can gain methods.
+mod sealed {
+    pub trait Sealed {}
+}
+
 /// Something that goes through a [`Stream`]. Derive it for a struct or an enum.
 ///
 /// | Field | With no attribute | `#[wire(…)]` |
@@ -53,7 +58,32 @@ pub use writer::{Checkpoint, Writer};
 /// | `String`, `Vec<T>` | up to 1,024 bytes or items | `max = 32` |
 /// | `Option<T>`, `[T; N]`, any other `Wire` | as its parts | |
 ///
-/// The fields of an enum's variants must have a `Default`, into which they are read.
+/// The fields of an enum's variants must have a `Default`, into which they are read. An `f32` with
+/// no `step` is read as the peer sent it, so it may be NaN or infinite.
+///
+/// Write it by hand where one field decides what follows:
+///
+/// ```
+/// use tickscope_netcode::wire::{Stream, Wire, WireError, label};
+///
+/// struct Weapon {
+///     loaded: bool,
+///     ammo: u8,
+/// }
+///
+/// impl Wire for Weapon {
+///     fn wire<S: Stream>(&mut self, stream: &mut S) -> Result<(), WireError> {
+///         stream.flag(label!("loaded"), &mut self.loaded)?;
+///         if self.loaded {
+///             stream.ranged(label!("ammo"), &mut self.ammo, 1..=64)?;
+///         }
+///         Ok(())
+///     }
+/// }
+///
+/// assert_eq!(Weapon { loaded: true, ammo: 30 }.measure(), Ok(7));
+/// assert_eq!(Weapon { loaded: false, ammo: 0 }.measure(), Ok(1));
+/// ```
 pub trait Wire {
     /// Puts each part through `stream`. A writer leaves `self` as it is, and a reader fills it in.
     fn wire<S: Stream>(&mut self, stream: &mut S) -> Result<(), WireError>;

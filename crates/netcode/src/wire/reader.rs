@@ -1,5 +1,6 @@
 use tickscope::Marks;
 
+use super::sealed::Sealed;
 use super::{Stream, Wire, WireError, packed};
 
 /// Reads bits, and makes the same marks as the writer made. A read that fails keeps those so far.
@@ -68,6 +69,8 @@ impl<'a, 'm> Reader<'a, 'm> {
         word >> (self.position % 8)
     }
 }
+
+impl Sealed for Reader<'_, '_> {}
 
 impl Stream for Reader<'_, '_> {
     const READS: bool = true;

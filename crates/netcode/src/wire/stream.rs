@@ -3,18 +3,22 @@ use std::ops::RangeInclusive;
 use tickscope::{Label, Marks, Scalar, label};
 
 use super::packed::{unzigzag, zigzag};
+use super::sealed::Sealed;
 use super::{Floats, Quantized, WireError};
 
 type Outcome = Result<(), WireError>;
 
-/// An integer of at most 32 bits.
-pub trait Integer: Copy + Into<i64> + TryFrom<i64> + Into<Scalar<'static>> {
+/// An integer of at most 32 bits. It is sealed.
+pub trait Integer: Sealed + Copy + Into<i64> + TryFrom<i64> + Into<Scalar<'static>> {
     /// Whether it can be negative.
+    #[doc(hidden)]
     const SIGNED: bool;
 }
 
 macro_rules! integers {
     ($($int:ty),*) => {$(
+        impl Sealed for $int {}
+
         impl Integer for $int {
             const SIGNED: bool = <$int>::MIN != 0;
         }
@@ -23,11 +27,12 @@ macro_rules! integers {
 integers!(u8, u16, u32, i8, i16, i32);
 
 /// A [`Writer`](super::Writer) or a [`Reader`](super::Reader). Each method writes its value or reads
-/// into it, and marks the bits with the label.
-pub trait Stream: Sized {
+/// into it, and marks the bits with the label. It is sealed.
+pub trait Stream: Sealed + Sized {
     /// Whether values are read.
     const READS: bool;
     /// False where it is known in advance that no span is recorded.
+    #[doc(hidden)]
     const SPANS: bool;
 
     /// The bits so far.
@@ -40,6 +45,7 @@ pub trait Stream: Sized {
     fn marks(&mut self) -> &mut Marks;
 
     /// `width` bits, at most 32, with no mark. A written value must fit in them.
+    /// Otherwise a debug build may panic, and any other gives wrong bits; [`Self::bits`] checks.
     fn raw(&mut self, value: &mut u32, width: u32) -> Outcome;
 
     /// A packed number with no mark.
@@ -219,6 +225,7 @@ pub trait Stream: Sized {
     }
 
     /// Zeros up to the next byte, with no mark. Gives how many.
+    #[doc(hidden)]
     #[inline]
     fn raw_align(&mut self) -> Result<u32, WireError> {
         let (at, mut zeros) = (self.position(), 0);
@@ -236,6 +243,7 @@ pub trait Stream: Sized {
     }
 
     /// Which variant, from 0 to `last`, an enum has. Follow it with [`Self::open_variant`].
+    #[doc(hidden)]
     #[inline]
     fn variant(&mut self, number: &mut u32, last: u32) -> Outcome {
         *number = within(self, (*number).into(), 0, last.into())? as u32;
@@ -243,6 +251,7 @@ pub trait Stream: Sized {
     }
 
     /// Begins the group of a variant, with the bits of [`Self::variant`] in it.
+    #[doc(hidden)]
     #[inline]
     fn open_variant(&mut self, label: &Label, number: u32, last: u32) {
         if Self::SPANS {

@@ -1,11 +1,12 @@
 use tickscope::Marks;
 
+use super::sealed::Sealed;
 use super::{Stream, Wire, WireError, packed};
 
 /// Writes bits into a buffer that the caller lends. It never allocates.
 ///
 /// Past the end of the buffer it only counts, and [`Self::finish`] then fails. So no field pays for
-/// that check, and an empty buffer measures.
+/// that check, and an empty buffer measures. Leave `SPANS` at its default.
 #[derive(Debug)]
 pub struct Writer<'a, 'm, const SPANS: bool = true> {
     buffer: &'a mut [u8],
@@ -106,6 +107,8 @@ fn put_tail(buffer: &mut [u8], byte: usize, word: u64) {
         *target = bits;
     }
 }
+
+impl<const SPANS: bool> Sealed for Writer<'_, '_, SPANS> {}
 
 impl<const SPANS: bool> Stream for Writer<'_, '_, SPANS> {
     const READS: bool = false;
