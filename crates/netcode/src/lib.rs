@@ -84,7 +84,7 @@ pub use wire::Wire;
 
 /// The most entities in a [`World`] at once.
 pub const MAX_ENTITIES: usize = 4_096;
-/// The largest [`Message`].
+/// The largest [`Message`], in bytes on the wire.
 pub const MAX_MESSAGE_BYTES: usize = 4_096;
 /// The lengths that a tick may have.
 pub const TICK_RANGE: RangeInclusive<Micros> = Micros::from_millis(1)..=Micros::SECOND;

@@ -12,6 +12,62 @@ const MAX_STEPS: usize = 256;
 ///
 /// `S` is the entity's state and `I` its input. Both methods take the step that the server runs too.
 /// States and inputs are quantized at each step, so the server must use [`State::quantized`] as well.
+/// It keeps 256 ticks to run again.
+///
+/// ```
+/// # use tickscope::{Micros, Scope};
+/// # use tickscope_netcode::{Client, Prediction, Protocol, Server, ServerEvent, State, Ticks};
+/// #[derive(State)]
+/// struct Ship {
+///     #[state(step = 0.125, predicted)]
+///     x: f32,
+/// }
+///
+/// #[derive(State)]
+/// struct Thrust(i8);
+///
+/// fn step(ship: &mut Ship, thrust: &Thrust) {
+///     ship.x += f32::from(thrust.0);
+/// }
+///
+/// # let (scope, _drain) = Scope::builder().manual()?;
+/// # let protocol = Protocol::new(1).entity::<Ship>().input::<Thrust>();
+/// # let mut server = Server::<(), u64>::new(Micros::ZERO, &scope, protocol.clone(), Ticks::default());
+/// # let mut client = Client::<()>::new(Micros::ZERO, &scope, protocol, "alice", &0);
+/// # let mut ships = Vec::new();
+/// let mut prediction = None::<Prediction<Ship, Thrust>>;
+/// for now in (0..1_000).map(Micros::from_millis) {
+///     client.begin_frame(now);
+///     if prediction.is_none() {
+///         let own = client.latest::<Ship>().find(|ship| ship.owned);
+///         prediction = own.map(|ship| Prediction::new(ship.id));
+///     }
+///     if let Some(prediction) = &mut prediction {
+///         prediction.reconcile(&mut client, step);
+///         while let Some(tick) = client.next_tick() {
+///             client.set_input(Some(prediction.entity()), &Thrust(1));
+///             prediction.advance(tick, &Thrust(1), step);
+///         }
+///     }
+///     // The frame ends, and the server runs `step` with each input.
+/// #   client.end_frame(now, |datagram| server.receive(now, &7, datagram, None).unwrap());
+/// #   while let Some(ServerEvent::Joined(player)) = server.poll() {
+/// #       ships.push((player, server.world_mut().spawn(&Ship { x: 0.0 }, Some(player)).unwrap()));
+/// #   }
+/// #   while server.next_tick(now).is_some() {
+/// #       for &(player, id) in &ships {
+/// #           let Some(thrust) = server.input::<Thrust>(player, Some(id)) else { continue };
+/// #           let mut ship = server.world().get::<Ship>(id).unwrap();
+/// #           step(&mut ship, &thrust);
+/// #           server.world_mut().set(id, &ship);
+/// #       }
+/// #   }
+/// #   server.flush(now, |_, _| 1.0, |_, datagram| client.receive(now, datagram, None).unwrap());
+/// }
+/// let confirmed = client.latest::<Ship>().next().unwrap().state;
+/// assert!(prediction.unwrap().state().unwrap().x > confirmed.x);
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Prediction<S, I> {
     entity: EntityId,
@@ -71,6 +127,7 @@ impl<S: State, I: State> Prediction<S, I> {
 
     /// Takes the server's newest state, and runs the ticks since again if it is not the predicted
     /// one. An error in a `predicted` field is recorded as a correction. Call it once a frame.
+    /// Panics if `S` is not an entity of the [`Protocol`](crate::Protocol).
     pub fn reconcile<M>(&mut self, client: &mut Client<M>, mut step: impl FnMut(&mut S, &I)) {
         let Some(remote) = client.latest_of::<S>(self.entity) else { return };
         let (tick, actual) = (remote.tick, values_of(&remote.state));

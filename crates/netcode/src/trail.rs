@@ -5,6 +5,16 @@ use tickscope::Micros;
 use crate::protocol::ticks_between;
 
 /// Where a target has been, for lag compensation. `N` is 2 or 3; the first two axes are horizontal.
+///
+/// ```
+/// use tickscope_netcode::{Micros, Trail};
+///
+/// let mut trail = Trail::new(Micros::from_millis(15));
+/// trail.record(10, Some([0.0, 0.0]));
+/// trail.record(12, Some([8.0, 2.0]));
+/// // A server takes the tick from `Server::rewind_tick`, and the distance from `Server::unlag`.
+/// assert_eq!(trail.at(11, 64.0), Some([4.0, 1.0]));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Trail<const N: usize> {
     /// Newest first. A dead target has no position.
@@ -27,6 +37,7 @@ impl<const N: usize> Trail<N> {
 
     /// Where it was on `tick`: between the records around it, and never beyond the oldest or the
     /// newest. If it has died or teleported since, it is not to be rewound, and there is no answer.
+    /// A teleport is a horizontal step of more than `teleport_distance` between two records.
     pub fn at(&self, tick: u32, teleport_distance: f32) -> Option<[f32; N]> {
         let mut later = None::<(u32, [f32; N])>;
         for &(then, position) in &self.records {

@@ -1,8 +1,9 @@
 //! The state of the world on its way to a client.
 //!
 //! ```text
-//! tick 16, the server's statistics, complete 1
+//! tick 16, the server's statistics
 //! despawn count, then for each the gap from the index before
+//! complete 1
 //! entity count, then for each, in the order of their indices:
 //!     index gap
 //!     same type as the one before 1, or else its type
