@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use tickscope::{Category, ConnectionInfo};
 
-use crate::state::{Schema, State};
+use crate::state::{Field, Schema, State};
 use crate::wire::Wire;
 
 /// The types of entity and of input that a game has. Both ends must build the same one.
@@ -30,13 +30,23 @@ impl Protocol {
     pub fn entity<S: State>(mut self) -> Self {
         assert!(self.entities.len() < Self::MAX_TYPES, "too many types of entity");
         self.entities.push(S::schema());
-        self.mixed(S::schema().hash)
+        // The type hash has each step as it is spelled, which may be the name of a constant.
+        let steps = S::schema().fields.iter().flat_map(Field::fingerprint);
+        steps.fold(self.mixed(S::schema().hash), Self::mixed)
     }
 
-    /// Adds a type of input. A server skips those that it does not know. Panics past 256 of them.
+    /// Adds a type of input. A server skips those that it does not know. Panics past 256 of them,
+    /// and if another has the same type hash, as one with the same name and fields does.
     pub fn input<I: State>(mut self) -> Self {
         assert!(self.inputs.len() < Self::MAX_TYPES, "too many types of input");
-        self.inputs.push(I::schema());
+        let schema = I::schema();
+        assert!(
+            self.inputs
+                .iter()
+                .all(|&other| other.hash != schema.hash || std::ptr::eq(other, schema)),
+            "two types of input have the same hash: rename one, or give it `#[state(hash = …)]`"
+        );
+        self.inputs.push(schema);
         self
     }
 
@@ -110,4 +120,35 @@ pub struct EntityId {
 #[inline]
 pub(crate) fn ticks_between(earlier: u32, later: u32) -> i32 {
     later.wrapping_sub(earlier) as i32
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Protocol;
+
+    mod old {
+        const STEP: f64 = 0.5;
+
+        #[derive(crate::State)]
+        pub struct Ship(#[state(step = STEP)] f32);
+    }
+
+    mod new {
+        const STEP: f64 = 0.25;
+
+        #[derive(crate::State)]
+        pub struct Ship(#[state(step = STEP)] f32);
+    }
+
+    #[test]
+    fn a_constant_step_that_has_changed_makes_another_protocol() {
+        let before = Protocol::new(1).entity::<old::Ship>();
+        assert_ne!(before.hash, Protocol::new(1).entity::<new::Ship>().hash);
+    }
+
+    #[test]
+    #[should_panic(expected = "the same hash")]
+    fn inputs_that_a_server_could_not_tell_apart_are_refused() {
+        Protocol::new(1).input::<old::Ship>().input::<new::Ship>();
+    }
 }

@@ -134,6 +134,11 @@ impl Field {
         self
     }
 
+    /// The numbers that decide what its steps mean.
+    pub(crate) fn fingerprint(&self) -> [u64; 2] {
+        [self.scale().to_bits(), self.turn.map_or(0, |turn| turn as u64)]
+    }
+
     /// The nearest step to `value`. NaN counts as zero.
     #[inline]
     pub fn quantize(&self, value: f32) -> i32 {

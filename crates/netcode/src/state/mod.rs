@@ -47,7 +47,7 @@ pub(crate) type Values = [i32; MAX_FIELDS];
 /// | `category = …` | Its colour in the net graph; `ENTITIES` by default |
 /// | `importance = 4.0` | Its weight when a snapshot is full; 1 by default |
 /// | `display` | Packet dumps print an input by its `Display`, in place of `?ICD?` |
-/// | `hash = 7` | Replaces the type hash, which otherwise follows from the names, types and steps |
+/// | `hash = 7` | Replaces the type hash, which otherwise follows from the names, types and steps as they are spelled |
 pub trait State: Sized {
     /// Its description.
     #[doc(hidden)]
