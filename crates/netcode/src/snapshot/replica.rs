@@ -100,7 +100,10 @@ impl Replicated {
         if self.despawned.is_some_and(|tick| view >= tick as f64) {
             return None;
         }
-        let place = self.states.iter().position(|state| state.tick as f64 <= view)?;
+        let Some(place) = self.states.iter().position(|state| state.tick as f64 <= view) else {
+            // It is not spawned yet, unless the lerp spans more states than are kept.
+            return self.states.get(HISTORY - 1).map(|oldest| oldest.values);
+        };
         let state = &self.states[place];
         let (from, to, at) = match (place, self.states.get(1)) {
             _ if view <= state.until as f64 => return Some(state.values),

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use proptest::prelude::*;
-use tickscope::HoldReason;
 use tickscope::model::Direction::Down;
 use tickscope::model::{EventKind, Labels, NotSent};
-use tickscope_netcode::{EntityId, State, Trail};
+use tickscope::{HoldReason, Micros};
+use tickscope_netcode::{EntityId, State, Ticks, Trail};
 
 use crate::game::{End, Game, Rock, Ship, TestServer, assert_near};
 
@@ -143,6 +143,16 @@ fn the_view_is_one_lerp_behind_and_extrapolates_only_so_far() {
     game.play(2_000, fly(ship), |_, _| {});
     assert_eq!(drawn_tick(&game), f64::from(game.client.snapshot_tick().unwrap() + 20));
     assert!(game.at_client.summary().frames.unwrap().extrapolated > Some(400));
+}
+
+#[test]
+fn an_entity_stays_in_view_when_the_lerp_spans_more_states_than_are_kept() {
+    let settings = "cl_updaterate=500 sv_maxupdaterate=0 cl_interp=0.25";
+    let mut game = Game::with_ticks("none", settings, Ticks::new(Micros::from_millis(2))).joined();
+    let ship = game.spawn(&Ship::default());
+    game.play(1_000, fly(ship), |_, _| {});
+    let drawn_tick = f64::from(game.client.view_of::<Ship>(ship).unwrap().state.x) / 3.0;
+    assert_near(f64::from(game.client.snapshot_tick().unwrap()) - drawn_tick, 63.0, 1.0);
 }
 
 #[test]
