@@ -5,7 +5,7 @@ use std::ops::Range;
 use tickscope::{Connection, Input, InputStage, Micros, Recorder, label};
 
 use super::block::{self, Command};
-use super::stream_number;
+use super::{MAX_COMMANDS_IN_PACKET, stream_number};
 use crate::protocol::ticks_between;
 use crate::snapshot::World;
 use crate::state::Values;
@@ -14,7 +14,6 @@ use crate::{ClientId, EntityId, ReceiveError};
 
 /// Inputs further ahead of the server than this are dropped. As many past ones are remembered.
 const HISTORY: usize = 64;
-const MAX_COMMANDS_IN_PACKET: usize = 4_096;
 
 /// The blocks of the packet that is being read.
 #[derive(Debug)]

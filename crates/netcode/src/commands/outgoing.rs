@@ -6,7 +6,7 @@ use tickscope::{Connection, Input, InputStage, Micros, Recorder};
 use tickscope_timing::Lead;
 
 use super::block::{self, Command, Target};
-use super::stream_number;
+use super::{MAX_COMMANDS_IN_PACKET, stream_number};
 use crate::EntityId;
 use crate::channel::Draft;
 use crate::protocol::ticks_between;
@@ -104,11 +104,14 @@ impl Commands {
         let age = |stream: &InputStream| Some(ticks_between(stream.history[0].tick?, tick?));
         self.streams.retain(|stream| stream.unsent > 0 || age(stream) < Some(MAX_COMMANDS as i32));
         let packet = Some((sent.next as u16).into());
-        let mut newest = None::<u32>;
+        let (mut newest, mut in_packet, mut served) = (None::<u32>, 0, 0);
         writer.align()?;
         for stream in &mut self.streams {
             let (wanted, mut done) = (stream.unsent.max(redundancy), 0);
-            while (done == 0 || done < stream.unsent) && writer.position() < PACKET_BITS {
+            while (done == 0 || done < stream.unsent)
+                && writer.position() < PACKET_BITS
+                && in_packet <= MAX_COMMANDS_IN_PACKET
+            {
                 self.block.clear();
                 self.block.extend(stream.history.range(done..wanted.min(done + MAX_COMMANDS)));
                 let whole = block::measure(stream.schema, &mut self.block)?;
@@ -125,7 +128,9 @@ impl Commands {
                 }
                 block::write(writer, stream.schema, stream.target, &mut self.block, bytes)?;
                 done += self.block.len();
+                in_packet += self.block.len();
             }
+            served += usize::from(done > 0);
             if done >= stream.unsent {
                 let fresh = (0..std::mem::take(&mut stream.unsent)).rev();
                 for step in fresh.filter_map(|age| stream.step(age, InputStage::Sent, packet)) {
@@ -136,6 +141,8 @@ impl Commands {
                 newest = newest.filter(|&newest| ticks_between(tick, newest) > 0).or(Some(tick));
             }
         }
+        // Those that found no room go first in the next packet.
+        self.streams.rotate_left(served);
         Ok(newest)
     }
 }

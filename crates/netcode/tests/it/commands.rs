@@ -2,7 +2,7 @@
 
 use tickscope::analysis::dump::{Dump, Filter};
 use tickscope::model::EventKind;
-use tickscope::{InputStage, Micros};
+use tickscope::{InputStage, Micros, Tier};
 use tickscope_netcode::{EntityId, Prediction, State, Ticks};
 
 use crate::game::{Bulky, End, Game, Ship, Stamp, TestServer, assert_near};
@@ -126,6 +126,26 @@ fn a_packet_holds_several_types_and_targets_and_only_an_owner_is_obeyed() {
             && dump.contains("[Invalid|")
             && dump.contains("?ICD?")
     );
+}
+
+#[test]
+fn more_inputs_than_a_packet_holds_take_turns() {
+    let mut game = Game::new("none", "commands_per_packet=32 rate=1000000").joined();
+    // The spans of so many inputs would only fill the recorder.
+    [&game.at_server, &game.at_client].iter().for_each(|end| end.scope.set_tier(Tier::Stats));
+    let player = game.player();
+    let ships: Vec<_> = (0..150)
+        .map(|_| game.server.world_mut().spawn(&Ship::default(), Some(player)).unwrap())
+        .collect();
+    game.play(
+        400,
+        |_, _| {},
+        |client, _| ships.iter().for_each(|&ship| client.set_input(Some(ship), &Stamp(1))),
+    );
+    assert_eq!(game.at_server.errors, []);
+    for ship in ships {
+        assert_eq!(game.server.input(player, Some(ship)), Some(Stamp(1)), "{ship:?}");
+    }
 }
 
 /// Predicts a ship that the server moves by 1 a tick and pushes once, and gives each correction's error.
