@@ -21,7 +21,7 @@ pub struct NetGraph {
     histories: BTreeMap<ConnectionId, Box<History>>,
     /// Oldest first.
     closed: VecDeque<ConnectionId>,
-    /// A connection that opens when there are this many gets a short history.
+    /// A connection that opens when this many are open gets a short history.
     crowd: usize,
     now: Option<Micros>,
     categories: Categories,
@@ -121,7 +121,8 @@ impl NetGraph {
 
     fn of_connection(&mut self, id: ConnectionId, event: &Event) {
         if let EventKind::Open(info) = &event.kind {
-            let keep = if self.histories.len() < self.crowd { COLUMNS } else { SHORT_HISTORY };
+            let open = self.histories.len() - self.closed.len();
+            let keep = if open < self.crowd { COLUMNS } else { SHORT_HISTORY };
             self.histories.insert(id, Box::new(History::new(info, self.rates, keep)));
             self.closed.retain(|&closed| closed != id);
         }
@@ -184,5 +185,25 @@ impl Sink for NetGraph {
 
     fn wants_contents(&self) -> bool {
         false
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tickscope_model::{ConnectionInfo, Role};
+
+    use super::*;
+
+    #[test]
+    fn connections_that_have_closed_make_no_crowd() {
+        let event = |id, kind| Event::new(Micros::ZERO, ConnectionId(id), kind);
+        let open = |id| event(id, EventKind::Open(ConnectionInfo::new(Role::Client, "me")));
+        let mut graph = NetGraph::with_crowd(1);
+        graph.event(&open(0));
+        graph.event(&event(0, EventKind::Close { reason: String::new() }));
+        graph.event(&open(1));
+        graph.event(&open(2));
+        let kept = [1, 2].map(|id| graph.histories[&ConnectionId(id)].keep);
+        assert_eq!(kept, [COLUMNS, SHORT_HISTORY]);
     }
 }
