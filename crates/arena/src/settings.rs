@@ -54,19 +54,17 @@ pub const RELIABLE_STATE: Setting = Setting::flag(
 );
 
 /// The arena's own settings.
-pub const OWN: &[Setting] =
+pub const ALL: &[Setting] =
     &[BOTS, TICK, RADAR_BITS, FPS, LINK, SPEED_ERROR, VOICE_BYTES, VOICE_SHARE, RELIABLE_STATE];
 
-/// Every setting that the arena obeys: the rules of time, the kit's, and its own.
-pub const ALL: [&[Setting]; 3] =
-    [tickscope_netcode::timing::settings::ALL, tickscope_netcode::settings::ALL, OWN];
-
-/// A table of [`ALL`], at their defaults.
+/// A table of every setting that the arena obeys, at its default: the kit's, and then its own.
 pub fn table() -> Settings {
-    Settings::with(&ALL.concat())
+    let mut table = tickscope_netcode::settings::table();
+    table.register(ALL);
+    table
 }
 
-/// Registers [`ALL`] with a scope, whose console then reaches them.
+/// Registers every setting of [`table`] with a scope, whose console then reaches them.
 pub fn register(builder: ScopeBuilder) -> ScopeBuilder {
-    ALL.into_iter().fold(builder, ScopeBuilder::settings)
+    tickscope_netcode::settings::register(builder).settings(ALL)
 }

@@ -74,9 +74,10 @@ Examples:
   tickscope demo --seconds 300                 Then type `:link loss=20%` or `:cl_updaterate 66`";
 
 fn long_help() -> String {
-    let settings = settings::ALL.concat();
-    let rows =
-        settings.iter().map(|it| format!("  {} = {}\n      {}\n", it.name, it.default, it.help));
+    let settings = settings::table();
+    let rows = settings
+        .iter()
+        .map(|(it, _)| format!("  {} = {}\n      {}\n", it.name, it.default, it.help));
     let settings: String = rows.collect();
     format!("{EXAMPLES}\n\nFaults:\n{}\n\nSettings:\n{settings}", Conditions::help())
 }
