@@ -2,8 +2,9 @@
 
 use tickscope_netcode::EntityId;
 
+use crate::Player;
+use crate::entities::Command;
 use crate::map::{self, PLAYER_RADIUS, Point};
-use crate::{Command, Player};
 
 const SIGHT: f32 = 550.0;
 /// Degrees a second.

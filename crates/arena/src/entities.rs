@@ -18,6 +18,7 @@ pub fn protocol() -> Protocol {
 /// A player or a bot.
 #[derive(State, Clone, Copy, Debug, Default, PartialEq)]
 #[state(category = Category::OTHER_PLAYERS, importance = 4.0)]
+#[non_exhaustive]
 pub struct Player {
     /// Its centre.
     #[state(step = 0.25, predicted)]
@@ -49,6 +50,7 @@ impl Player {
 /// A rocket in flight.
 #[derive(State, Clone, Copy, Debug, Default, PartialEq)]
 #[state(importance = 2.0)]
+#[non_exhaustive]
 pub struct Rocket {
     /// Where it is.
     #[state(step = 0.25)]
@@ -60,6 +62,7 @@ pub struct Rocket {
 
 /// Something to walk over.
 #[derive(State, Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Pickup {
     /// Where it lies.
     #[state(step = 0.25)]
@@ -72,6 +75,7 @@ pub struct Pickup {
 
 /// What a [`Pickup`] gives.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PickupKind {
     /// Health.
     #[default]

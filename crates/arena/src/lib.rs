@@ -30,8 +30,8 @@ pub mod sim;
 pub mod udp;
 
 pub use client::{ArenaClient, Controls, Pilot, Scene, ScenePlayer, Standing, Tracer};
-pub use entities::{Command, Pickup, PickupKind, Player, Rocket, protocol};
-pub use messages::{ArenaMessage, Name, Radar, Score, Sound, Voice};
+pub use entities::{Pickup, PickupKind, Player, Rocket};
+pub use messages::{ArenaMessage, Score};
 pub use server::ArenaServer;
 pub use tickscope_linksim as linksim;
 pub use tickscope_netcode as netcode;

@@ -13,6 +13,7 @@ const SECTORS: u8 = 8;
 
 /// A solid rectangle.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Wall {
     /// Its top left corner.
     pub min: Point,
@@ -21,7 +22,7 @@ pub struct Wall {
 }
 
 /// The walls within the map.
-pub const WALLS: [Wall; 7] = [
+pub const WALLS: &[Wall] = &[
     Wall { min: [250.0, 250.0], max: [550.0, 290.0] },
     Wall { min: [1_050.0, 250.0], max: [1_350.0, 290.0] },
     Wall { min: [250.0, 910.0], max: [550.0, 950.0] },
@@ -87,7 +88,7 @@ pub(crate) fn advance(from: Point, direction: Point, distance: f32) -> Point {
 }
 
 /// The radar's sector for a place, from 0 to 63, row by row.
-pub fn sector(place: Point) -> u8 {
+pub(crate) fn sector(place: Point) -> u8 {
     let along =
         |axis: usize| ((place[axis] / SIZE[axis] * f32::from(SECTORS)) as u8).min(SECTORS - 1);
     along(1) * SECTORS + along(0)
@@ -99,18 +100,18 @@ pub(crate) fn sector_centre(sector: u8) -> Point {
     [0, 1].map(|axis| (f32::from(cell[axis]) + 0.5) * SIZE[axis] / f32::from(SECTORS))
 }
 
-/// The step of length 1 at an angle.
+/// The step of length 1 at an angle in degrees.
 pub fn direction(degrees: f32) -> Point {
     let (sine, cosine) = degrees.to_radians().sin_cos();
     [cosine, sine]
 }
 
-/// The angle at which `to` lies from `from`.
+/// The angle at which `to` lies from `from`, in degrees from −180 to 180.
 pub fn bearing(from: Point, to: Point) -> f32 {
     (to[1] - from[1]).atan2(to[0] - from[0]).to_degrees()
 }
 
 /// How far apart two places are.
-pub fn distance(one: Point, other: Point) -> f32 {
+pub(crate) fn distance(one: Point, other: Point) -> f32 {
     ((one[0] - other[0]).powi(2) + (one[1] - other[1]).powi(2)).sqrt()
 }

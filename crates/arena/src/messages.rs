@@ -7,9 +7,19 @@ pub(crate) const MAX_CHAT_BYTES: usize = 120;
 /// The most rows in one list of names or scores.
 pub(crate) const MAX_ROWS: usize = 32;
 
+/// A message of the arena, as the kit's client and server carry it. What it holds is private.
+#[derive(Clone, Debug, Default)]
+pub struct ArenaMessage(pub(crate) Rpc);
+
+impl Wire for ArenaMessage {
+    fn wire<S: Stream>(&mut self, stream: &mut S) -> Result<(), WireError> {
+        self.0.wire(stream)
+    }
+}
+
 /// Every message of the arena. A player is named by the index of its entity.
 #[derive(Wire, Clone, Debug, Default, PartialEq)]
-pub enum ArenaMessage {
+pub enum Rpc {
     /// Players' names, for those who join and when someone does.
     Names {
         /// The players.
@@ -77,20 +87,20 @@ pub enum ArenaMessage {
 
 impl Message for ArenaMessage {
     fn category(&self) -> Category {
-        match self {
-            Self::Names { .. } => Category::STRING_TABLES,
-            Self::Scoreboard { .. } | Self::Chat { .. } | Self::Radar(_) | Self::Beat => {
+        match self.0 {
+            Rpc::Names { .. } => Category::STRING_TABLES,
+            Rpc::Scoreboard { .. } | Rpc::Chat { .. } | Rpc::Radar(_) | Rpc::Beat => {
                 Category::USER_MESSAGES
             }
-            Self::Sound { .. } => Category::SOUNDS,
-            Self::Shot { .. } | Self::Kill { .. } => Category::EVENTS,
-            Self::Hurt { .. } => Category::ENTITY_MESSAGES,
-            Self::Voice(_) => Category::VOICE,
+            Rpc::Sound { .. } => Category::SOUNDS,
+            Rpc::Shot { .. } | Rpc::Kill { .. } => Category::EVENTS,
+            Rpc::Hurt { .. } => Category::ENTITY_MESSAGES,
+            Rpc::Voice(_) => Category::VOICE,
         }
     }
 }
 
-/// A row of [`ArenaMessage::Names`].
+/// A row of [`Rpc::Names`].
 #[derive(Wire, Clone, Debug, Default, PartialEq)]
 pub struct Name {
     /// Whose.
@@ -100,10 +110,11 @@ pub struct Name {
     pub name: String,
 }
 
-/// A row of [`ArenaMessage::Scoreboard`].
+/// How well a player has done.
 #[derive(Wire, Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Score {
-    /// Whose.
+    /// The index of their entity.
     pub player: u16,
     /// Their kills.
     pub kills: u32,

@@ -88,6 +88,7 @@ impl View {
                 PickupKind::Health => (4, HEALTH),
                 PickupKind::Armor => (6, ARMOR),
                 PickupKind::Rockets => (3, FIRE),
+                _ => (5, INK),
             };
             let (at, alpha) =
                 (self.in_window(pickup.position), if pickup.available { 1.0 } else { 0.15 });

@@ -109,11 +109,11 @@ fn controls(me: Option<map::Point>, view: &View, has_keyboard: bool) -> Controls
     use KeyCode::{A, D, Down, Left, Right, S, Up, W};
     let is_down = |keys: [KeyCode; 2]| i8::from(has_keyboard && keys.into_iter().any(is_key_down));
     let is_firing = |button| is_mouse_button_down(button) || is_mouse_button_pressed(button);
-    Controls {
-        x: is_down([D, Right]) - is_down([A, Left]),
-        y: is_down([S, Down]) - is_down([W, Up]),
-        aim: me.map_or(0.0, |me| map::bearing(me, view.on_map(mouse_position().into()))),
-        fire: is_firing(MouseButton::Left),
-        rocket: is_firing(MouseButton::Right),
-    }
+    let mut controls = Controls::default();
+    controls.x = is_down([D, Right]) - is_down([A, Left]);
+    controls.y = is_down([S, Down]) - is_down([W, Up]);
+    controls.aim = me.map_or(0.0, |me| map::bearing(me, view.on_map(mouse_position().into())));
+    controls.fire = is_firing(MouseButton::Left);
+    controls.rocket = is_firing(MouseButton::Right);
+    controls
 }

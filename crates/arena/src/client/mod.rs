@@ -11,12 +11,14 @@ use tickscope::{Micros, Scope};
 use tickscope_netcode::{Client, EntityId, Prediction, ReceiveError, SendError};
 
 use crate::brain::Brain;
-use crate::messages::MAX_CHAT_BYTES;
-use crate::{ArenaMessage, Command, Pickup, Player, Rocket, settings};
+use crate::entities::{Command, protocol};
+use crate::messages::{MAX_CHAT_BYTES, Rpc};
+use crate::{ArenaMessage, Pickup, Player, Rocket, settings};
 use scene::News;
 
-/// What a person is pressing.
+/// What a person is pressing. Take the default, which is nothing, and set its fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Controls {
     /// −1 is left, and 1 right.
     pub x: i8,
@@ -32,6 +34,7 @@ pub struct Controls {
 
 /// Who plays a frame.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub enum Pilot {
     /// A seeded script that walks, shoots and chats.
     #[default]
@@ -41,6 +44,25 @@ pub enum Pilot {
 }
 
 /// The arena's client, with no socket and no clock.
+///
+/// ```
+/// use tickscope::{Micros, Scope};
+/// use tickscope_arena::{ArenaClient, ArenaServer, Pilot, settings};
+///
+/// let ((scope, _drain), table) = (Scope::builder().manual()?, settings::table());
+/// // No socket is opened: the address is only a name.
+/// let address = "192.0.2.1:27015".parse()?;
+/// let mut server = ArenaServer::new(Micros::ZERO, &scope, &table, 1, 1);
+/// let mut client = ArenaClient::new(Micros::ZERO, &scope, &table, 1, "alice", address);
+///
+/// for now in (0..1_000).step_by(5).map(Micros::from_millis) {
+///     client.frame(now, Pilot::Script, |bytes| server.receive(now, address, bytes, None).unwrap());
+///     server.update(now);
+///     server.flush(now, |_, bytes| client.receive(now, bytes, None).unwrap());
+/// }
+/// assert_eq!(client.scene().me.map(|me| me.name), Some("alice"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Debug)]
 pub struct ArenaClient {
     net: Client<ArenaMessage>,
@@ -64,7 +86,7 @@ impl ArenaClient {
         server: SocketAddr,
     ) -> Self {
         let mut client = Self {
-            net: Client::new(now, scope, crate::protocol(), name, &server),
+            net: Client::new(now, scope, protocol(), name, &server),
             prediction: None,
             brain: Brain::new(seed),
             news: News::default(),
@@ -106,7 +128,7 @@ impl ArenaClient {
     /// Runs one frame, once its datagrams have been taken.
     pub fn frame(&mut self, now: Micros, pilot: Pilot, send: impl FnMut(&[u8])) {
         self.net.begin_frame(now);
-        while let Some(message) = self.net.poll() {
+        while let Some(ArenaMessage(message)) = self.net.poll() {
             self.news.take(now, message);
         }
         self.news.age(now);
@@ -147,7 +169,7 @@ impl ArenaClient {
             prediction.advance(tick, &command, step);
             if self.reliable_state {
                 // A full queue means a dead link, which times out.
-                let _ = self.net.send(ArenaMessage::Beat);
+                let _ = self.net.send(ArenaMessage(Rpc::Beat));
             }
         }
         self.prediction = Some(prediction);
@@ -166,14 +188,9 @@ impl ArenaClient {
     }
 
     /// Sends a line of chat, cut to 120 bytes.
-    pub fn say(&mut self, text: &str) -> Result<(), SendError> {
+    fn say(&mut self, text: &str) -> Result<(), SendError> {
         let text = truncate(text, MAX_CHAT_BYTES).to_owned();
-        self.net.send(ArenaMessage::Chat { player: 0, text })
-    }
-
-    /// This client's player.
-    pub fn player(&self) -> Option<EntityId> {
-        self.prediction.as_ref().map(Prediction::entity)
+        self.net.send(ArenaMessage(Rpc::Chat { player: 0, text }))
     }
 
     /// What to draw for the last frame.

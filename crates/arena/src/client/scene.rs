@@ -7,13 +7,15 @@ use tickscope::model::text::printable;
 use tickscope_netcode::EntityId;
 
 use crate::map::{self, Point};
-use crate::{ArenaMessage, Pickup, Player, Rocket, Score};
+use crate::messages::Rpc;
+use crate::{Pickup, Player, Rocket, Score};
 
 const TRACER_LIFE: Micros = Micros::from_millis(200);
 const FEED_LINES: usize = 8;
 
 /// All that there is to draw in one frame, besides the [map](crate::map). Its text is printable.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Scene<'a> {
     /// This client's player, predicted. There is none until the server has sent it.
     pub me: Option<ScenePlayer<'a>>,
@@ -35,6 +37,7 @@ pub struct Scene<'a> {
 
 /// A player in a [`Scene`].
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct ScenePlayer<'a> {
     /// Its entity.
     pub id: EntityId,
@@ -46,6 +49,7 @@ pub struct ScenePlayer<'a> {
 
 /// A row of the scoreboard.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Standing<'a> {
     /// Whose.
     pub name: &'a str,
@@ -55,6 +59,7 @@ pub struct Standing<'a> {
 
 /// The trace of a rifle shot.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Tracer {
     /// The index of the shooter's entity.
     pub player: u16,
@@ -79,21 +84,21 @@ pub struct News {
 }
 
 impl News {
-    pub fn take(&mut self, now: Micros, message: ArenaMessage) {
+    pub fn take(&mut self, now: Micros, message: Rpc) {
         let line = match message {
-            ArenaMessage::Chat { player, text } => {
+            Rpc::Chat { player, text } => {
                 format!("{}: {}", self.name(player), printable(&text))
             }
-            ArenaMessage::Kill { killer, victim } => {
+            Rpc::Kill { killer, victim } => {
                 format!("{} killed {}", self.name(killer), self.name(victim))
             }
-            ArenaMessage::Names { rows } => {
+            Rpc::Names { rows } => {
                 let rows = rows.iter().map(|row| (row.player, printable(&row.name).into_owned()));
                 return self.names.extend(rows);
             }
-            ArenaMessage::Scoreboard { rows } => return self.scores = rows,
-            ArenaMessage::Radar(radar) => return self.sectors = radar.sectors,
-            ArenaMessage::Shot { player, from, to, hit } => {
+            Rpc::Scoreboard { rows } => return self.scores = rows,
+            Rpc::Radar(radar) => return self.sectors = radar.sectors,
+            Rpc::Shot { player, from, to, hit } => {
                 return self.tracers.push_back((now, Tracer { player, from, to, hit, age: 0.0 }));
             }
             _ => return,

@@ -5,8 +5,10 @@ use tickscope_netcode::state::FieldValue;
 use tickscope_netcode::{EntityId, State};
 
 use super::{ArenaServer, Flight, Spot, VIEW_DISTANCE};
+use crate::entities::Command;
 use crate::map::{self, PLAYER_RADIUS, Point};
-use crate::{ArenaMessage, Command, Pickup, PickupKind, Player, Rocket, Sound};
+use crate::messages::{Rpc, Sound};
+use crate::{Pickup, PickupKind, Player, Rocket};
 
 const RIFLE_RELOAD: Micros = Micros::from_millis(500);
 const RIFLE_RANGE: f32 = 700.0;
@@ -61,7 +63,7 @@ impl ArenaServer {
         let hit = in_line.filter(|&(_, far)| far < reach).min_by(|a, b| a.1.total_cmp(&b.1));
 
         let to = map::advance(from, direction, hit.map_or(reach, |(_, far)| far));
-        let shot = ArenaMessage::Shot { player: id.index, from, to, hit: hit.is_some() };
+        let shot = Rpc::Shot { player: id.index, from, to, hit: hit.is_some() };
         self.tell_near(from, VIEW_DISTANCE, &shot);
         self.sound(Sound::Rifle, from);
         if let Some((victim, _)) = hit {
@@ -106,7 +108,7 @@ impl ArenaServer {
         victim.player.armor -= absorbed;
         victim.player.health = victim.player.health.saturating_sub(damage - absorbed);
         if victim.player.health > 0 {
-            return self.tell_near(place, EARSHOT, &ArenaMessage::Hurt { player, damage });
+            return self.tell_near(place, EARSHOT, &Rpc::Hurt { player, damage });
         }
         victim.player = fresh_player(&mut self.random, victim.player.life.wrapping_add(1));
         victim.score.deaths += 1;
@@ -114,7 +116,7 @@ impl ArenaServer {
         if let Some(killer) = self.fighters.iter_mut().find(|fighter| fighter.id == by) {
             killer.score.kills += 1;
         }
-        self.tell_all(&ArenaMessage::Kill { killer: by.index, victim: player });
+        self.tell_all(&Rpc::Kill { killer: by.index, victim: player });
     }
 
     pub(super) fn place_pickup(&mut self, number: i32) {
@@ -151,6 +153,6 @@ impl ArenaServer {
     }
 
     fn sound(&mut self, sound: Sound, position: Point) {
-        self.tell_near(position, EARSHOT, &ArenaMessage::Sound { sound, position });
+        self.tell_near(position, EARSHOT, &Rpc::Sound { sound, position });
     }
 }

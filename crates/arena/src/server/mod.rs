@@ -1,6 +1,8 @@
 //! The server: who plays, and what each of them is told.
 
 mod combat;
+#[cfg(test)]
+mod shots;
 
 use std::net::SocketAddr;
 
@@ -11,9 +13,10 @@ use tickscope_netcode::{
 };
 
 use crate::brain::Brain;
+use crate::entities::{Command, protocol};
 use crate::map::{self, Point};
-use crate::messages::MAX_ROWS;
-use crate::{ArenaMessage, Command, Name, Pickup, Player, Radar, Rocket, Score, Voice, settings};
+use crate::messages::{MAX_ROWS, Name, Radar, Rpc, Voice};
+use crate::{ArenaMessage, Pickup, Player, Rocket, Score, settings};
 
 /// Players and rockets further away than this are not sent, nor are shots.
 const VIEW_DISTANCE: f32 = 900.0;
@@ -22,7 +25,8 @@ const SCOREBOARD_ROWS: usize = 16;
 const RADAR_INTERVAL: Micros = Micros::from_millis(125);
 const PICKUPS: i32 = 24;
 
-/// The arena's server, with no socket and no clock.
+/// The arena's server, with no socket and no clock. [`ArenaClient`](crate::ArenaClient) has an
+/// example.
 #[derive(Debug)]
 pub struct ArenaServer {
     net: Server<ArenaMessage>,
@@ -87,11 +91,12 @@ struct Spot {
 
 impl ArenaServer {
     /// A server that records into `scope`. The seed decides the whole game, but for its clients.
+    /// Its ticks count from `first_tick`, and the first is due `now`.
     pub fn new(now: Micros, scope: &Scope, table: &Settings, seed: u64, first_tick: u32) -> Self {
         let tick = Micros::from_millis_f64(table.number(&settings::TICK));
         let ticks = Ticks::new(tick).with_first(first_tick);
         let mut server = Self {
-            net: Server::new(now, scope, crate::protocol(), ticks),
+            net: Server::new(now, scope, protocol(), ticks),
             random: fastrand::Rng::with_seed(seed),
             tick,
             time: Micros::ZERO,
@@ -161,7 +166,7 @@ impl ArenaServer {
             self.send_scoreboard();
             self.send_radar();
             if self.reliable_state {
-                self.tell_all(&ArenaMessage::Beat);
+                self.tell_all(&Rpc::Beat);
             }
         }
     }
@@ -193,14 +198,6 @@ impl ArenaServer {
         }
     }
 
-    /// Puts a player at `position`, as a new life does.
-    pub fn teleport(&mut self, player: EntityId, position: Point) {
-        if let Some(fighter) = self.fighters.iter_mut().find(|fighter| fighter.id == player) {
-            fighter.player.position = position;
-            fighter.player.life = fighter.player.life.wrapping_add(1);
-        }
-    }
-
     fn handle(&mut self, event: ServerEvent<ArenaMessage>) {
         let of = |client| self.fighters.iter().position(|one| one.client() == Some(client));
         match event {
@@ -209,14 +206,14 @@ impl ArenaServer {
                 let (name, address) = (peer.connection().name().to_owned(), *peer.address());
                 let names: Vec<_> = self.fighters.iter().map(name_row).collect();
                 for rows in names.chunks(MAX_ROWS) {
-                    self.tell(client, ArenaMessage::Names { rows: rows.to_vec() });
+                    self.tell(client, Rpc::Names { rows: rows.to_vec() });
                 }
                 self.add_fighter(name, Mind::Client(client, address));
             }
-            ServerEvent::Message(client, ArenaMessage::Chat { text, .. }) => {
+            ServerEvent::Message(client, ArenaMessage(Rpc::Chat { text, .. })) => {
                 if let Some(index) = of(client) {
                     let player = self.fighters[index].id.index;
-                    self.tell_all(&ArenaMessage::Chat { player, text });
+                    self.tell_all(&Rpc::Chat { player, text });
                 }
             }
             ServerEvent::Left(client, _) => {
@@ -244,7 +241,7 @@ impl ArenaServer {
         };
         let rows = vec![name_row(&fighter)];
         self.fighters.push(fighter);
-        self.tell_all(&ArenaMessage::Names { rows });
+        self.tell_all(&Rpc::Names { rows });
     }
 
     fn fill_with_bots(&mut self) {
@@ -286,7 +283,7 @@ impl ArenaServer {
         let target = brain.target.and_then(|target| world.get::<Player>(target));
         let command = brain.think(player, target.map(|target| target.position), seconds);
         if let Some(text) = brain.chatter(seconds, 40.0) {
-            self.tell_all(&ArenaMessage::Chat { player: id.index, text: text.to_owned() });
+            self.tell_all(&Rpc::Chat { player: id.index, text: text.to_owned() });
         }
         Some(command)
     }
@@ -297,7 +294,7 @@ impl ArenaServer {
             let mut rows: Vec<_> = self.fighters.iter().map(|fighter| fighter.score).collect();
             rows.sort_by_key(|score| (std::cmp::Reverse(score.kills), score.deaths));
             rows.truncate(SCOREBOARD_ROWS);
-            self.tell_all(&ArenaMessage::Scoreboard { rows });
+            self.tell_all(&Rpc::Scoreboard { rows });
         }
     }
 
@@ -307,7 +304,7 @@ impl ArenaServer {
             let places = self.fighters.iter().take(MAX_ROWS).map(|one| one.player.position);
             let radar =
                 Radar { width: self.radar_bits, sectors: places.map(map::sector).collect() };
-            self.tell_near([0.0; 2], f32::INFINITY, &ArenaMessage::Radar(radar));
+            self.tell_near([0.0; 2], f32::INFINITY, &Rpc::Radar(radar));
         }
     }
 
@@ -318,17 +315,17 @@ impl ArenaServer {
             if !std::mem::replace(&mut fighter.has_voice, true) && self.random.f64() < share {
                 let mut noise = vec![0; bytes];
                 self.random.fill(&mut noise);
-                let _ = self.net.send_unreliable(client, ArenaMessage::Voice(Voice(noise)));
+                let _ = self.net.send_unreliable(client, ArenaMessage(Rpc::Voice(Voice(noise))));
             }
         }
     }
 
     /// A client whose queue is full has been silent for long, and is about to time out.
-    fn tell(&mut self, client: ClientId, message: ArenaMessage) {
-        let _ = self.net.send(client, message);
+    fn tell(&mut self, client: ClientId, message: Rpc) {
+        let _ = self.net.send(client, ArenaMessage(message));
     }
 
-    fn tell_all(&mut self, message: &ArenaMessage) {
+    fn tell_all(&mut self, message: &Rpc) {
         for index in 0..self.fighters.len() {
             if let Some(client) = self.fighters[index].client() {
                 self.tell(client, message.clone());
@@ -337,11 +334,11 @@ impl ArenaServer {
     }
 
     /// Tells those within `range`, unreliably. The kit records what a full queue drops.
-    fn tell_near(&mut self, place: Point, range: f32, message: &ArenaMessage) {
+    fn tell_near(&mut self, place: Point, range: f32, message: &Rpc) {
         let near =
             self.fighters.iter().filter(|one| map::distance(one.player.position, place) < range);
         for client in near.filter_map(Fighter::client) {
-            let _ = self.net.send_unreliable(client, message.clone());
+            let _ = self.net.send_unreliable(client, ArenaMessage(message.clone()));
         }
     }
 }

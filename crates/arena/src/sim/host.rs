@@ -6,7 +6,17 @@ use tickscope::Micros;
 use tickscope_linksim::Schedule;
 
 /// The faults of a machine, as opposed to the network's. The default is a healthy one.
+///
+/// ```
+/// use tickscope::Micros;
+/// use tickscope_arena::sim::Host;
+///
+/// let mut host = Host::default();
+/// host.drift_ppm = 100.0;
+/// assert_eq!(host.clock(Micros::SECOND), Micros(1_000_100));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Host {
     /// When it freezes, in the simulation's time. On a server the freeze counts as an update's work,
     /// as a save or a garbage collection does.

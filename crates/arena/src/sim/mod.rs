@@ -19,8 +19,9 @@ use crate::{ArenaClient, ArenaServer, settings};
 /// The scopes are drained this often, in the simulation's time.
 const DRAIN_INTERVAL: Micros = Micros::from_millis(100);
 
-/// How a [`Simulation`] begins.
+/// How a [`Simulation`] begins. Take the default, and set its fields.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Setup {
     /// Decides the game, the scripts and the links. The same seed gives the same events.
     pub seed: u64,
@@ -108,7 +109,12 @@ impl Simulation {
 
     /// The clients, in the order in which they were added, which is that of their connections in
     /// their scope. The server's are in the order of arrival: match them by name.
-    pub fn clients(&mut self) -> &mut [SimClient] {
+    pub fn clients(&self) -> &[SimClient] {
+        &self.clients
+    }
+
+    /// The clients, to change.
+    pub fn clients_mut(&mut self) -> &mut [SimClient] {
         &mut self.clients
     }
 

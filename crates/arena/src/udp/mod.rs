@@ -24,6 +24,23 @@ use crate::Pilot;
 ///
 /// `each_frame` runs on this thread after each of the client's frames, and may end the game; the
 /// time that it takes is the frame's. If the connection ended before the game did, that gives why.
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// use tickscope::{Micros, Scope};
+/// use tickscope_arena::{settings, udp};
+///
+/// let scope = || settings::register(Scope::builder()).manual();
+/// let ((server, _server_drain), (client, _client_drain)) = (scope()?, scope()?);
+/// let mut has_spawned = false;
+/// udp::play_loopback(&server, &client, 1, Micros::from_secs(10), |player| {
+///     has_spawned = player.game().scene().me.is_some();
+///     if has_spawned { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+/// })?;
+/// assert!(has_spawned);
+/// # Ok::<(), std::io::Error>(())
+/// ```
 pub fn play_loopback(
     server: &Scope,
     client: &Scope,

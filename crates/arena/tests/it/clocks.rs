@@ -35,7 +35,8 @@ fn margin(played: &Played, seconds: Range<f64>) -> f64 {
 #[test]
 fn inputs_stay_late_after_a_hitch_only_without_correction() {
     let hitch = Schedule::once(Micros::from_secs(3), Micros::from_millis(500));
-    let host = Host { hitch: Some(hitch), ..Host::default() };
+    let mut host = Host::default();
+    host.hitch = Some(hitch);
     let corrected = game(true, host, 8);
     assert_near(margin(&corrected, 1.0..3.0), 2.0, 0.5);
     assert_near(margin(&corrected, 3.7..4.2), 2.0, 0.5);
@@ -49,7 +50,8 @@ fn inputs_stay_late_after_a_hitch_only_without_correction() {
 
 #[test]
 fn a_slow_clock_eats_the_margin_only_without_correction() {
-    let host = Host { drift_ppm: -1_000.0, ..Host::default() };
+    let mut host = Host::default();
+    host.drift_ppm = -1_000.0;
     let corrected = game(true, host, 62);
     assert_near(margin(&corrected, 58.0..62.0), 2.0, 0.5);
     assert_eq!(summary(&corrected.server).inputs.missed, Some(0));

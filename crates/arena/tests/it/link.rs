@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use tickscope::Category;
 use tickscope::model::EventKind;
-use tickscope_arena::sim::{Host, Setup};
+use tickscope_arena::sim::Host;
 
 use crate::common::{assert_near, play, setup, summary};
 
@@ -60,7 +60,9 @@ fn a_wrong_prediction_is_corrected_far_more_often_than_a_right_one() {
 #[test]
 fn a_seed_decides_every_event() {
     let game = |seed| {
-        let played = play(Setup { seed, ..setup("") }, Host::default(), "loss=9%,jitter=9ms", 3);
+        let mut seeded = setup("");
+        seeded.seed = seed;
+        let played = play(seeded, Host::default(), "loss=9%,jitter=9ms", 3);
         let is_timeless =
             |kind: &EventKind| matches!(kind, EventKind::Recording(_) | EventKind::Label(..));
         let events = played.server.into_iter().chain(played.client);

@@ -3,5 +3,4 @@
 mod clocks;
 mod common;
 mod link;
-mod shots;
 mod soak;

@@ -9,8 +9,6 @@ use tickscope_arena::netcode::{Client, EntityId, State, Status, World};
 use tickscope_arena::sim::{Discard, Setup, Simulation};
 use tickscope_arena::{ArenaMessage, Pickup, Player, Rocket};
 
-use crate::common::setup;
-
 const CLIENTS: usize = 64;
 const LINK: &str = "loss=20%,delay=60ms,jitter=40ms,duplicate=5%";
 /// No state at a client may be older than this many ticks.
@@ -41,7 +39,8 @@ impl<S: State + PartialEq + Debug> Truth<S> {
 fn no_client_ever_has_a_state_that_the_server_did_not_send() {
     let seconds = std::env::var("SOAK_SECONDS").map_or(6, |text| text.parse().unwrap());
     let ticks = (Micros::from_secs(seconds).0 / DEFAULT_TICK.0) as u32;
-    let setup = Setup { first_tick: (ticks / 2).wrapping_neg(), ..setup("") };
+    let mut setup = Setup::default();
+    setup.first_tick = (ticks / 2).wrapping_neg();
     let mut sim = Simulation::at_tier(setup, Tier::Stats).unwrap();
     for number in 0..CLIENTS {
         sim.add_client(&format!("player {number}"), LINK.parse().unwrap());

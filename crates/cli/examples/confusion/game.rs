@@ -53,10 +53,11 @@ impl Game {
             delay_ms: any([5, 15, 25, 40]),
             jitter_ms: any([0, 1, 2, 4]),
             server: Host::default(),
-            client: Host {
-                drift_ppm: f64::from(any([0, 50, 100, 150])) - 75.0,
-                socket_timestamps: any([0, 1, 1, 1]) == 1,
-                ..Host::default()
+            client: {
+                let mut host = Host::default();
+                host.drift_ppm = f64::from(any([0, 50, 100, 150])) - 75.0;
+                host.socket_timestamps = any([0, 1, 1, 1]) == 1;
+                host
             },
             link: vec![format!("loss={}%", f64::from(any([0, 0, 5, 10])) / 100.0)],
             settings: vec![format!("bots={}", any([4, 6, 8, 12])), "sv_minrate=0".to_owned()],
@@ -72,7 +73,8 @@ impl Game {
     }
 
     pub fn play(&self) -> Result<Reports, Box<dyn Error>> {
-        let mut setup = Setup { seed: self.seed, server: self.server, ..Setup::default() };
+        let mut setup = Setup::default();
+        (setup.seed, setup.server) = (self.seed, self.server);
         let rates = [
             format!("sv_tick_ms={}", self.tick_ms),
             format!("cl_updaterate={}", self.update_rate),

@@ -25,7 +25,8 @@ fn each_joined_fate_equals_the_simulators_log() {
         sim.set(setting).unwrap();
         sim.add_client("bystander", "delay=10ms".parse().unwrap());
         let clock_offset = Micros::from_secs(3_600);
-        let host = Host { clock_offset, drift_ppm: 100.0, ..Host::default() };
+        let mut host = Host::default();
+        (host.clock_offset, host.drift_ppm) = (clock_offset, 100.0);
         sim.add_client_on(host, "ada", link.parse().unwrap()).link.keep_log();
         let (mut server, mut clients) = (End::new(), End::new());
         let length = Micros::from_secs(15);
@@ -34,7 +35,7 @@ fn each_joined_fate_equals_the_simulators_log() {
         let joined = join(&server, &clients).unwrap();
         assert_eq!(joined.pairs.len(), 2);
         let pair = joined.pairs.iter().find(|pair| pair.client == ConnectionId(1)).unwrap();
-        let log = sim.clients()[1].link.take_log();
+        let log = sim.clients_mut()[1].link.take_log();
         let mut lost = 0;
         for direction in Direction::BOTH {
             let log: Vec<_> = log.iter().filter(|entry| entry.direction == direction).collect();
@@ -115,8 +116,9 @@ fn a_game_over_a_replayed_link_has_the_same_trouble() {
         "jitter=40ms",
         "loss=0%",
     ] {
-        let mut sim =
-            Simulation::at_tier(Setup { seed: 9, ..Setup::default() }, Tier::Packets).unwrap();
+        let mut setup = Setup::default();
+        setup.seed = 9;
+        let mut sim = Simulation::at_tier(setup, Tier::Packets).unwrap();
         sim.add_client("ada", format!("delay=40ms,{link}").parse().unwrap());
         let (mut first, mut again) = ((Doctor::new(), Recording::new()), Doctor::new());
         sim.run(Micros::from_secs(20), &mut Discard, &mut first);

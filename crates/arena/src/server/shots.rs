@@ -1,14 +1,15 @@
 //! Lag compensation.
 
 use tickscope::{Micros, Tier};
-use tickscope_arena::sim::{Discard, Simulation};
-use tickscope_arena::{Controls, Pilot, map};
 
-use crate::common::setup;
+use crate::sim::{Discard, Setup, Simulation};
+use crate::{Controls, Pilot, map};
 
 /// At a round trip of 150 ms, fires at where a running player is drawn, and tells which shots hit.
 fn shots(unlag: bool) -> Vec<bool> {
-    let setup = setup(&format!("bots=0 sv_unlag={unlag}"));
+    let mut setup = Setup::default();
+    setup.settings.assign("bots=0").unwrap();
+    setup.settings.assign(&format!("sv_unlag={unlag}")).unwrap();
     let mut sim = Simulation::at_tier(setup, Tier::Stats).unwrap();
     let run = |sim: &mut Simulation, millis| {
         sim.run(Micros::from_millis(millis), &mut Discard, &mut Discard);
@@ -18,16 +19,17 @@ fn shots(unlag: bool) -> Vec<bool> {
             Pilot::Human(Controls::default());
     }
     run(&mut sim, 2_000);
-    for (index, place) in [[800.0, 400.0], [450.0, 100.0]].into_iter().enumerate() {
-        let player = sim.clients()[index].game.player().unwrap();
-        sim.server.game.teleport(player, place);
+    for fighter in &mut sim.server.game.fighters {
+        let is_shooter = fighter.name == "shooter";
+        fighter.player.position = if is_shooter { [800.0, 400.0] } else { [450.0, 100.0] };
+        fighter.player.life += 1;
     }
-    sim.clients()[1].pilot = Pilot::Human(Controls { x: 1, ..Controls::default() });
+    sim.clients_mut()[1].pilot = Pilot::Human(Controls { x: 1, ..Controls::default() });
     run(&mut sim, 900);
 
     let mut tracers = Vec::new();
     for _ in 0..400 {
-        let shooter = &mut sim.clients()[0];
+        let shooter = &mut sim.clients_mut()[0];
         let scene = shooter.game.scene();
         tracers.extend(scene.tracers.iter().map(|tracer| (tracer.to, tracer.hit)));
         let aim = map::bearing(scene.me.unwrap().player.position, scene.others[0].player.position);
