@@ -1,6 +1,8 @@
 //! The client's window, and its loop.
 
+use std::cell::Cell;
 use std::net::{Ipv4Addr, SocketAddr};
+use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::time::Instant;
 
@@ -60,12 +62,38 @@ pub fn run(address: Option<SocketAddr>, flags: Flags) -> Result<()> {
         ..Conf::default()
     };
     // On some platforms the window's loop never returns.
-    macroquad::Window::from_config(window, async {
+    open(window, async {
         if crate::report(game.play(log).await) != ExitCode::SUCCESS {
             std::process::exit(2);
         }
-    });
-    Ok(())
+    })
+}
+
+/// Runs `frames` in a window. miniquad panics if it cannot open one, which is an error here.
+fn open(window: Conf, frames: impl Future<Output = ()> + 'static) -> Result<()> {
+    thread_local! {
+        static IS_OPENING: Cell<bool> = const { Cell::new(false) };
+    }
+    let print = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        if !IS_OPENING.get() {
+            print(info);
+        }
+    }));
+    IS_OPENING.set(true);
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+        macroquad::Window::from_config(window, async {
+            IS_OPENING.set(false);
+            frames.await;
+        });
+    }));
+    let Err(payload) = outcome else { return Ok(()) };
+    if !IS_OPENING.replace(false) {
+        panic::resume_unwind(payload);
+    }
+    let formatted = payload.downcast_ref::<String>().map(String::as_str);
+    let cause = formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no reason given");
+    bail!("cannot open a window on the display ({cause}); `arena server` needs none")
 }
 
 impl Game {

@@ -45,6 +45,18 @@ fn console(display: &Display, lines: &[&str]) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_display_that_does_not_open_is_an_error() {
+    let mut game = Command::new(env!("CARGO_BIN_EXE_arena"));
+    // With no colon it names no socket and no host.
+    game.env("DISPLAY", "nowhere").env("TICKSCOPE_LOG_FOLDER", env!("CARGO_TARGET_TMPDIR"));
+    let output = game.args(["--seconds", "1"]).output().unwrap();
+    let error = String::from_utf8_lossy(&output.stderr);
+    assert_eq!(output.status.code(), Some(2), "{error}");
+    assert!(error.contains("cannot open a window") && !error.contains("panicked"), "{error}");
+}
+
+#[test]
 #[ignore = "needs Xvfb and xdotool"]
 fn what_is_typed_into_the_console_shows_in_the_graph() {
     let display = Display::start("console");
