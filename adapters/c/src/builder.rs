@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::UNIX_EPOCH;
 
+use tickscope::graph::Overlay;
 use tickscope::{Scope, ScopeBuilder};
-use tickscope_graph::Overlay;
 
 use crate::choices;
 use crate::log::{Logger, TickscopeLogCallback};
@@ -38,7 +38,7 @@ impl TickscopeBuilder {
 #[unsafe(no_mangle)]
 pub extern "C" fn tickscope_builder_new() -> Option<Box<TickscopeBuilder>> {
     create(|| {
-        let options = Scope::builder().environment(true).settings(tickscope_graph::settings::ALL);
+        let options = Scope::builder().environment(true).settings(tickscope::graph::settings::ALL);
         Ok(TickscopeBuilder { options, manual: false, overlay: None, log_silenced: Arc::default() })
     })
 }
@@ -199,7 +199,7 @@ pub extern "C" fn tickscope_builder_net_graph(
         if builder.overlay.is_some() {
             return Ok(());
         }
-        let (feed, overlay) = tickscope_graph::live();
+        let (feed, overlay) = tickscope::graph::live();
         builder.overlay = Some(overlay);
         builder.change(|options| options.sink(feed))
     })

@@ -3,8 +3,8 @@
 use std::ffi::{CStr, c_char};
 
 use tickscope::Scope;
+use tickscope::graph::{Font, Options, Overlay, Screen};
 use tickscope::model::settings::Settings;
-use tickscope_graph::{Font, Options, Overlay, Screen};
 
 use crate::connection::TickscopeConnection;
 use crate::pointers::{self, Growable, Handle, need};
@@ -160,7 +160,7 @@ pub unsafe extern "C" fn tickscope_graph_draw(
 
         graph.rects.clear();
         graph.rects.extend(drawn.rects.iter().map(|rect| {
-            let &tickscope_graph::Rect { x, y, width, height, color, .. } = rect;
+            let &tickscope::graph::Rect { x, y, width, height, color, .. } = rect;
             TickscopeRect { x, y, width, height, color }
         }));
         graph.texts.clear();

@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
+use tickscope::graph::Overlay;
 use tickscope::{Drain, Scope};
-use tickscope_graph::Overlay;
 
 use crate::connection::TickscopeConnection;
 use crate::log::outside_callback;

@@ -2,8 +2,8 @@
 //! other means, and give both to [`check`].
 //!
 //! ```
+//! use tickscope::model::*;
 //! use tickscope_conformance::{Count, check};
-//! use tickscope_model::*;
 //!
 //! let open = EventKind::Open(ConnectionInfo::new(Role::Server, "alice"));
 //! let packet = EventKind::Packet(Packet::new(Direction::Down, 100));
@@ -17,7 +17,7 @@ mod views;
 
 use std::fmt;
 
-use tickscope_model::{Event, EventKind};
+use tickscope::model::{Event, EventKind};
 
 /// What crossed in one direction, by a count that owes nothing to the adapter: a relay's, a
 /// socket's or the stack's own.

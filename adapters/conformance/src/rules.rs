@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use tickscope_model::{
+use tickscope::model::{
     ConnectionId, ConnectionInfo, Event, EventKind, Fate, Figure, Labels, Micros, Outcome, Packet,
     Sample, Sink, Span,
 };

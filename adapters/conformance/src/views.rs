@@ -1,8 +1,8 @@
 //! What must hold of the figures that users see.
 
-use tickscope_analysis::ledger::{Ledger, Node};
-use tickscope_analysis::summary::{Report, Summary};
-use tickscope_model::{Direction, Event, Sink};
+use tickscope::analysis::ledger::{Ledger, Node};
+use tickscope::analysis::summary::{Report, Summary};
+use tickscope::model::{Direction, Event, Sink};
 
 use crate::Count;
 
@@ -53,8 +53,8 @@ fn unbalanced(node: &Node, faults: &mut Vec<String>) {
 }
 
 fn through_a_capture(events: &[Event]) -> Result<Vec<Event>, Box<dyn std::error::Error>> {
-    let file = fed(tickscope_capture::Writer::new(Vec::new())?, events).finish()?;
+    let file = fed(tickscope::capture::Writer::new(Vec::new())?, events).finish()?;
     let mut again = Vec::new();
-    tickscope_capture::read(&mut &file[..], &mut again)?;
+    tickscope::capture::read(&mut &file[..], &mut again)?;
     Ok(again)
 }

@@ -23,7 +23,7 @@ mod link;
 mod series;
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{ConnectionId, Event, EventKind, Role, ServerTick, Sink, limits};
+use tickscope::model::{ConnectionId, Event, EventKind, Role, ServerTick, Sink, limits};
 
 use link::Link;
 pub use series::BUCKETS;

@@ -1,8 +1,8 @@
 //! Adds one connection's figures to the series of its end.
 
 use metrics::Counter;
-use tickscope_analysis::link::LinkTracker;
-use tickscope_model::{
+use tickscope::analysis::link::LinkTracker;
+use tickscope::model::{
     ConnectionInfo, Direction, Event, EventKind, Figure, InputStage, Micros, Packet, Role, Sink,
 };
 

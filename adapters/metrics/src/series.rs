@@ -1,7 +1,7 @@
 //! The names and labels of every series.
 
 use metrics::{Counter, Gauge, Histogram, Label};
-use tickscope_model::{Category, Direction, Role};
+use tickscope::model::{Category, Direction, Role};
 
 const RTT: &str = "tickscope_rtt_seconds";
 const PACKET_SIZE: &str = "tickscope_packet_size_bytes";

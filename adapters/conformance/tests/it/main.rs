@@ -1,7 +1,7 @@
 //! Each rule catches the mistake that it is there for.
 
+use tickscope::model::*;
 use tickscope_conformance::{Count, check};
-use tickscope_model::*;
 
 const DOWN: Count = Count { packets: Some(1), bytes: 10 };
 

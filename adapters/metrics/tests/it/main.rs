@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use metrics_exporter_prometheus::{Matcher, PrometheusBuilder};
-use tickscope_analysis::summary::Summary;
+use tickscope::analysis::summary::Summary;
+use tickscope::model::*;
 use tickscope_arena::sim::{Discard, Setup, Simulation};
 use tickscope_metrics::{BUCKETS, Metrics};
-use tickscope_model::*;
 
 /// Each series that `play` leaves, without the common start of its name.
 fn scrape(play: impl FnOnce(&mut Metrics)) -> BTreeMap<String, f64> {
