@@ -9,7 +9,7 @@
 //! let packet = EventKind::Packet(Packet::new(Direction::Down, 100));
 //! let events = [open, packet].map(|kind| Event::new(Micros::ZERO, ConnectionId(0), kind));
 //!
-//! check(&events, Count { packets: Some(1), bytes: 100 }, Count::default()).unwrap();
+//! check(&events, Count::new(1, 100), Count::default()).unwrap();
 //! ```
 
 mod rules;
@@ -22,6 +22,7 @@ use tickscope::model::{Event, EventKind};
 /// What crossed in one direction, by a count that owes nothing to the adapter: a relay's, a
 /// socket's or the stack's own.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Count {
     /// Datagrams, or messages where the adapter sees no packets. With none, they are not compared.
     pub packets: Option<u64>,
@@ -29,19 +30,38 @@ pub struct Count {
     pub bytes: u64,
 }
 
-/// The rules that a recording breaks, one line each.
-#[derive(Clone, Default, PartialEq, Eq)]
-pub struct Faults(pub Vec<String>);
+impl Count {
+    /// So many packets, of so many bytes in all.
+    pub const fn new(packets: u64, bytes: u64) -> Self {
+        Self { packets: Some(packets), bytes }
+    }
+
+    /// So many bytes, in any number of packets, as on a stream.
+    pub const fn of_bytes(bytes: u64) -> Self {
+        Self { packets: None, bytes }
+    }
+}
+
+/// The rules that a recording breaks.
+#[derive(Clone, PartialEq, Eq)]
+pub struct BrokenRules(Vec<String>);
+
+impl BrokenRules {
+    /// One line for each time that a rule is broken. `Display` shows only the first twenty.
+    pub fn lines(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(String::as_str)
+    }
+}
 
 /// Checks the whole recording of one end against what went `down` and `up` at that end.
 /// `docs/adapters.md` in the repository lists the rules.
-pub fn check(events: &[Event], down: Count, up: Count) -> Result<(), Faults> {
+pub fn check(events: &[Event], down: Count, up: Count) -> Result<(), BrokenRules> {
     let mut faults = rules::broken_by(events);
     if !events.iter().any(|event| matches!(event.kind, EventKind::Packet(_))) {
         faults.push("no packet was recorded".to_owned());
     }
     faults.extend(views::disagreements(events, [down, up]));
-    if faults.is_empty() { Ok(()) } else { Err(Faults(faults)) }
+    if faults.is_empty() { Ok(()) } else { Err(BrokenRules(faults)) }
 }
 
 /// The bits and the count of the ledger's node at `path`, such as `["down", "Snapshot", "tick"]`.
@@ -49,7 +69,7 @@ pub fn ledger_node(events: &[Event], path: &[&str]) -> Option<(i64, u64)> {
     views::ledger(events).find(path.iter().copied()).map(|node| (node.bits, node.count))
 }
 
-impl fmt::Display for Faults {
+impl fmt::Display for BrokenRules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 20;
         self.0.iter().take(SHOWN).try_for_each(|fault| write!(f, "\n- {fault}"))?;
@@ -61,13 +81,13 @@ impl fmt::Display for Faults {
 }
 
 /// As `Display`, so that `unwrap` prints a list.
-impl fmt::Debug for Faults {
+impl fmt::Debug for BrokenRules {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }
 }
 
-impl std::error::Error for Faults {}
+impl std::error::Error for BrokenRules {}
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/adapters.md")]

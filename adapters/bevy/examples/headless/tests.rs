@@ -23,8 +23,8 @@ fn run(link: &str, budget: u64) -> Run {
     let [server, clients @ ..] =
         ["server", "client1", "client2", "client3"].map(|name| read(folder.path(), name));
 
-    let sent = |it: Counts| Count { packets: Some(it.sent), bytes: it.sent_bytes };
-    let delivered = |it: Counts| Count { packets: Some(it.delivered), bytes: it.delivered_bytes };
+    let sent = |it: Counts| Count::new(it.sent, it.sent_bytes);
+    let delivered = |it: Counts| Count::new(it.delivered, it.delivered_bytes);
     for ((id, client), [down, up]) in (1..).zip(&clients).zip(counts) {
         check(&only(&server, &format!("client {id}")), sent(down), delivered(up)).unwrap();
         check(client, delivered(down), sent(up)).unwrap();

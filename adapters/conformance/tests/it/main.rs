@@ -3,7 +3,7 @@
 use tickscope::model::*;
 use tickscope_conformance::{Count, check};
 
-const DOWN: Count = Count { packets: Some(1), bytes: 10 };
+const DOWN: Count = Count::new(1, 10);
 
 fn on_connection(kind: EventKind) -> Event {
     Event::new(Micros::SECOND, ConnectionId(0), kind)
@@ -70,7 +70,8 @@ fn each_mistake_is_named() {
     for (words, mistake) in mistakes {
         let mut events = sound();
         mistake(&mut events);
-        let faults = check(&events, DOWN, Count::default()).expect_err(words).to_string();
-        assert!(faults.contains(words), "{words}: {faults}");
+        let faults = check(&events, DOWN, Count::default()).expect_err(words);
+        assert!(faults.lines().any(|line| line.contains(words)), "{words}: {faults}");
+        assert!(faults.to_string().contains(words), "{words}: {faults}");
     }
 }

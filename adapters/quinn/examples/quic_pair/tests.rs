@@ -52,8 +52,8 @@ async fn the_captures_and_the_qlogs_agree_with_quinn_and_the_doctor_names_the_lo
     for (events, snapshots, inputs) in
         [(&server, TICKS, at_server.frame_rx.datagram), (&client, received, received)]
     {
-        let down = Count { packets: None, bytes: snapshots * SNAPSHOT_BYTES + SCORES_BYTES as u64 };
-        let up = Count { packets: Some(inputs), bytes: inputs * INPUT_BYTES as u64 };
+        let down = Count::of_bytes(snapshots * SNAPSHOT_BYTES + SCORES_BYTES as u64);
+        let up = Count::new(inputs, inputs * INPUT_BYTES as u64);
         check(events, down, up).unwrap();
         let time = ledger_node(events, &["down", "datagrams", "Snapshot", "time"]);
         assert_eq!(time, Some((32 * snapshots as i64, snapshots)));

@@ -71,7 +71,7 @@ async fn every_way_to_write_and_read_a_stream_is_counted_once() {
         tokio::join!(write, read);
 
         for end in [&mut pair.client, &mut pair.server] {
-            check(end.events(), Count::default(), Count { packets: None, bytes: 12_000 }).unwrap();
+            check(end.events(), Count::default(), Count::of_bytes(12_000)).unwrap();
             assert_eq!(ledger_node(end.events(), &["up", "streams", "head"]), Some((8 * 2500, 1)));
         }
     })

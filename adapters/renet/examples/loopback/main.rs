@@ -125,8 +125,8 @@ fn both_captures_hold_the_bytes_that_the_link_counted() {
         assert!(!tickscope::capture::read(&mut file, &mut events).unwrap().truncated);
         events
     };
-    let sent = |c: Counts| Count { packets: Some(c.sent), bytes: c.sent_bytes };
-    let delivered = |c: Counts| Count { packets: Some(c.delivered), bytes: c.delivered_bytes };
+    let sent = |c: Counts| Count::new(c.sent, c.sent_bytes);
+    let delivered = |c: Counts| Count::new(c.delivered, c.delivered_bytes);
     check(&read("server.tickscope"), sent(down), delivered(up)).unwrap();
     check(&read("client.tickscope"), delivered(down), sent(up)).unwrap();
 }

@@ -52,9 +52,9 @@ impl Recording {
 }
 
 pub fn sent(counts: Counts) -> Count {
-    Count { packets: Some(counts.sent), bytes: counts.sent_bytes }
+    Count::new(counts.sent, counts.sent_bytes)
 }
 
 pub fn delivered(counts: Counts) -> Count {
-    Count { packets: Some(counts.delivered), bytes: counts.delivered_bytes }
+    Count::new(counts.delivered, counts.delivered_bytes)
 }
