@@ -28,7 +28,7 @@ pub fn packets(mut data: &[u8]) {
             0 => tap.process_packet(&mut server, CLIENT, bytes, None),
             1 => {
                 let datagram = &[&[0; 2], bytes, &[0; 16]].concat();
-                let envelope = Envelope { datagram, header_bytes: usize::from(action / 4) };
+                let envelope = Envelope::new(datagram, usize::from(action / 4));
                 tap.process_packet(&mut server, CLIENT, bytes, Some(envelope));
             }
             // Every slice but a message's last is this long.

@@ -20,7 +20,7 @@ const DISCONNECT: u8 = 6;
 
 pub(super) fn envelope(datagram: &[u8]) -> Envelope<'_> {
     let sequence_bytes = datagram.first().map_or(0, |prefix| usize::from(prefix >> 4));
-    Envelope { datagram, header_bytes: 1 + sequence_bytes }
+    Envelope::new(datagram, 1 + sequence_bytes)
 }
 
 fn kind(datagram: &[u8]) -> Option<u8> {

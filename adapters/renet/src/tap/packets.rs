@@ -10,10 +10,16 @@ use crate::wire::{Body, Messages, Packet, Piece, SLICE_BYTES};
 /// The datagram in which a transport carries one of renet's packets.
 #[derive(Clone, Copy, Debug)]
 pub struct Envelope<'a> {
-    /// The datagram as it crosses the socket.
-    pub datagram: &'a [u8],
-    /// The transport's bytes before renet's. Those after renet's count as encryption.
-    pub header_bytes: usize,
+    datagram: &'a [u8],
+    pub(crate) header_bytes: usize,
+}
+
+impl<'a> Envelope<'a> {
+    /// `datagram` as it crosses the socket, with `header_bytes` of the transport's before renet's.
+    /// Those after renet's count as encryption.
+    pub const fn new(datagram: &'a [u8], header_bytes: usize) -> Self {
+        Self { datagram, header_bytes }
+    }
 }
 
 impl Tap {
