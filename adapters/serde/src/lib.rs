@@ -40,4 +40,3 @@ pub use format::bincode2::Bincode2;
 #[cfg(feature = "postcard")]
 pub use format::postcard::Postcard;
 pub use format::{Format, Output};
-pub use names::short_type_name;

@@ -22,11 +22,7 @@ impl Names {
 
 /// A name from [`std::any::type_name`] without its paths, references and lifetimes, so that it is
 /// the same in a server's and a client's build.
-///
-/// ```
-/// assert_eq!(tickscope_serde::short_type_name("&alloc::vec::Vec<game::Chat<'_>>"), "Vec<Chat>");
-/// ```
-pub fn short_type_name(name: &str) -> String {
+fn short_type_name(name: &str) -> String {
     let plain = ["&mut ", "&", "'_, ", "<'_>"]
         .iter()
         .fold(name.to_owned(), |name, noise| name.replace(noise, ""));
@@ -34,4 +30,14 @@ pub fn short_type_name(name: &str) -> String {
         .split_inclusive(['<', '>', '(', ')', '[', ']', ',', ';', ' '])
         .filter_map(|path| path.rsplit("::").next())
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_types_name_loses_its_paths_references_and_lifetimes() {
+        assert_eq!(short_type_name("&alloc::vec::Vec<game::Chat<'_>>"), "Vec<Chat>");
+    }
 }

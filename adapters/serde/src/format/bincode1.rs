@@ -3,9 +3,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Format, Output};
 
-/// bincode 1 with these options, as in `Bincode1(bincode::options())`.
+/// The format of bincode 1.
 #[derive(Clone, Copy, Debug)]
-pub struct Bincode1<O>(pub O);
+pub struct Bincode1<O>(O);
+
+impl<O> Bincode1<O> {
+    /// The format with these options, such as `bincode::options()`.
+    pub const fn new(options: O) -> Self {
+        Self(options)
+    }
+}
 
 impl Bincode1<DefaultOptions> {
     /// The format of `bincode::serialize` and `bincode::deserialize`. Its integers have a fixed

@@ -4,10 +4,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Format, Output};
 
-/// The format of bincode 2's `serde` module with this configuration, as in
-/// `Bincode2(bincode::config::standard())`.
+/// The format of bincode 2's `serde` module.
 #[derive(Clone, Copy, Debug)]
-pub struct Bincode2<C>(pub C);
+pub struct Bincode2<C>(C);
+
+impl<C> Bincode2<C> {
+    /// The format with this configuration, such as `bincode::config::standard()`.
+    pub const fn new(config: C) -> Self {
+        Self(config)
+    }
+}
 
 impl<C: Config> Format for Bincode2<C> {
     type EncodeError = EncodeError;

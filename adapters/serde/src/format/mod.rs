@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 /// A serde format that writes each value when it meets it, and never goes back.
 ///
 /// Sizes are exact for any such format. They are wrong for one that buffers, reorders or
-/// compresses.
+/// compresses. Any method that a later release adds will have a default.
 pub trait Format: Copy {
     /// Why a value could not be written.
     type EncodeError;

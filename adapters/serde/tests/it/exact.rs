@@ -109,9 +109,9 @@ format_test!(postcard_is_exact, Postcard, |value| postcard::to_allocvec(value));
 format_test!(bincode_1_is_exact, Bincode1::fixed(), |value| bincode1::serialize(value));
 format_test!(
     bincode_1_with_a_limit_walks_twice_and_is_marked_once,
-    Bincode1(bincode1::options().with_limit(1 << 20)),
+    Bincode1::new(bincode1::options().with_limit(1 << 20)),
     |value| bincode1::options().serialize(value)
 );
-format_test!(bincode_2_is_exact, Bincode2(bincode2::config::standard()), |value| {
+format_test!(bincode_2_is_exact, Bincode2::new(bincode2::config::standard()), |value| {
     bincode2::serde::encode_to_vec(value, bincode2::config::standard())
 });
