@@ -20,24 +20,20 @@ struct Half {
     connection: Connection,
     id: StreamId,
     direction: Direction,
-    name: Label,
+    name: Option<Label>,
 }
 
 impl Half {
     fn new(connection: &Connection, id: StreamId, direction: Direction) -> Self {
-        Self {
-            connection: connection.clone(),
-            id,
-            direction,
-            name: label!(Channel, "streams").clone(),
-        }
+        Self { connection: connection.clone(), id, direction, name: None }
     }
 
     fn record(&self, bytes: usize, content: Content<'_>) {
         // A recorded message has a limit, and one read or write has none.
         const LIMIT: usize = limits::PACKET_BYTES as usize;
         let content = if bytes > LIMIT { Content::Unknown } else { content };
-        let (direction, channel, stream) = (self.direction, &self.name, Some(self.id));
+        let channel = self.name.as_ref().unwrap_or(label!(Channel, "streams"));
+        let (direction, stream) = (self.direction, Some(self.id));
         for bytes in (0..bytes).step_by(LIMIT).map(|start| LIMIT.min(bytes - start)) {
             self.connection.0.record(Transfer { direction, channel, stream, bytes, content });
         }
@@ -59,9 +55,10 @@ impl SendStream {
         }
     }
 
-    /// Gives the stream a name of its own in the ledger, in place of `streams`.
+    /// Gives the stream a name of its own in the ledger, in place of `streams`. Names last as
+    /// long as the process, so name the kind of stream, and not each player's.
     pub fn set_name(&mut self, name: &str) {
-        self.half.name = Label::named(LabelKind::Channel, name, None);
+        self.half.name = Some(Label::named(LabelKind::Channel, name, None));
     }
 
     /// Writes as much of `bytes` as there is room for.
@@ -167,9 +164,10 @@ impl RecvStream {
         }
     }
 
-    /// Gives the stream a name of its own in the ledger, in place of `streams`.
+    /// Gives the stream a name of its own in the ledger, in place of `streams`. Names last as
+    /// long as the process, so name the kind of stream, and not each player's.
     pub fn set_name(&mut self, name: &str) {
-        self.half.name = Label::named(LabelKind::Channel, name, None);
+        self.half.name = Some(Label::named(LabelKind::Channel, name, None));
     }
 
     /// Reads what has come. `None` is the end of the stream.
