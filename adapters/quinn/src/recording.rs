@@ -33,6 +33,11 @@ impl Tap {
         }
     }
 
+    /// The scope that it records into.
+    pub fn scope(&self) -> &Scope {
+        &self.scope
+    }
+
     /// Records `connection` under `name`. Wrap it before it sends, and send only through the result.
     pub fn wrap(&self, connection: quinn::Connection, name: impl Into<String>) -> Connection {
         let role = if connection.side().is_client() { Role::Client } else { Role::Server };

@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 use bytes::Bytes;
 use quinn::{
     Chunk, ClosedStream, ReadError, ReadExactError, ReadToEndError, StreamId, VarInt, WriteError,
+    Written,
 };
 use tickscope::model::{Direction, limits};
 use tickscope::{Label, LabelKind, Marks, label};
@@ -100,14 +101,23 @@ impl SendStream {
 
     /// Writes all of `chunk`, without copying it.
     pub async fn write_chunk(&mut self, chunk: Bytes) -> Result<(), WriteError> {
-        let mut rest = [chunk];
-        loop {
-            let written = self.inner.write_chunks(&mut rest).await?;
-            self.half.record(written.bytes, Content::Unknown);
-            if written.chunks == 1 {
-                return Ok(());
-            }
+        self.write_all_chunks(&mut [chunk]).await
+    }
+
+    /// Writes as much of `chunks` as there is room for, and leaves the rest in them.
+    pub async fn write_chunks(&mut self, chunks: &mut [Bytes]) -> Result<Written, WriteError> {
+        let written = self.inner.write_chunks(chunks).await?;
+        self.half.record(written.bytes, Content::Unknown);
+        Ok(written)
+    }
+
+    /// Writes all of `chunks`, without copying them.
+    pub async fn write_all_chunks(&mut self, mut chunks: &mut [Bytes]) -> Result<(), WriteError> {
+        while !chunks.is_empty() {
+            let written = self.write_chunks(chunks).await?;
+            chunks = &mut chunks[written.chunks..];
         }
+        Ok(())
     }
 
     /// Tells the peer that nothing more will be written.
@@ -210,6 +220,14 @@ impl RecvStream {
         let chunk = self.inner.read_chunk(max_length, ordered).await?;
         self.half.record(chunk.as_ref().map_or(0, |chunk| chunk.bytes.len()), Content::Unknown);
         Ok(chunk)
+    }
+
+    /// Puts the next runs of bytes into `chunks`, and gives how many. `None` is the end of the stream.
+    pub async fn read_chunks(&mut self, chunks: &mut [Bytes]) -> Result<Option<usize>, ReadError> {
+        let count = self.inner.read_chunks(chunks).await?;
+        let bytes = chunks.iter().take(count.unwrap_or(0)).map(Bytes::len).sum();
+        self.half.record(bytes, Content::Unknown);
+        Ok(count)
     }
 
     /// The rest of the stream, unless it is longer than `size_limit`.

@@ -54,6 +54,8 @@ async fn every_way_to_write_and_read_a_stream_is_counted_once() {
             stream.write_all(&[2; 3000]).await.unwrap();
             stream.write_chunk(vec![3; 3000].into()).await.unwrap();
             AsyncWriteExt::write_all(&mut stream, &[4; 3000]).await.unwrap();
+            let mut chunks = [vec![5; 1500].into(), vec![6; 1500].into()];
+            stream.write_all_chunks(&mut chunks).await.unwrap();
             stream.shutdown().await.unwrap();
         };
         let read = async {
@@ -64,14 +66,17 @@ async fn every_way_to_write_and_read_a_stream_is_counted_once() {
             stream.read_exact(&mut buffer).await.unwrap();
             assert_eq!(buffer, [2; 3000]);
             AsyncReadExt::read_exact(&mut stream, &mut buffer).await.unwrap();
+            stream.read_exact(&mut buffer).await.unwrap();
             stream.read(&mut buffer[..10]).await.unwrap();
             stream.read_chunk(10, true).await.unwrap();
+            let mut chunks = [bytes::Bytes::new(), bytes::Bytes::new()];
+            assert!(stream.read_chunks(&mut chunks).await.unwrap() > Some(0));
             stream.read_exact(&mut buffer).await.expect_err("less than that is left");
         };
         tokio::join!(write, read);
 
         for end in [&mut pair.client, &mut pair.server] {
-            check(end.events(), Count::default(), Count::of_bytes(12_000)).unwrap();
+            check(end.events(), Count::default(), Count::of_bytes(15_000)).unwrap();
             assert_eq!(ledger_node(end.events(), &["up", "streams", "head"]), Some((8 * 2500, 1)));
         }
     })
