@@ -1,6 +1,6 @@
 //! Reads the text dumps that tickscope writes, whose records each begin a line with their time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tickscope_model::settings::names;
 use tickscope_model::{
@@ -71,28 +71,41 @@ struct Waiting {
 pub(super) struct Own {
     tick_seconds: f64,
     ends: BTreeMap<ConnectionId, End>,
+    /// The ends that may make room for others. Till then they take what comes after their close.
+    closed: BTreeSet<ConnectionId>,
+    /// A connection was left out, since too many were open.
+    overflowed: bool,
     waiting: Option<Waiting>,
 }
 
 impl Own {
     pub fn new(tick_seconds: f64) -> Self {
-        Self { tick_seconds, ends: BTreeMap::new(), waiting: None }
+        let (ends, closed) = Default::default();
+        Self { tick_seconds, ends, closed, overflowed: false, waiting: None }
     }
 
     fn open(&mut self, time: Micros, id: ConnectionId, info: ConnectionInfo, out: &mut Output) {
-        if !self.ends.contains_key(&id) && self.ends.len() < limits::OPEN_CONNECTIONS {
-            let inputs = Inputs::new(self.tick_seconds, true);
-            self.ends.insert(
-                id,
-                End {
-                    role: info.role,
-                    inputs,
-                    numbering: Numbering::default(),
-                    server_tick: None,
-                    stream: 0,
-                },
-            );
-            out.event(time, id, EventKind::Open(info));
+        if self.ends.contains_key(&id) {
+            return;
+        }
+        if self.ends.len() >= limits::OPEN_CONNECTIONS {
+            let Some(closed) = self.closed.pop_first() else {
+                self.overflowed = true;
+                return;
+            };
+            self.ends.remove(&closed);
+        }
+        let (inputs, numbering) = (Inputs::new(self.tick_seconds, true), Numbering::default());
+        let end = End { role: info.role, inputs, numbering, server_tick: None, stream: 0 };
+        self.ends.insert(id, end);
+        out.event(time, id, EventKind::Open(info));
+    }
+
+    fn close(&mut self, id: ConnectionId, out: &mut Output) {
+        self.settle(id, out);
+        if let Some(end) = self.ends.get_mut(&id) {
+            end.inputs = Inputs::new(end.inputs.tick_seconds, true);
+            self.closed.insert(id);
         }
     }
 
@@ -239,8 +252,10 @@ impl Dialect for Own {
                 }
                 return Ok(false);
             };
-            if let (Some(id), EventKind::Close { .. } | EventKind::Gap(_)) = (id, &kind) {
-                self.settle(id, out);
+            match (id, &kind) {
+                (Some(id), EventKind::Close { .. }) => self.close(id, out),
+                (Some(id), EventKind::Gap(_)) => self.settle(id, out),
+                _ => {}
             }
             out.sink.event(&Event { time, connection: id, kind });
         }
@@ -251,11 +266,40 @@ impl Dialect for Own {
         if let Err(full) = self.flush(out) {
             report.truncate(full.to_string());
         }
+        if self.overflowed {
+            let limit = limits::OPEN_CONNECTIONS;
+            report.truncate(format!("connections past the limit of {limit} at once are left out"));
+        }
         for id in self.ends.keys().copied().collect::<Vec<_>>() {
             self.settle(id, out);
         }
         report.warn(
             "a text dump lacks the round trip, choke and outgoing loss; its capture has them",
         );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads one more connection than may be open, and gives how many of their packets it found.
+    fn read(ending: &str) -> (usize, ReadReport) {
+        let records = (0..=limits::OPEN_CONNECTIONS)
+            .map(|id| format!("[0.000000] #{id} sent up: 1 bytes\n[0.000000] #{id} {ending}\n"));
+        let (dump, mut events) = (records.collect::<String>(), Vec::<Event>::new());
+        let options = crate::Options::default();
+        let report = crate::unity::read(&mut dump.as_bytes(), &options, &mut events).unwrap();
+        (events.iter().filter(|it| matches!(it.kind, EventKind::Packet(_))).count(), report)
+    }
+
+    #[test]
+    fn the_limit_counts_only_open_connections_and_is_named() {
+        let (packets, report) = read("closed: left");
+        assert_eq!((packets, report.truncated), (limits::OPEN_CONNECTIONS + 1, false));
+
+        let (packets, report) = read("note: stays");
+        assert_eq!((packets, report.truncated), (limits::OPEN_CONNECTIONS, true));
+        assert!(report.warnings.iter().any(|warning| warning.contains("limit of 65536")));
     }
 }
