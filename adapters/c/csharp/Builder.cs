@@ -36,7 +36,8 @@ namespace Tickscope
             Check(Native.tickscope_builder_category(Raw, (uint)category, Utf8.First(name), color));
 
         /// <summary>The size of each recorder's buffer.</summary>
-        public Builder Buffer(uint bytes) => Check(Native.tickscope_builder_buffer(Raw, (UIntPtr)bytes));
+        public Builder BufferBytes(uint bytes) =>
+            Check(Native.tickscope_builder_buffer_bytes(Raw, (UIntPtr)bytes));
 
         /// <summary>Whether tickscope.toml and the TICKSCOPE_* variables are read.</summary>
         public Builder Environment(bool read) =>

@@ -9,7 +9,7 @@ namespace Tickscope
         public Marks() : base(Native.tickscope_marks_new()) { }
 
         /// <summary>Whether spans are being recorded. If not, only AddCategory matters.</summary>
-        public bool Active => Native.tickscope_marks_active(Raw) != 0;
+        public bool RecordsSpans => Native.tickscope_marks_records_spans(Raw) != 0;
 
         /// <summary>Empties the marks for a packet or a message of this connection.</summary>
         public Status Start(Connection connection) => Native.tickscope_marks_start(Raw, Of(connection));

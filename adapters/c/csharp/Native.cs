@@ -48,7 +48,7 @@ namespace Tickscope
             IntPtr builder, uint category, byte[] name, int color);
 
         [DllImport(Name, CallingConvention = C)]
-        internal static extern Status tickscope_builder_buffer(IntPtr builder, UIntPtr bytes);
+        internal static extern Status tickscope_builder_buffer_bytes(IntPtr builder, UIntPtr bytes);
 
         [DllImport(Name, CallingConvention = C)]
         internal static extern Status tickscope_builder_environment(IntPtr builder, byte read);
@@ -190,7 +190,7 @@ namespace Tickscope
         internal static extern Status tickscope_marks_start_broadcast(IntPtr marks, IntPtr scope);
 
         [DllImport(Name, CallingConvention = C)]
-        internal static extern byte tickscope_marks_active(IntPtr marks);
+        internal static extern byte tickscope_marks_records_spans(IntPtr marks);
 
         [DllImport(Name, CallingConvention = C)]
         internal static extern Status tickscope_marks_category(
@@ -248,7 +248,7 @@ namespace Tickscope
         internal static extern IntPtr tickscope_recorder_new(IntPtr scope);
 
         [DllImport(Name, CallingConvention = C)]
-        internal static extern ulong tickscope_recorder_dropped(IntPtr recorder);
+        internal static extern ulong tickscope_recorder_records_dropped(IntPtr recorder);
 
         [DllImport(Name, CallingConvention = C)]
         internal static extern void tickscope_recorder_free(IntPtr recorder);

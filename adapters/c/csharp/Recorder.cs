@@ -10,7 +10,7 @@ namespace Tickscope
         public Recorder(Scope scope) : base(Native.tickscope_recorder_new(Of(scope))) { }
 
         /// <summary>How many records it has dropped because its buffer was full.</summary>
-        public ulong Dropped => Native.tickscope_recorder_dropped(Raw);
+        public ulong RecordsDropped => Native.tickscope_recorder_records_dropped(Raw);
 
         /// <summary>A datagram left for the peer.</summary>
         public Status Sent(long now, Connection peer, Packet packet, Marks marks = null)

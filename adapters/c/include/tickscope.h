@@ -668,7 +668,7 @@ TickscopeStatus tickscope_builder_category(TickscopeBuilder *builder,
 
 // The size of each recorder's buffer: 8 MiB by default, and at most 1 GiB. It must hold all that
 // one thread records between two drains.
-TickscopeStatus tickscope_builder_buffer(TickscopeBuilder *builder, size_t bytes);
+TickscopeStatus tickscope_builder_buffer_bytes(TickscopeBuilder *builder, size_t bytes);
 
 // Whether tickscope.toml and TICKSCOPE_* variables override what is set here. They do by default.
 TickscopeStatus tickscope_builder_environment(TickscopeBuilder *builder, bool read);
@@ -874,8 +874,9 @@ TickscopeStatus tickscope_marks_start(TickscopeMarks *marks, const TickscopeConn
 // Empties the marks for a message that may go to any of the scope's connections.
 TickscopeStatus tickscope_marks_start_broadcast(TickscopeMarks *marks, const TickscopeScope *scope);
 
-// Whether spans are being recorded. If not, every call but tickscope_marks_category may be left out.
-bool tickscope_marks_active(const TickscopeMarks *marks);
+// Whether spans are being recorded. If not, every call but tickscope_marks_category may be left out
+// until the marks are next started.
+bool tickscope_marks_records_spans(const TickscopeMarks *marks);
 
 // Counts `bits` of the packet in a TickscopeCategory, at every tier.
 TickscopeStatus tickscope_marks_category(TickscopeMarks *marks, uint32_t category, uint32_t bits);
@@ -947,7 +948,7 @@ TickscopeStatus tickscope_record_received(TickscopeRecorder *recorder,
 TickscopeRecorder *tickscope_recorder_new(const TickscopeScope *scope);
 
 // How many records it has dropped because its buffer was full. The recording has a gap for them.
-uint64_t tickscope_recorder_dropped(const TickscopeRecorder *recorder);
+uint64_t tickscope_recorder_records_dropped(const TickscopeRecorder *recorder);
 
 // Frees a recorder. What it has recorded is still written.
 void tickscope_recorder_free(TickscopeRecorder *recorder);
@@ -1032,7 +1033,7 @@ TickscopeStatus tickscope_scope_drain(const TickscopeScope *scope);
 TickscopeStatus tickscope_scope_finish(TickscopeScope *scope);
 
 // The next bits are those of `count` spans. An array with a mistake marks nothing. While the marks
-// are not active it is not looked at.
+// record no spans it is not looked at.
 TickscopeStatus tickscope_marks_spans(TickscopeMarks *marks,
                                       const TickscopeSpan *spans,
                                       size_t count);

@@ -76,7 +76,7 @@ class Marks : public detail::Handle<TickscopeMarks, void, tickscope_marks_free> 
     Marks() noexcept : Handle(tickscope_marks_new()) {}
     Status start(const Connection &peer) noexcept { return tickscope_marks_start(get(), peer.get()); }
     Status start_broadcast(const Scope &scope) noexcept;
-    bool active() const noexcept { return tickscope_marks_active(get()); }
+    bool records_spans() const noexcept { return tickscope_marks_records_spans(get()); }
     Status category(std::uint32_t which, std::uint32_t bits) noexcept {
         return tickscope_marks_category(get(), which, bits);
     }

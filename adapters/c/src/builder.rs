@@ -131,7 +131,7 @@ pub unsafe extern "C" fn tickscope_builder_category(
 /// The size of each recorder's buffer: 8 MiB by default, and at most 1 GiB. It must hold all that
 /// one thread records between two drains.
 #[unsafe(no_mangle)]
-pub extern "C" fn tickscope_builder_buffer(
+pub extern "C" fn tickscope_builder_buffer_bytes(
     builder: Option<&mut TickscopeBuilder>,
     bytes: usize,
 ) -> TickscopeStatus {

@@ -149,9 +149,10 @@ pub extern "C" fn tickscope_marks_start_broadcast(
     })
 }
 
-/// Whether spans are being recorded. If not, every call but tickscope_marks_category may be left out.
+/// Whether spans are being recorded. If not, every call but tickscope_marks_category may be left out
+/// until the marks are next started.
 #[unsafe(no_mangle)]
-pub extern "C" fn tickscope_marks_active(marks: Option<&TickscopeMarks>) -> bool {
+pub extern "C" fn tickscope_marks_records_spans(marks: Option<&TickscopeMarks>) -> bool {
     marks.is_some_and(|handle| handle.marks.records_spans())
 }
 

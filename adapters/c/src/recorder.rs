@@ -72,7 +72,7 @@ pub extern "C" fn tickscope_recorder_new(
 
 /// How many records it has dropped because its buffer was full. The recording has a gap for them.
 #[unsafe(no_mangle)]
-pub extern "C" fn tickscope_recorder_dropped(recorder: Option<&TickscopeRecorder>) -> u64 {
+pub extern "C" fn tickscope_recorder_records_dropped(recorder: Option<&TickscopeRecorder>) -> u64 {
     recorder.map_or(0, |handle| handle.recorder.records_dropped())
 }
 

@@ -120,7 +120,7 @@ fn mark(marks: &mut TickscopeMarks, spans: &[TickscopeSpan]) -> Outcome {
 }
 
 /// The next bits are those of `count` spans. An array with a mistake marks nothing. While the marks
-/// are not active it is not looked at.
+/// record no spans it is not looked at.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tickscope_marks_spans(
     marks: Option<&mut TickscopeMarks>,

@@ -78,7 +78,7 @@ static class Binding
             Ok(recorder.Correction(now, peer, tick, 2, errors, 1));
             Ok(recorder.Note(now, peer, "a note"));
         });
-        Check(marks.Active && garbage == 0, $"packets make no garbage, but made {garbage} B");
+        Check(marks.RecordsSpans && garbage == 0, $"packets make no garbage, but made {garbage} B");
     }
 
     static void TheGraphMakesNoGarbage(Graph graph)
