@@ -97,6 +97,17 @@ namespace Tickscope
         /// <summary>The same span, with an integer value.</summary>
         public SpanEntry WithValue(long value) => With(ValueKind.Int, new Value { IntValue = value });
 
+        /// <summary>The same span, with an unsigned value.</summary>
+        public SpanEntry WithValue(ulong value) => With(ValueKind.Uint, new Value { UintValue = value });
+
+        /// <summary>The same span, with a flag.</summary>
+        public SpanEntry WithValue(bool value) =>
+            With(ValueKind.Bool, new Value { UintValue = value ? 1UL : 0UL });
+
+        /// <summary>The same span, with a double value.</summary>
+        public SpanEntry WithValue(double value) =>
+            With(ValueKind.Double, new Value { DoubleValue = value });
+
         /// <summary>The same span, with a float value.</summary>
         public SpanEntry WithValue(float value) =>
             With(ValueKind.Float, new Value { DoubleValue = value });

@@ -26,8 +26,18 @@ static class Binding
         return GC.GetAllocatedBytesForCurrentThread() - before;
     }
 
+    static void ValuesKeepTheirTypes()
+    {
+        var span = new SpanEntry(0, Health, 64);
+        Check(span.WithValue(ulong.MaxValue).Value.UintValue == ulong.MaxValue, "a ulong is whole");
+        Check(span.WithValue(0.1).Value.DoubleValue == 0.1, "a double is whole");
+        Check(span.WithValue(true).ValueType == ValueKind.Bool, "a bool is a flag");
+        Check(span.WithValue((byte)7).ValueType == ValueKind.Int, "a byte is an integer");
+    }
+
     static void Main()
     {
+        ValuesKeepTheirTypes();
         var lines = new List<string>();
         var builder = new Builder().Folder(".").Set("flight", "on").Set("net_graph", "4").NetGraph();
         builder.Log((level, line) =>
