@@ -7,7 +7,8 @@
 //     calls on one TickscopeBuilder, TickscopeRecorder, TickscopeMarks or TickscopeGraph.
 //     Each thread that records takes a recorder and marks of its own.
 //   A call that frees a handle must be the last to use it, on any thread. Handles may be freed in
-//   any order. The log callback runs on the scope's own thread, or inside tickscope_scope_drain.
+//   any order. The log callback runs on the scope's own thread, or, where the host drains the
+//   scope, inside tickscope_scope_drain, _save_flight and _finish.
 //   No call is safe in a signal handler.
 //
 // ERRORS
@@ -25,6 +26,7 @@
 // COMPATIBILITY
 //   A struct that starts with `size` may gain fields at its end: set `size` to its sizeof, and zero
 //   what you do not set. TICKSCOPE_STRUCT does both. Other structs never change, and enums only grow.
+//   A call keeps its arguments. Leave unnamed flag bits 0: a later version may give them a meaning.
 
 #ifndef TICKSCOPE_H
 #define TICKSCOPE_H

@@ -87,6 +87,9 @@ pub(crate) unsafe fn array<'a, T>(first: *const T, count: usize) -> Outcome<&'a 
 
 /// A struct that a program built with another version of the header has longer or shorter.
 ///
+/// It grows only at its end, by fields for which zero means what their absence did. It must end with
+/// no padding, on any platform: C does not zero that, and the next field would be read from it.
+///
 /// # Safety
 /// It is `repr(C)`, its first field is its size as a `u32`, and any bytes are a valid value of it.
 pub(crate) unsafe trait Growable: Handle + Copy {}

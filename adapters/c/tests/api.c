@@ -6,6 +6,8 @@
 #include <string.h>
 #include <tickscope.h>
 
+#include "frozen.h"
+
 #define CHECK(holds) check(holds, #holds, __LINE__)
 #define GIVES(status, call) CHECK((call) == TICKSCOPE_STATUS_##status)
 
