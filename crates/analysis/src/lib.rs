@@ -29,6 +29,7 @@ pub mod link;
 mod messages;
 pub mod replay;
 mod select;
+mod stats;
 pub mod summary;
 
 pub use distribution::{Distribution, Percentiles};

@@ -1,23 +1,12 @@
 //! Small statistics on slices. Throughout the doctor, a time is an `f64` of seconds.
 
+pub(super) use crate::stats::{mean, quantile};
+
 /// A value at a time.
 pub(super) type Point = (f64, f64);
 
-/// The nearest-rank quantile, for a `share` from 0 to 1.
-pub(super) fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
-    let mut values: Vec<_> = values.into_iter().collect();
-    let rank = ((share * values.len() as f64).ceil() as usize).saturating_sub(1);
-    (rank < values.len()).then(|| *values.select_nth_unstable_by(rank, f64::total_cmp).1)
-}
-
 pub(super) fn median(values: impl IntoIterator<Item = f64>) -> Option<f64> {
     quantile(values, 0.5)
-}
-
-pub(super) fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) =
-        values.into_iter().fold((0.0, 0.0), |(sum, n), value| (sum + value, n + 1.0));
-    crate::ratio(sum, count)
 }
 
 pub(super) fn least(values: impl IntoIterator<Item = f64>) -> Option<f64> {

@@ -167,15 +167,3 @@ impl Sink for Recording {
         false
     }
 }
-
-/// The value that `share` of all are below.
-fn quantile(values: impl IntoIterator<Item = f64>, share: f64) -> Option<f64> {
-    let mut values: Vec<_> = values.into_iter().filter(|value| value.is_finite()).collect();
-    let place = ((values.len() as f64 * share) as usize).min(values.len().checked_sub(1)?);
-    Some(*values.select_nth_unstable_by(place, f64::total_cmp).1)
-}
-
-fn mean(values: impl IntoIterator<Item = f64>) -> Option<f64> {
-    let (sum, count) = values.into_iter().fold((0.0, 0.0), |(sum, n), it| (sum + it, n + 1.0));
-    crate::ratio(sum, count)
-}

@@ -2,7 +2,7 @@
 
 use tickscope_model::Micros;
 
-use super::quantile;
+use crate::stats::quantile;
 
 /// Of this many packets in a row, one has likely crossed at the least delay.
 const BLOCK: usize = 16;

@@ -4,8 +4,9 @@ use tickscope_model::trace::Passage;
 use tickscope_model::{Direction, Micros};
 
 use super::spread;
+use crate::replay::rhythm;
 use crate::replay::tape::{Tape, Update};
-use crate::replay::{quantile, rhythm};
+use crate::stats::quantile;
 
 /// Each stretch of this length gives its quickest packet to the estimate of drift.
 const STRETCH: Micros = Micros::SECOND;

@@ -6,7 +6,8 @@ use tickscope_timing::Rates;
 use super::rules::{FPS, Known, NO_CAP};
 use crate::replay::link::Departure;
 use crate::replay::tape::{FEWEST_UPDATES, Tape};
-use crate::replay::{ReplayError, mean, quantile, rhythm};
+use crate::replay::{ReplayError, rhythm};
+use crate::stats::{mean, quantile};
 
 /// Unrecorded ticks and frames are taken to be near this many a second.
 const LOOP_RATE: f64 = 60.0;

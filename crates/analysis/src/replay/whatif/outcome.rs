@@ -6,7 +6,7 @@ use tickscope_model::{Choke, Direction, InputStage, Micros, Role};
 
 use crate::replay::link::{Departure, RecordedLink};
 use crate::replay::tape::Tape;
-use crate::replay::{mean, quantile};
+use crate::stats::{mean, quantile};
 
 /// How a connection plays. What cannot be known or predicted from the recording is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

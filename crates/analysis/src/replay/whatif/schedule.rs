@@ -3,9 +3,10 @@
 use tickscope_model::{Micros, Role, ServerTick};
 
 use super::rules::{Rules, Timeline};
+use crate::replay::ReplayError;
 use crate::replay::link::{Departure, spread};
 use crate::replay::tape::{FEWEST_UPDATES, Tape};
-use crate::replay::{ReplayError, quantile};
+use crate::stats::quantile;
 
 pub(in crate::replay) const MAX_STEPS: i64 = 10_000_000;
 /// A sender is taken to have stopped when a packet is this much overdue.

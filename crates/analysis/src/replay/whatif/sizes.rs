@@ -6,7 +6,7 @@
 use tickscope_model::Micros;
 
 use crate::replay::link::Departure;
-use crate::replay::quantile;
+use crate::stats::quantile;
 
 /// State grows with this power of the time since the packet before.
 const GROWTH: f64 = 0.1;
