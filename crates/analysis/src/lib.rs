@@ -26,6 +26,7 @@ pub mod flat;
 pub mod join;
 pub mod ledger;
 pub mod link;
+mod meaning;
 mod messages;
 pub mod replay;
 mod select;

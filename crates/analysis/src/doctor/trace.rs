@@ -9,6 +9,7 @@ use tickscope_model::{
 use super::spans::Span;
 use super::stats::Point;
 use crate::link::{Arrival, Observation, RttKind, Verdict};
+use crate::meaning;
 
 /// A late fragment finds its update among this many of the newest.
 const REORDER_REACH: usize = 256;
@@ -279,8 +280,7 @@ impl Trace {
             EventKind::Frame(frame) => self.frames.push(Frame {
                 end: at,
                 duration: frame.duration.as_secs_f64(),
-                extrapolated: (frame.interpolation.map(|fraction| fraction > 1.0))
-                    .or(frame.buffer_depth.map(|depth| depth < Micros::ZERO)),
+                extrapolated: meaning::extrapolates(frame),
                 buffer_depth: frame.buffer_depth.map(|depth| depth.as_secs_f64() as f32),
             }),
             EventKind::ServerTick(tick) => {

@@ -3,6 +3,7 @@
 use tickscope_model::{EventKind, Figure, InputStage, Micros, Sample, ServerTick};
 
 use super::{FramesReport, InputsReport, ServerReport};
+use crate::meaning;
 use crate::{Distribution, Percentiles, ratio};
 
 /// What one connection's end knows of the game.
@@ -45,8 +46,7 @@ impl Game {
             },
             EventKind::Frame(frame) => {
                 self.frames.add_time(frame.duration);
-                let by_depth = frame.buffer_depth.map(|depth| depth < Micros::ZERO);
-                if let Some(extrapolates) = frame.interpolation.map(|it| it > 1.0).or(by_depth) {
+                if let Some(extrapolates) = meaning::extrapolates(frame) {
                     self.interpolating += 1;
                     self.extrapolated += u64::from(extrapolates);
                 }

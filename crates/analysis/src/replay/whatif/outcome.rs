@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use tickscope_model::{Choke, Direction, InputStage, Micros, Role};
 
+use crate::meaning;
 use crate::replay::link::{Departure, RecordedLink};
 use crate::replay::tape::Tape;
 use crate::stats::{mean, quantile};
@@ -156,8 +157,7 @@ pub(super) fn recorded(tape: &Tape, departures: &[Vec<Departure<'_>>; 2], tick: 
     let unwrap = |tick: u32| i64::from(tick.wrapping_sub(origin) as i32);
     let (mut screen, mut newest) = (Screen::default(), None);
     for &(now, frame) in &tape.frames {
-        let by_depth = frame.buffer_depth.map(|depth| depth < Micros::ZERO);
-        if let Some(extrapolates) = frame.interpolation.map(|it| it > 1.0).or(by_depth) {
+        if let Some(extrapolates) = meaning::extrapolates(&frame) {
             tally.extrapolated.add(extrapolates.into(), 1.0);
         }
         while let Some((_, tick)) = snapshots.next_if(|&(read, _)| read <= now) {
