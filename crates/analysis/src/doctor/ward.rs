@@ -7,6 +7,7 @@ use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Labels, Si
 use super::case::{Case, End};
 use super::trace::Trace;
 use crate::link::{LinkTracker, Observation};
+use crate::meaning;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Ward {
@@ -59,7 +60,7 @@ impl Ward {
 
     fn global(&mut self, event: &Event) {
         match &event.kind {
-            EventKind::Recording(recording) => self.on_the_wire = recording.source == "pcap",
+            EventKind::Recording(recording) => self.on_the_wire = meaning::is_pcap(recording),
             EventKind::Gap(_) | EventKind::Tier(_) => {
                 self.patients.values_mut().for_each(|patient| patient.observe(event));
             }

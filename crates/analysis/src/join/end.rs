@@ -6,6 +6,8 @@ use tickscope_model::{
     ConnectionId, Direction, Event, EventKind, Input, Micros, Role, Sequence, Sink, Tier,
 };
 
+use crate::meaning;
+
 /// One recording, reduced to what recognises each packet and input: some 60 B for each.
 #[derive(Debug, Default)]
 pub struct End {
@@ -119,7 +121,7 @@ impl Sink for End {
         let track = event.connection.and_then(|id| self.tracks.get_mut(&id));
         match (&event.kind, track) {
             (EventKind::Recording(recording), _) => {
-                (self.is_pcap, self.origin) = (is_guessed(&recording.source), recording.origin);
+                (self.is_pcap, self.origin) = (meaning::is_pcap(recording), recording.origin);
             }
             (EventKind::Open(info), None) => {
                 let Some(id) = event.connection else { return };
@@ -174,9 +176,4 @@ impl Sink for End {
     fn wants_spans(&self) -> bool {
         false
     }
-}
-
-/// Whether a source has to guess at which end it recorded.
-pub(super) fn is_guessed(source: &str) -> bool {
-    source.starts_with("pcap")
 }

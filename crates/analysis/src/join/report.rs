@@ -5,8 +5,9 @@ use tickscope_model::{
     ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros, Role, Sink,
 };
 
-use super::{InputLife, Joined, Journey, PacketFate, Pair, end};
+use super::{InputLife, Joined, Journey, PacketFate, Pair};
 use crate::link::RttKind;
+use crate::meaning;
 use crate::summary::{ConnectionReport, DirectionReport, InputsReport, Report, Summary};
 use crate::{Distribution, Percentiles, ratio};
 
@@ -108,7 +109,7 @@ impl Sink for EndSummary {
     fn event(&mut self, event: &Event) {
         self.as_recorded.event(event);
         match (&event.kind, &mut self.as_other_end) {
-            (EventKind::Recording(it), None) if end::is_guessed(&it.source) => {
+            (EventKind::Recording(it), None) if meaning::is_pcap(it) => {
                 self.as_other_end = Some(Summary::new());
             }
             (EventKind::Open(info), Some(swapped)) => {
