@@ -1,6 +1,6 @@
 //! What events mean, where several views ask and must get one answer.
 
-use tickscope_model::{Frame, Micros, RecordingInfo};
+use tickscope_model::{Carrier, ConnectionInfo, Frame, Micros, RecordingInfo};
 
 /// Whether a frame had no snapshot to move towards.
 pub(crate) fn extrapolates(frame: &Frame) -> Option<bool> {
@@ -11,4 +11,10 @@ pub(crate) fn extrapolates(frame: &Frame) -> Option<bool> {
 /// Whether a packet capture gave the events: its times are the wire's, and its roles are guesses.
 pub(crate) fn is_pcap(recording: &RecordingInfo) -> bool {
     recording.source == "pcap"
+}
+
+/// The UDP and IP headers that a rate cap or a bottleneck counts on each packet. Where the carrier is
+/// not known, an estimate takes it to be IPv4.
+pub(crate) fn header_bytes(connection: &ConnectionInfo) -> u32 {
+    connection.carrier.unwrap_or(Carrier::UdpIpv4).header_bytes()
 }

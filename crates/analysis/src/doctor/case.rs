@@ -7,6 +7,7 @@ use super::spans::{Span, Spans};
 use super::stats::{Point, between, median, quantile};
 use super::trace::{Correction, Frame, Settings, Stream, Tick, Trace, Trip};
 use crate::link::RttKind;
+use crate::meaning;
 
 /// Less play than this decides nothing.
 const SHORTEST_PLAY: f64 = 3.0;
@@ -66,10 +67,11 @@ impl<'a> Case<'a> {
         let gaps = ends().flat_map(|end| end.trace.gaps.iter().chain(&end.shared.gaps));
         let gaps: Spans = gaps.chain(&unseen).copied().collect();
         let mut blind: Spans = loading.iter().chain(gaps.widened(0.05, 0.05).iter()).collect();
+        let header = f64::from(meaning::header_bytes(info));
         let flows = |blind: &Spans| {
             Direction::BOTH.map(|direction| match direction == info.role.receives() {
-                true => Flow::new(direction, &trace.received, true, blind),
-                false => Flow::new(direction, &trace.sent, captured_far_away, blind),
+                true => Flow::new(direction, &trace.received, true, header, blind),
+                false => Flow::new(direction, &trace.sent, captured_far_away, header, blind),
             })
         };
         let mut both = flows(&blind);

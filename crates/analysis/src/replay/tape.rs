@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use tickscope_model::settings::names;
 use tickscope_model::{
-    Carrier, Category, Choke, ConnectionInfo, Direction, Event, EventKind, Figure, Frame, Input,
-    InputStage, Micros, Packet,
+    Category, Choke, ConnectionInfo, Direction, Event, EventKind, Figure, Frame, Input, InputStage,
+    Micros, Packet,
 };
 use tickscope_timing::settings;
 
 use super::RecordedLink;
 use crate::link::{Arrival, LinkTracker, Observation, Verdict};
+use crate::meaning;
 
 pub(super) const FEWEST_UPDATES: usize = 20;
 /// How far back the update that a fragment, a copy or a fate belongs to is looked for.
@@ -110,7 +111,7 @@ impl Tape {
     }
 
     pub fn header_bytes(&self) -> u32 {
-        self.info.carrier.unwrap_or(Carrier::UdpIpv4).header_bytes()
+        meaning::header_bytes(&self.info)
     }
 
     /// The length of the server's tick, if it is recorded.

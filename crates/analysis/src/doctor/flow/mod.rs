@@ -63,6 +63,8 @@ pub(super) struct Flow {
     pub numbered: bool,
     /// A missing number may never have been sent, as in a demo.
     pub may_skip: bool,
+    /// The UDP and IP headers of a datagram, which both caps and bottlenecks count.
+    pub header_bytes: f64,
     /// In the order of their numbers, each at the time when the recording end saw it.
     pub updates: Vec<Update>,
     /// The times at which they left, with their numbers, where those are known.
@@ -81,7 +83,13 @@ pub(super) struct Flow {
 }
 
 impl Flow {
-    pub fn new(direction: Direction, stream: &Stream, was_received: bool, blind: &Spans) -> Self {
+    pub fn new(
+        direction: Direction,
+        stream: &Stream,
+        was_received: bool,
+        header_bytes: f64,
+        blind: &Spans,
+    ) -> Self {
         let mut updates = stream.updates.clone();
         updates.sort_by_key(|update| update.number);
         let has_fates = || updates.iter().any(|update| update.lost || update.far.is_some());
@@ -96,6 +104,7 @@ impl Flow {
             view,
             numbered: stream.numbered,
             may_skip: stream.may_skip,
+            header_bytes,
             departures: departures(&updates, view),
             crossings: crossings(&updates, view),
             updates,

@@ -7,8 +7,6 @@ use super::{Flow, Hole, View};
 use crate::doctor::spans::{Span, Spans};
 use crate::doctor::stats::{between, fit, mean, median, pieces, quantile, share};
 
-/// UDP and IPv4, which both caps and bottlenecks count.
-const HEADER_BYTES: f64 = 28.0;
 const WINDOW: usize = 200;
 /// Standard errors by which a correlation must stand out.
 const SURE: f64 = 4.0;
@@ -21,6 +19,7 @@ const LEAST_SLIP_IN_A_WINDOW: f64 = 0.12;
 struct Step {
     at: f64,
     gap: f64,
+    /// The sizes of the update before the gap and of the one after it, headers included.
     before: f64,
     own: f64,
 }
@@ -48,8 +47,8 @@ impl Cap {
                     (Some(before), Some(own)) if stamped => own - before,
                     _ => pair[1].at - pair[0].at,
                 },
-                before: pair[0].bytes.into(),
-                own: pair[1].bytes.into(),
+                before: f64::from(pair[0].bytes) + flow.header_bytes,
+                own: f64::from(pair[1].bytes) + flow.header_bytes,
             });
         // Packets that left together, such as an ack and the data behind it, were not paced.
         let least_gap = if flow.departures.is_empty() { f64::MIN } else { cadence.beat / 10.0 };
@@ -90,8 +89,7 @@ impl Cap {
         {
             return None;
         }
-        let rates =
-            steps.iter().filter(is_long).map(|step| (step.before + HEADER_BYTES) / step.gap);
+        let rates = steps.iter().filter(is_long).map(|step| step.before / step.gap);
         Some(Self {
             spans: [span_of(steps)].into_iter().collect(),
             rate: quantile(rates, 0.85)?,
@@ -105,7 +103,7 @@ impl Cap {
     fn by_exceptions(steps: &[Step]) -> Option<Self> {
         let usual = median(steps.iter().map(|step| step.gap))?;
         let rate_after = |exceptions: &[Step], wait: f64| {
-            median(exceptions.iter().map(|step| (step.before + HEADER_BYTES) / wait))
+            median(exceptions.iter().map(|step| step.before / wait))
         };
         let (wanted_interval, rate) = match exceptions(steps, usual, 0.4..0.8, -1.0) {
             Some(sooner) => {
@@ -127,9 +125,10 @@ impl Cap {
         Some(Self { spans, rate, wanted_interval, mean_interval: usual })
     }
 
-    /// The longest that the cap can make the sender wait after an update of this size.
+    /// The longest that the cap can make the sender wait after an update of this size, headers
+    /// included.
     pub fn wait_after(&self, bytes: f64) -> f64 {
-        1.3 * (bytes + HEADER_BYTES) / self.rate + self.wanted_interval
+        1.3 * bytes / self.rate + self.wanted_interval
     }
 }
 
@@ -172,11 +171,11 @@ pub(in crate::doctor) fn size_spaced(flow: &Flow) -> Option<(Spans, f64)> {
     let steps = flow.crossings.windows(2).map(|pair| Step {
         at: pair[1].at,
         gap: pair[1].at - pair[0].at,
-        before: pair[0].bytes,
-        own: pair[1].bytes,
+        before: pair[0].bytes + flow.header_bytes,
+        own: pair[1].bytes + flow.header_bytes,
     });
     let steps: Vec<_> = steps.collect();
-    let rate_of = |steps: &[Step]| median(steps.iter().map(|it| (it.own + HEADER_BYTES) / it.gap));
+    let rate_of = |steps: &[Step]| median(steps.iter().map(|it| it.own / it.gap));
     let is_spaced = |window: &&[Step]| {
         let judge = || {
             let calm = without_extremes(window)?;

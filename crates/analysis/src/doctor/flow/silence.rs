@@ -162,11 +162,11 @@ fn why_paused(flow: &Flow, span: Span, before: i64, after: i64) -> SilenceKind {
             let around = &flow.updates[place(before - 8)..place(after + 8)];
             let largest = greatest(around.iter().map(|update| update.bytes.into())).unwrap_or(0.0);
             let lost = if unseen {
-                (after - before - 1) as f64 * cap.wait_after(2.0 * largest)
+                (after - before - 1) as f64 * cap.wait_after(2.0 * largest + flow.header_bytes)
             } else {
                 0.0
             };
-            span.length() <= cap.wait_after(last.bytes.into()) + lost
+            span.length() <= cap.wait_after(f64::from(last.bytes) + flow.header_bytes) + lost
         }
         // One large transfer can meet a cap that play never does. The cap is above the usual rate.
         (None, None) => {

@@ -14,8 +14,6 @@ use crate::doctor::{Cause, Severity, words};
 const CHOKED: f64 = 0.05;
 /// Less than this does no harm, if the client's buffer is seen never to starve.
 const HARMLESS: f64 = 0.15;
-/// UDP and IPv4.
-const HEADER_BYTES: f64 = 28.0;
 
 struct Sign {
     spans: Spans,
@@ -181,7 +179,7 @@ fn fix(flow: &Flow, sign: &Sign) -> String {
     let updates =
         flow.updates.iter().filter(|update| !update.setup && sign.spans.contains(update.at));
     let size = quantile(
-        updates.map(|it| f64::from(it.bytes) + HEADER_BYTES * f64::from(it.datagrams)),
+        updates.map(|it| f64::from(it.bytes) + flow.header_bytes * f64::from(it.datagrams)),
         0.95,
     );
     let target = size.zip(sign.wanted_rate).map(|(size, rate)| {

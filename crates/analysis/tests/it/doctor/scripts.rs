@@ -5,7 +5,7 @@ use tickscope_analysis::doctor::{Doctor, Report, Severity, Who, diagnose};
 use tickscope_model::*;
 
 use super::problems;
-use crate::common::{Script, ms};
+use crate::common::{Script, ms, numbered};
 
 /// Fifty packets a second come in, but for those that are `missing`.
 fn stream(role: Role, seconds: u32, missing: impl Fn(u32) -> bool) -> Script {
@@ -58,6 +58,21 @@ fn a_long_recording_wraps_its_numbers_and_has_each_outage_once() {
     let findings = has_only(&script, &[Outage]).findings;
     let began: Vec<_> = findings[0].spans.iter().map(|span| span[0].round()).collect();
     assert_eq!((findings.len(), began), (1, vec![100.0, 300.0, 1_310.0]));
+}
+
+#[test]
+fn the_rate_that_ends_a_choke_counts_the_headers_of_ipv4_or_ipv6() {
+    for (peer, size) in [("192.0.2.1:7000", "(128 B ×"), ("[2001:db8::1]:7000", "(148 B ×")] {
+        let info = ConnectionInfo::new(Role::Server, "player").udp(peer.parse().unwrap());
+        let mut script = Script::of(info);
+        for number in 0..400_u16 {
+            let mut packet = numbered(Direction::Down, number);
+            packet.choke = Some(tickscope_model::Choke::times(1));
+            script.packet(ms(50 * i64::from(number)), packet);
+        }
+        let report = has_only(&script, &[Cause::Choke]);
+        assert!(report.findings[0].fix.contains(size), "{report:#?}");
+    }
 }
 
 #[test]
