@@ -89,8 +89,7 @@ fn examine_pair(pair: &Pair, wards: [&Ward; 2], casebook: &mut Casebook) -> Opti
     let mut client = patients[0].trace.clone();
     let server = on_clients_clock(&patients[1].trace, pair);
     let servers_shared = on_clients_clock(&wards[1].shared, pair);
-    // Without a round trip, one direction went unseen or a clock jumped, and delays mean nothing.
-    let is_followed = pair.clock.least_rtt().is_some_and(|rtt| rtt >= Micros::ZERO);
+    let is_followed = pair.is_timed();
     if is_followed {
         let down = follow(pair.journeys(Direction::Down), &server, &client);
         let up = follow(pair.journeys(Direction::Up), &client, &server);
@@ -194,7 +193,8 @@ fn round_trips(trace: &Trace, kind: RttKind) -> Vec<Trip> {
         let arrived = down.far?;
         let before = between(&trace.sent.updates, |up| up.at, down.at - 1.0, down.at);
         let up = before.iter().rev().find_map(|up| Some(up.far? - up.at))?;
-        Some(Trip { at: arrived, arrived, network: up + arrived - down.at, held: None, kind })
+        let network = (up + arrived - down.at).max(0.0);
+        Some(Trip { at: arrived, arrived, network, held: None, kind })
     });
     trips.collect()
 }

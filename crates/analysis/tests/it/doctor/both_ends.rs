@@ -3,11 +3,12 @@
 use tickscope_analysis::doctor::Cause::*;
 use tickscope_analysis::doctor::{Chart, Report, Who, diagnose_both};
 use tickscope_analysis::join::{End, join};
-use tickscope_model::Direction;
+use tickscope_model::{Direction, Role};
 
 use super::pcap::{Datagram, import};
 use super::quake::{Captures, Game};
 use super::{Score, Truth, samples};
+use crate::common::{Script, ms};
 
 fn diagnose(first: &[Datagram], second: &[Datagram]) -> Report {
     let [first, second] = [first, second].map(|it| import(it, (End::new(), Chart::new())));
@@ -55,6 +56,20 @@ fn both_ends_show_what_the_clients_headers_cannot() {
         score.add(format_args!("seed {seed}"), &truth, &diagnose(&client, &server));
     }
     score.assert_right_in(0.95);
+}
+
+#[test]
+fn packets_are_followed_on_a_loopback_where_they_are_stamped_after_they_arrive() {
+    let [client, server] = [Role::Client, Role::Server].map(|role| {
+        let mut script = Script::new(role);
+        for number in 1..500_u16 {
+            script.received(ms(20 * i64::from(number)), number);
+            script.sent(ms(20 * i64::from(number) + 1), number);
+        }
+        script.play((End::new(), Chart::new()))
+    });
+    let report = diagnose_both(&join(&client.0, &server.0).unwrap(), [&client.1, &server.1]);
+    assert!(report.connections[0].vitals.contains("round trip at most 0 ms"), "{report:#?}");
 }
 
 #[test]
