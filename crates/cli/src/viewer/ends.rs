@@ -176,6 +176,7 @@ impl Join {
                 == Some(found.address)
         });
         let journey = number.map(|number| &journeys[number]);
+        let delay = journey.and_then(Journey::delay).filter(|_| pair.is_timed());
         let twin = journey.and_then(|journey| address(1, their_id, places(journey).1?));
         let details = |address| packet::details(&other.store, &packet::at(&other.store, address)?);
         Ok(Answer::End {
@@ -186,7 +187,7 @@ impl Join {
                 Some(PacketFate::Lost) => "lost",
                 _ => "unknown",
             },
-            delay_ms: journey.and_then(Journey::delay).map(Micros::as_millis_f64),
+            delay_ms: delay.map(Micros::as_millis_f64),
             packet: twin.map(details).transpose()?.map(Box::new),
             inputs: number.map_or_else(Vec::new, |number| lives(pair, direction, number)),
         })
@@ -211,6 +212,7 @@ fn lives(pair: &Pair, direction: Direction, number: usize) -> Vec<Life> {
     let describe = |&(time, life): &(Micros, &InputLife)| {
         let ran = life.executed.or(life.missed);
         let steps = [life.sampled, life.sent, life.arrived, ran, life.answered, life.seen];
+        let steps = steps.map(|step| step.filter(|_| pair.is_timed()));
         let start = steps.iter().flatten().next().copied().unwrap_or(time);
         Life {
             tick: life.tick,

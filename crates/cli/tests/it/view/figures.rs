@@ -94,7 +94,7 @@ fn a_packet_has_its_spans_its_dump_and_its_neighbours() {
 
 #[test]
 fn a_packet_is_found_at_the_other_end_or_known_to_be_lost() {
-    let end = |role, shift: i64, lost| {
+    let end = |role, shift: fn(u32) -> i64, lost| {
         let packets = (0..500).flat_map(|number| {
             let (down, mut up) = (update(0, number), update(0, number));
             if let EventKind::Packet(packet) = &mut up.kind {
@@ -102,7 +102,7 @@ fn a_packet_is_found_at_the_other_end_or_known_to_be_lost() {
             }
             let (down_delay, up_delay) = if role == Role::Client { (30, 0) } else { (0, 30) };
             let at = |event: Event, delay| Event {
-                time: event.time + Micros::from_millis(shift + delay),
+                time: event.time + Micros::from_millis(shift(number) + delay),
                 ..event
             };
             [Some(at(down, down_delay)).filter(|_| number != lost), Some(at(up, up_delay))]
@@ -111,9 +111,9 @@ fn a_packet_is_found_at_the_other_end_or_known_to_be_lost() {
         packets.sort_by_key(|event| event.time);
         saved(&[opening(1, role), packets].concat())
     };
-    let (client, server) = (end(Role::Client, 0, 200), end(Role::Server, 7000, u32::MAX));
+    let (client, server) = (end(Role::Client, |_| 0, 200), end(Role::Server, |_| 7000, u32::MAX));
     let served = Served::start(&[&server.1, &client.1]);
-    let other_end = |from: f64| {
+    let other_end = |served: &Served, from: f64| {
         let range = json!({"from": from, "to": from + 0.01, "up": false});
         served
             .ask("0/other-end", served.ask("0/packet", json!({"largest": range}))["address"].take())
@@ -122,13 +122,18 @@ fn a_packet_is_found_at_the_other_end_or_known_to_be_lost() {
     assert_eq!(served.ask("1/survey", json!(null))["doctor"]["not_checked"], both["not_checked"]);
     assert_ne!(tickscope!("doctor", client.1, "--json").json()["not_checked"], both["not_checked"]);
 
-    assert_eq!(other_end(11.0)["fate"], "lost");
-    let found = other_end(11.02);
+    assert_eq!(other_end(&served, 11.0)["fate"], "lost");
+    let found = other_end(&served, 11.02);
     assert_eq!(found["delay_ms"], 30.0);
     assert_eq!(
         (&found["packet"]["sequence"], &found["packet"]["time"]),
         (&json!("201"), &json!(4.05))
     );
+
+    // As in the summary, a clock that jumps leaves the fates and no delays.
+    let jumped = end(Role::Server, |number| if number < 300 { 7000 } else { 7500 }, u32::MAX);
+    let found = other_end(&Served::start(&[&jumped.1, &client.1]), 11.02);
+    assert_eq!((&found["fate"], &found["delay_ms"]), (&json!("arrived"), &Value::Null));
 }
 
 #[test]

@@ -99,7 +99,8 @@ function toolbar(packet, end) {
 /** @param {OtherEnd} end */
 function fate({ fate, delay_ms: delay }) {
   if (fate === "lost") return h("span", { class: "chip bad" }, "lost on the way");
-  return fate === "arrived" && h("span", { class: "chip good" }, `${millis(delay)} on the way`);
+  const words = delay === null ? "arrived" : `${millis(delay)} on the way`;
+  return fate === "arrived" && h("span", { class: "chip good" }, words);
 }
 
 /**
