@@ -56,6 +56,7 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
+    pub const CHECKSUM: Self = Self::Malformed("it fails its checksum");
     pub const BLOCK_SIZE: Self = Self::OverLimit("64 MiB in a block");
     pub const PACKET_SIZE: Self = Self::OverLimit("16 MiB in a packet");
     pub const SPAN_DEPTH: Self = Self::OverLimit("64 levels of spans");

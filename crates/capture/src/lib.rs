@@ -32,6 +32,8 @@ pub mod random_access;
 mod reader;
 #[cfg(feature = "zstd")]
 mod scanner;
+#[cfg(feature = "zstd")]
+mod unpack;
 mod writer;
 
 pub use announcement::{FORMAT_VERSION, is_capture};

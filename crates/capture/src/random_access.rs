@@ -3,12 +3,13 @@
 use std::io::{BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use tickscope_model::{Event, EventKind, Gap, Micros, Sink, limits};
+use tickscope_model::{Event, EventKind, Gap, Micros, Sink};
 
 use crate::ReadError;
 use crate::announcement::{self, Announcement, BlockInfo, PREFIX_BYTES};
 use crate::block::decode::BlockDecoder;
 use crate::error::Fault;
+use crate::unpack::{Unpacker, is_within_limit};
 
 /// What a block's announcement says of it.
 #[derive(Clone, Debug, PartialEq)]
@@ -111,11 +112,6 @@ impl Contents {
     }
 }
 
-fn is_within_limit(info: &BlockInfo) -> bool {
-    info.unpacked_bytes <= limits::BLOCK_BYTES
-        && info.packed_bytes <= zstd::zstd_safe::compress_bound(limits::BLOCK_BYTES)
-}
-
 impl Block {
     /// Its size once it is unpacked.
     pub fn unpacked_bytes(&self) -> usize {
@@ -135,9 +131,8 @@ impl Block {
 /// Makes one stream of events from a run of blocks, which may start anywhere in a capture.
 #[derive(Default)]
 pub struct BlockReader {
-    decompressor: zstd::bulk::Decompressor<'static>,
+    unpacker: Unpacker,
     decoder: BlockDecoder,
-    unpacked: Vec<u8>,
 }
 
 impl BlockReader {
@@ -168,12 +163,8 @@ impl BlockReader {
     }
 
     fn decode(&mut self, packed: &[u8], bytes: usize, sink: &mut dyn Sink) -> Result<(), Fault> {
-        self.unpacked.clear();
-        self.unpacked.reserve(bytes);
-        if self.decompressor.decompress_to_buffer(packed, &mut self.unpacked).ok() != Some(bytes) {
-            return Err(Fault::Malformed("it fails its checksum"));
-        }
-        self.decoder.decode(&self.unpacked, sink)
+        self.unpacker.unpack(packed, bytes)?;
+        self.decoder.decode(self.unpacker.block(), sink)
     }
 }
 

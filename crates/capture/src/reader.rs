@@ -1,12 +1,13 @@
 use std::io::Read;
 
-use tickscope_model::{Event, EventKind, Gap, Micros, ReadReport, Sink, limits};
+use tickscope_model::{Event, EventKind, Gap, Micros, ReadReport, Sink};
 
 use crate::ReadError;
 use crate::announcement::{Announcement, BlockInfo};
 use crate::block::decode::BlockDecoder;
 use crate::error::Fault;
 use crate::scanner::{Found, Scanner};
+use crate::unpack::{Unpacker, is_within_limit};
 
 /// Streams the events of a capture into `sink`, until the input ends or the sink is done.
 ///
@@ -15,8 +16,7 @@ use crate::scanner::{Found, Scanner};
 pub fn read(input: &mut dyn Read, sink: &mut dyn Sink) -> Result<ReadReport, ReadError> {
     let reader = Reader {
         scanner: Scanner::new(input),
-        decompressor: zstd::bulk::Decompressor::new()?,
-        unpacked: Vec::new(),
+        unpacker: Unpacker::default(),
         decoder: BlockDecoder::default(),
         report: ReadReport::default(),
         newest: Micros::ZERO,
@@ -28,8 +28,7 @@ pub fn read(input: &mut dyn Read, sink: &mut dyn Sink) -> Result<ReadReport, Rea
 
 struct Reader<'a> {
     scanner: Scanner<'a>,
-    decompressor: zstd::bulk::Decompressor<'static>,
-    unpacked: Vec<u8>,
+    unpacker: Unpacker,
     decoder: BlockDecoder,
     report: ReadReport,
     /// The end of the last good block.
@@ -106,23 +105,18 @@ impl Reader<'_> {
         info: &BlockInfo,
         sink: &mut dyn Sink,
     ) -> Result<Result<(), Fault>, ReadError> {
-        if info.unpacked_bytes > limits::BLOCK_BYTES
-            || info.packed_bytes > zstd::zstd_safe::compress_bound(limits::BLOCK_BYTES)
-        {
+        if !is_within_limit(info) {
             return Ok(Err(Fault::BLOCK_SIZE));
         }
         let packed = self.scanner.peek(info.packed_bytes)?;
-        self.unpacked.clear();
-        self.unpacked.reserve(info.unpacked_bytes);
-        if self.decompressor.decompress_to_buffer(packed, &mut self.unpacked).ok()
-            != Some(info.unpacked_bytes)
-            || packed.len() < info.packed_bytes
+        if packed.len() < info.packed_bytes
+            || self.unpacker.unpack(packed, info.unpacked_bytes).is_err()
         {
-            return Ok(Err(Fault::Malformed("it fails its checksum")));
+            return Ok(Err(Fault::CHECKSUM));
         }
         self.scanner.advance(info.packed_bytes);
         self.report_gap(info.first, sink);
-        Ok(self.decoder.decode(&self.unpacked, sink))
+        Ok(self.decoder.decode(self.unpacker.block(), sink))
     }
 
     /// Goes on at the next announcement. With none, the capture was cut rather than damaged.
