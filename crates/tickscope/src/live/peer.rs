@@ -4,6 +4,7 @@ use std::io::{self, Read};
 use std::net::TcpStream;
 use std::time::{Duration, Instant};
 
+use subtle::ConstantTimeEq;
 use tickscope_capture::Encoder;
 use tickscope_model::settings::SettingType;
 use tickscope_model::text::printable;
@@ -92,9 +93,10 @@ impl Peer {
     fn greet(&mut self, line: &str, token: &str) -> bool {
         let request = line.strip_prefix(GREETING).and_then(|rest| rest.strip_prefix(' '));
         let request = request.unwrap_or_default();
+        let is_wrong = |given: &str| bool::from(given.as_bytes().ct_ne(token.as_bytes()));
         let answer = match request.split_once(' ').unwrap_or((request, "")) {
             (WATCH | CONTROL, "") if !token.is_empty() => Err("this game needs a token".to_owned()),
-            (WATCH | CONTROL, given) if !token.is_empty() && !same_secret(given, token) => {
+            (WATCH | CONTROL, given) if !token.is_empty() && is_wrong(given) => {
                 Err("the token is wrong".to_owned())
             }
             (WATCH, _) => Ok(State::Watching),
@@ -107,13 +109,6 @@ impl Peer {
         }
         !self.is_stranger()
     }
-}
-
-/// Takes as long wherever the two differ.
-fn same_secret(given: &str, token: &str) -> bool {
-    let pairs = given.bytes().zip(token.bytes());
-    let difference = pairs.fold(0, |difference, (a, b)| std::hint::black_box(difference | (a ^ b)));
-    difference == 0 && given.len() == token.len()
 }
 
 fn answer(request: &str, shared: &Shared) -> Result<String, String> {

@@ -12,6 +12,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
+use subtle::ConstantTimeEq;
 
 const HEADERS: [(&str, &str); 5] = [
     (
@@ -67,7 +68,8 @@ impl Guard {
         }
         let mut pairs = request.uri().query().unwrap_or_default().split('&');
         let given = pairs.find_map(|pair| pair.strip_prefix("token=")).unwrap_or_default();
-        let is_wrong = self.token.as_ref().is_some_and(|token| !same_secret(given, token));
+        let differs = |token: &str| bool::from(given.as_bytes().ct_ne(token.as_bytes()));
+        let is_wrong = self.token.as_deref().is_some_and(differs);
         is_wrong.then_some("the token is missing or wrong: open the address that tickscope printed")
     }
 }
@@ -93,10 +95,4 @@ fn names_loopback(host: &str) -> bool {
         let name = authority.host().trim_matches(['[', ']']);
         name.eq_ignore_ascii_case("localhost") || name.parse().is_ok_and(is_loopback)
     })
-}
-
-/// Takes as long wherever the two differ.
-fn same_secret(given: &str, token: &str) -> bool {
-    let differences = given.bytes().zip(token.bytes()).map(|(a, b)| std::hint::black_box(a ^ b));
-    differences.fold(0, |all, one| all | one) == 0 && given.len() == token.len()
 }
