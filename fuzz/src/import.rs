@@ -8,7 +8,7 @@ use crate::views;
 pub fn pcap(data: &[u8]) {
     let field = [None, None, Some("0:u8"), Some("0:u32le")][data.len() % 4];
     let sequence = field.map(|field| field.parse().expect("the field is valid"));
-    read(Format::Pcap, data, &Options { sequence, ..Options::default() });
+    read(Format::Pcap, data, &Options::default().with_sequence(sequence));
 }
 
 /// A qlog.

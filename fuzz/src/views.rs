@@ -20,7 +20,7 @@ pub fn show(events: &[Event]) {
         return;
     }
     let summary = fed(Summary::new(), events).report();
-    let run = Run { summary, ledger: fed(Ledger::new(), events).report() };
+    let run = Run::new(summary, fed(Ledger::new(), events).report());
     diff::compare(&run, &run);
     fed(Advisor::new(), events).finish();
     fed(Dump::new(io::sink(), Filter::default()), events).finish().expect("nothing is written");

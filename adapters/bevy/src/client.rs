@@ -104,7 +104,7 @@ fn end_frame(
     let now = recording.now();
     let Recording { recorder, peers, .. } = &mut *recording;
     if let (Some(before), Some(peer)) = (link.last_frame.replace(now), peers.get(&entity)) {
-        recorder.frame(now, &peer.connection, Frame { duration: now - before, ..default() });
+        recorder.frame(now, &peer.connection, Frame::new(now - before));
     }
 }
 

@@ -59,7 +59,7 @@ impl Recording {
     ) {
         let has_packets = of_transport.is_some();
         // A mutation that the backend's budget drops leaves the same gap as one that is lost.
-        let info = ConnectionInfo { messages_only: true, gaps_may_be_choke: true, ..info };
+        let info = info.with_messages_only(true).with_gaps_may_be_choke(true);
         let connection =
             of_transport.unwrap_or_else(|| self.recorder.scope().connect(self.now(), info));
         if let Ok(mut entity) = world.get_entity_mut(entity) {

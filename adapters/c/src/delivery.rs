@@ -115,7 +115,11 @@ pub extern "C" fn tickscope_record_delivered(
 ) -> TickscopeStatus {
     record(recorder, connection, |recorder, connection| {
         let (blocked, duplicates) = (Micros(blocked), saturated(duplicates));
-        recorder.delivered(Micros(now), connection, Delivery { channel, blocked, duplicates });
+        recorder.delivered(
+            Micros(now),
+            connection,
+            Delivery::new(channel, blocked).with_duplicates(duplicates),
+        );
         Ok(())
     })
 }

@@ -135,7 +135,8 @@ pub unsafe extern "C" fn tickscope_record_input(
         // SAFETY: the header's rule for pointers.
         let given = unsafe { pointers::read(input) }?;
         let packet = (given.flags & TickscopeInputFlag::Packet as u32 != 0).then_some(given.packet);
-        let input = Input { tick: given.tick, stream: given.stream, stage: given.stage()?, packet };
+        let input =
+            Input::new(given.tick, given.stage()?).with_stream(given.stream).with_packet(packet);
         recorder.input(Micros(now), connection, input);
         Ok(())
     })
@@ -155,12 +156,10 @@ pub unsafe extern "C" fn tickscope_record_frame(
         let given = unsafe { pointers::read(frame) }?;
         let has = |flag: Flag| given.flags & flag as u32 != 0;
         let sent = has(Flag::CommandSent);
-        let frame = Frame {
-            duration: Micros(given.duration),
-            interpolation: has(Flag::Interpolation).then_some(given.interpolation as f32),
-            buffer_depth: has(Flag::BufferDepth).then_some(Micros(given.buffer_depth)),
-            sent_command: (sent || has(Flag::CommandHeld)).then_some(sent),
-        };
+        let frame = Frame::new(Micros(given.duration))
+            .with_interpolation(has(Flag::Interpolation).then_some(given.interpolation as f32))
+            .with_buffer_depth(has(Flag::BufferDepth).then_some(Micros(given.buffer_depth)))
+            .with_sent_command((sent || has(Flag::CommandHeld)).then_some(sent));
         recorder.frame(Micros(now), connection, frame);
         Ok(())
     })
@@ -176,7 +175,7 @@ pub extern "C" fn tickscope_record_server_tick(
     work: i64,
     batched: u32,
 ) -> TickscopeStatus {
-    let tick = ServerTick { tick, work: known(work), batched: saturated(batched) };
+    let tick = ServerTick::new(tick).with_work(known(work)).with_batched(saturated(batched));
     guard(|| need(recorder).map(|handle| handle.recorder.server_tick(Micros(start), tick)))
 }
 

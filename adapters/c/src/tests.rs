@@ -128,22 +128,20 @@ fn full_packet(flags: u32) -> TickscopePacket {
 fn a_packets_fields_count_only_with_their_flags() {
     let mut game = Game::new();
     assert_eq!(game.send(&full_packet(0)), Status::Ok);
-    let bare = Packet { bytes: 40, ..Packet::default() };
+    let bare = Packet::new(tickscope::Direction::Down, 40);
     assert_eq!(game.packet().0, bare);
 
     assert_eq!(game.send(&full_packet(u32::MAX)), Status::Ok);
-    let full = Packet {
-        uncompressed_bytes: Some(50),
-        sequence: Some(Sequence::new(1, 12)),
-        ack: Some(2),
-        sender_time: Some(Micros(3)),
-        socket_wait: Some(Micros(4)),
-        tick: Some(5),
-        choke: Some(Choke { times: 6, missed_updates: 1.5 }),
-        fragment: Some(Fragment { index: 7, count: Some(8) }),
-        setup: true,
-        ..bare
-    };
+    let full = bare
+        .with_uncompressed_bytes(50)
+        .with_sequence(Sequence::new(1, 12))
+        .with_ack(2)
+        .with_sender_time(Micros(3))
+        .with_socket_wait(Micros(4))
+        .with_tick(5)
+        .with_choke(Choke { times: 6, missed_updates: 1.5 })
+        .with_fragment(Fragment { index: 7, count: Some(8) })
+        .with_setup(true);
     assert_eq!(game.packet().0, full);
 }
 
@@ -232,12 +230,7 @@ fn inputs_frames_and_acks_keep_what_is_unknown_absent() {
 
     let events = game.events().into_iter().map(|event| event.kind);
     let kinds: Vec<_> = events.filter(|kind| !kind.is_definition()).collect();
-    let frame = Frame {
-        duration: Micros(16),
-        interpolation: None,
-        buffer_depth: Some(Micros(-2)),
-        sent_command: Some(false),
-    };
+    let frame = Frame::new(Micros(16)).with_buffer_depth(Micros(-2)).with_sent_command(false);
     let timing = AckTiming { peer_hold: Some(Micros::ZERO), socket_wait: None };
     let (sequence, outcome) = (Sequence::new(8, 12), Outcome::Acked(Some(timing)));
     let expected = [

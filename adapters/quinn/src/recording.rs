@@ -42,8 +42,7 @@ impl Tap {
     pub fn wrap(&self, connection: quinn::Connection, name: impl Into<String>) -> Connection {
         let role = if connection.side().is_client() { Role::Client } else { Role::Server };
         let info = ConnectionInfo::new(role, name).udp(connection.remote_address());
-        let recorded =
-            self.scope.connect(self.scope.now(), ConnectionInfo { messages_only: true, ..info });
+        let recorded = self.scope.connect(self.scope.now(), info.with_messages_only(true));
         let queue = SendQueue::new(
             connection.datagram_send_buffer_space(),
             connection.stats().frame_tx.datagram,

@@ -9,7 +9,7 @@
 //! let open = EventKind::Open(ConnectionInfo::new(Role::Client, "player"));
 //! summary.event(&Event::new(Micros::ZERO, player, open));
 //! for number in [254u8, 255, 1] {
-//!     let packet = Packet { sequence: Some(number.into()), ..Packet::new(Direction::Down, 100) };
+//!     let packet = Packet::new(Direction::Down, 100).with_sequence(Some(number.into()));
 //!     summary.event(&Event::new(Micros::ZERO, player, EventKind::Packet(packet)));
 //! }
 //! assert_eq!(summary.report().connections[0].down.lost, Some(1));
@@ -22,6 +22,7 @@ mod distribution;
 pub mod doctor;
 pub mod dump;
 mod extent;
+#[doc(hidden)]
 pub mod flat;
 pub mod join;
 pub mod ledger;

@@ -3,6 +3,7 @@ use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Si
 
 /// A part of a recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Selection {
     /// A connection's name, its peer's address or its number. `#3` is only ever a number.
     pub connection: Option<String>,
@@ -27,6 +28,12 @@ impl Selection {
         self.from.is_none_or(|from| time >= from) && self.to.is_none_or(|to| time < to)
     }
 }
+
+tickscope_model::setters!(Selection {
+    with_connection(connection: impl Into<Option<String>>),
+    with_from(from: impl Into<Option<Micros>>),
+    with_to(to: impl Into<Option<Micros>>),
+});
 
 /// Passes a [`Selection`] on to another sink, with what is needed to understand it: definitions from
 /// outside the range, and the fates that its packets meet after it.

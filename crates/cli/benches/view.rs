@@ -70,15 +70,14 @@ fn record(path: &Path, players: u32, packets: u32) {
             let categories = categories.map(|category| (category, random.u32(100..1200))).to_vec();
             let bytes = categories.iter().map(|&(_, bits)| bits).sum::<u32>() / 8 + 12;
             let sequence = Some((tick as u16).into());
-            put(EventKind::Packet(Packet {
-                sequence,
-                categories,
-                ..Packet::new(Direction::Down, bytes)
-            }));
-            put(EventKind::Packet(Packet {
-                sequence,
-                ..Packet::new(Direction::Up, random.u32(30..60))
-            }));
+            put(EventKind::Packet(
+                Packet::new(Direction::Down, bytes)
+                    .with_sequence(sequence)
+                    .with_categories(categories),
+            ));
+            put(EventKind::Packet(
+                Packet::new(Direction::Up, random.u32(30..60)).with_sequence(sequence),
+            ));
             if let Some(earlier) = tick.checked_sub(4) {
                 let timing =
                     AckTiming { peer_hold: Some(Micros(random.i64(0..16_000))), socket_wait: None };

@@ -8,6 +8,7 @@ pub type Color = [u8; 4];
 /// Coordinates are the screen's own pixels, from its top left corner, and nothing lies outside it.
 /// Keep one list and draw into it again, so that it allocates only once.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct DrawList {
     /// Filled rectangles.
     pub rects: Vec<Rect>,
@@ -164,6 +165,7 @@ impl fmt::Debug for Line {
 /// What a rectangle or a text shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[repr(u8)]
+#[non_exhaustive]
 pub enum Part {
     /// A category's name and swatch.
     Legend,

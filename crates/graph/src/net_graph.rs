@@ -38,6 +38,11 @@ impl Default for NetGraph {
 }
 
 impl NetGraph {
+    /// A graph that has seen no event.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     pub(crate) fn with_crowd(crowd: usize) -> Self {
         Self {
             histories: BTreeMap::new(),

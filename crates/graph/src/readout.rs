@@ -12,7 +12,7 @@ pub struct Readout {
     /// From the client to the server.
     pub up: Traffic,
     /// The share of wanted updates that the server did not send, from 0 to 1.
-    pub choke: Option<f64>,
+    pub choke_share: Option<f64>,
     /// The interpolation delay.
     pub lerp_ms: Option<f64>,
     /// `cl_updaterate`.
@@ -32,9 +32,9 @@ pub struct Traffic {
     /// The size of the newest packet.
     pub last_bytes: Option<u32>,
     /// Bytes of payload a second.
-    pub bytes_per_second: Option<f64>,
+    pub bytes_per_s: Option<f64>,
     /// Packets a second.
-    pub packets_per_second: Option<f64>,
+    pub packets_per_s: Option<f64>,
     /// The share of packets lost, from 0 to 1.
-    pub loss: Option<f64>,
+    pub loss_share: Option<f64>,
 }

@@ -7,6 +7,7 @@ use tickscope_model::{Role, Sequence};
 
 /// What the user knows about a file and the file does not say. Each format takes what concerns it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Options {
     /// In a packet capture: the server, where its traffic does not show it.
     pub server: Option<ServerAddress>,
@@ -17,6 +18,13 @@ pub struct Options {
     /// In a Unity dump: the game's tick rate, from which its commands get their times.
     pub tick_rate: Option<TickRate>,
 }
+
+tickscope_model::setters!(Options {
+    with_server(server: impl Into<Option<ServerAddress>>),
+    with_sequence(sequence: impl Into<Option<SequenceField>>),
+    with_captured_at(captured_at: impl Into<Option<Role>>),
+    with_tick_rate(tick_rate: impl Into<Option<TickRate>>),
+});
 
 /// Why an option's text makes no sense.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

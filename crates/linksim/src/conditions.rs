@@ -41,6 +41,7 @@ impl IndexMut<Direction> for Conditions {
 
 /// What is wrong with one direction. The default is nothing. Shares run from 0 to 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Faults {
     /// The time that a packet travels.
     pub delay: Micros,
@@ -92,6 +93,7 @@ impl Default for Faults {
 
 /// The size of the queue before a bandwidth cap. A packet that finds more ahead of it is dropped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Queue {
     /// The longest wait.
     Time(Micros),

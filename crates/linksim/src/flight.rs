@@ -12,6 +12,7 @@ const MAX_SPARE_BUFFERS: usize = 256;
 
 /// A packet that has come out of a link.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Datagram<'a> {
     /// Its payload.
     pub bytes: &'a [u8],

@@ -83,6 +83,7 @@ impl Role {
 
 /// What carries a connection's packets, which decides their size on the wire.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Carrier {
     /// UDP over IPv4.
     UdpIpv4,
@@ -132,6 +133,7 @@ impl Tier {
 
 /// Who a connection is with, and what its source is able to see of it.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ConnectionInfo {
     /// The end at which it was recorded.
     pub role: Role,
@@ -173,3 +175,11 @@ impl ConnectionInfo {
         self.only_direction.is_none_or(|only| only == direction)
     }
 }
+
+crate::setters!(ConnectionInfo {
+    with_peer(peer: impl Into<Option<String>>),
+    with_carrier(carrier: impl Into<Option<Carrier>>),
+    with_only_direction(only_direction: impl Into<Option<Direction>>),
+    with_gaps_may_be_choke(gaps_may_be_choke: bool),
+    with_messages_only(messages_only: bool),
+});

@@ -32,6 +32,7 @@ impl Event {
 
 /// What an [`Event`] says.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum EventKind {
     /// Describes the recording. A later one replaces it.
     Recording(RecordingInfo),
@@ -101,6 +102,7 @@ impl EventKind {
 
 /// Where a recording comes from.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct RecordingInfo {
     /// What made its events, such as `recorder`, `source-demo` or `pcap`.
     pub source: String,
@@ -109,6 +111,18 @@ pub struct RecordingInfo {
     /// Names and values, such as the build, the map and the region.
     pub tags: Vec<(String, String)>,
 }
+
+impl RecordingInfo {
+    /// A recording with no origin and no tags.
+    pub fn new(source: impl Into<String>) -> Self {
+        Self { source: source.into(), ..Self::default() }
+    }
+}
+
+crate::setters!(RecordingInfo {
+    with_origin(origin: impl Into<Option<Micros>>),
+    with_tags(tags: Vec<(String, String)>),
+});
 
 /// A figure that was reported to us, and that we did not measure.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -121,6 +135,7 @@ pub struct Sample {
 
 /// What a [`Sample`] measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Figure {
     /// The round trip, in milliseconds.
     Rtt,
@@ -152,7 +167,7 @@ pub enum Figure {
 
 impl Figure {
     /// Every figure, in the order of their numbers in a capture.
-    pub const ALL: [Self; 13] = [
+    pub const ALL: &[Self] = &[
         Self::Rtt,
         Self::LossDown,
         Self::LossUp,

@@ -2,6 +2,7 @@ use crate::{LabelId, Micros};
 
 /// A step in the life of the input for one tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Input {
     /// The tick that the input is for.
     pub tick: u32,
@@ -20,8 +21,14 @@ impl Input {
     }
 }
 
+crate::setters!(Input {
+    with_stream(stream: u32),
+    with_packet(packet: impl Into<Option<u64>>),
+});
+
 /// The steps of an input's life. Each is recorded once: redundant copies are not.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum InputStage {
     /// The client read it from the player.
     Sampled,
@@ -42,6 +49,7 @@ pub enum InputStage {
 
 /// One frame of a client. The event's time is its end.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Frame {
     /// The time since the frame before.
     pub duration: Micros,
@@ -53,8 +61,22 @@ pub struct Frame {
     pub sent_command: Option<bool>,
 }
 
+impl Frame {
+    /// A frame of which only the duration is known.
+    pub fn new(duration: Micros) -> Self {
+        Self { duration, ..Self::default() }
+    }
+}
+
+crate::setters!(Frame {
+    with_interpolation(interpolation: impl Into<Option<f32>>),
+    with_buffer_depth(buffer_depth: impl Into<Option<Micros>>),
+    with_sent_command(sent_command: impl Into<Option<bool>>),
+});
+
 /// One update of a server. The event's time is its start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ServerTick {
     /// The newest tick that it ran.
     pub tick: u32,
@@ -64,8 +86,21 @@ pub struct ServerTick {
     pub batched: u16,
 }
 
+impl ServerTick {
+    /// An update that ran this tick alone.
+    pub fn new(tick: u32) -> Self {
+        Self { tick, work: None, batched: 1 }
+    }
+}
+
+crate::setters!(ServerTick {
+    with_work(work: impl Into<Option<Micros>>),
+    with_batched(batched: u16),
+});
+
 /// A client found its prediction wrong, and ran ticks again.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Correction {
     /// The tick that was predicted wrongly.
     pub tick: u32,
@@ -74,3 +109,14 @@ pub struct Correction {
     /// The size of the error in each field that had one, in the game's units.
     pub errors: Vec<(LabelId, f32)>,
 }
+
+impl Correction {
+    /// A correction whose errors are unknown.
+    pub fn new(tick: u32, resimulated: u16) -> Self {
+        Self { tick, resimulated, errors: Vec::new() }
+    }
+}
+
+crate::setters!(Correction {
+    with_errors(errors: Vec<(LabelId, f32)>),
+});

@@ -9,6 +9,7 @@ pub struct LabelId(pub u16);
 
 /// What a span with a label is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum LabelKind {
     /// Any other run of spans that belong together.
     Group,
@@ -32,7 +33,7 @@ pub enum LabelKind {
 
 impl LabelKind {
     /// Every kind, in the order of their numbers in a capture.
-    pub const ALL: [Self; 9] = [
+    pub const ALL: &[Self] = &[
         Self::Group,
         Self::Channel,
         Self::Message,
@@ -62,6 +63,7 @@ impl LabelKind {
 
 /// What a [`LabelId`] stands for.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct LabelInfo {
     /// At most [`limits::LABEL_BYTES`] long.
     pub name: String,
@@ -91,6 +93,11 @@ impl LabelInfo {
         (self.name.clone(), self.kind, self.scale.map(f64::to_bits), self.estimated)
     }
 }
+
+crate::setters!(LabelInfo {
+    with_scale(scale: impl Into<Option<f64>>),
+    with_estimated(estimated: bool),
+});
 
 type LabelKey = (String, LabelKind, Option<u64>, bool);
 

@@ -2,6 +2,16 @@
 //! [`Sink`] that consumes that stream and nothing else.
 //!
 //! What a source does not know is absent (`None`), never zero.
+//!
+//! A struct that may gain fields is built with `new` and its `with_…` setters, and each optional
+//! field takes a value or an `Option`:
+//!
+//! ```
+//! use tickscope_model::{Direction, Packet};
+//!
+//! let packet = Packet::new(Direction::Down, 120).with_tick(7).with_ack(None);
+//! assert_eq!((packet.tick, packet.ack), (Some(7), None));
+//! ```
 
 mod category;
 mod connection;
@@ -11,6 +21,7 @@ mod label;
 pub mod limits;
 mod packet;
 mod sequence;
+mod setters;
 pub mod settings;
 mod span;
 mod stream;
@@ -28,5 +39,5 @@ pub use packet::{
 };
 pub use sequence::Sequence;
 pub use span::{MessagePart, Span, TreeBuilder, Value};
-pub use stream::{ReadReport, Sink};
+pub use stream::{Discard, ReadReport, Sink};
 pub use time::Micros;

@@ -2,6 +2,7 @@ use crate::{Category, Direction, LabelId, MessagePart, Micros, Sequence, Span};
 
 /// One datagram, sent or received. The event's time is when the recording end handled it.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Packet {
     /// The way it travels.
     pub direction: Direction,
@@ -49,6 +50,23 @@ impl Packet {
     }
 }
 
+crate::setters!(Packet {
+    with_uncompressed_bytes(uncompressed_bytes: impl Into<Option<u32>>),
+    with_sequence(sequence: impl Into<Option<Sequence>>),
+    with_fragment(fragment: impl Into<Option<Fragment>>),
+    with_ack(ack: impl Into<Option<u64>>),
+    with_tick(tick: impl Into<Option<u32>>),
+    with_sender_time(sender_time: impl Into<Option<Micros>>),
+    with_socket_wait(socket_wait: impl Into<Option<Micros>>),
+    with_choke(choke: impl Into<Option<Choke>>),
+    with_content_hash(content_hash: impl Into<Option<u64>>),
+    with_setup(setup: bool),
+    with_categories(categories: Vec<(Category, u32)>),
+    with_spans(spans: Vec<Span>),
+    with_parts(parts: Vec<MessagePart>),
+    with_payload(payload: impl Into<Option<Vec<u8>>>),
+});
+
 /// One of several datagrams that share a sequence number, which arrives only if all of them do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Fragment {
@@ -78,6 +96,7 @@ impl Choke {
 /// The span tree of something that is serialised first, and packed, sliced, resent or broadcast
 /// later. It costs bits only where a packet's [`MessagePart`] refers to it.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Message {
     /// Unique in the recording, whatever the connection.
     pub id: u64,
@@ -87,8 +106,20 @@ pub struct Message {
     pub spans: Vec<Span>,
 }
 
+impl Message {
+    /// A message with no spans.
+    pub fn new(id: u64, bits: u32) -> Self {
+        Self { id, bits, spans: Vec::new() }
+    }
+}
+
+crate::setters!(Message {
+    with_spans(spans: Vec<Span>),
+});
+
 /// A received message was handed to the game.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Delivery {
     /// The channel that it came on.
     pub channel: u16,
@@ -97,6 +128,17 @@ pub struct Delivery {
     /// The copies of it that came besides the first.
     pub duplicates: u16,
 }
+
+impl Delivery {
+    /// A message that came once.
+    pub fn new(channel: u16, blocked: Micros) -> Self {
+        Self { channel, blocked, duplicates: 0 }
+    }
+}
+
+crate::setters!(Delivery {
+    with_duplicates(duplicates: u16),
+});
 
 /// What became of a packet that the recording end sent. The event's time is when that was learnt.
 ///
@@ -132,6 +174,7 @@ pub struct AckTiming {
 /// A decision of the recording end to hold something back. It explains; the figure `choked` is
 /// counted from [`Packet::choke`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct NotSent {
     /// Why.
     pub reason: HoldReason,
@@ -143,8 +186,22 @@ pub struct NotSent {
     pub bits: Option<u32>,
 }
 
+impl NotSent {
+    /// A whole packet, of unknown size.
+    pub fn new(reason: HoldReason) -> Self {
+        Self { reason, label: None, instance: None, bits: None }
+    }
+}
+
+crate::setters!(NotSent {
+    with_label(label: impl Into<Option<LabelId>>),
+    with_instance(instance: impl Into<Option<u64>>),
+    with_bits(bits: impl Into<Option<u32>>),
+});
+
 /// Why something was held back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum HoldReason {
     /// The connection's rate did not allow it yet.
     Choke,
@@ -158,7 +215,7 @@ pub enum HoldReason {
 
 impl HoldReason {
     /// Every reason, in the order of their numbers in a capture.
-    pub const ALL: [Self; 4] = [Self::Choke, Self::Budget, Self::Priority, Self::Irrelevant];
+    pub const ALL: &[Self] = &[Self::Choke, Self::Budget, Self::Priority, Self::Irrelevant];
 
     /// Its name in lower case.
     pub const fn name(self) -> &'static str {

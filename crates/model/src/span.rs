@@ -24,6 +24,7 @@ pub struct Span {
 
 /// A decoded value.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Value {
     /// A flag.
     Bool(bool),

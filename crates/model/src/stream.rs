@@ -23,6 +23,22 @@ pub trait Sink {
     }
 }
 
+/// A sink for events that are not wanted.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Discard;
+
+impl Sink for Discard {
+    fn event(&mut self, _: &Event) {}
+
+    fn wants_spans(&self) -> bool {
+        false
+    }
+
+    fn wants_contents(&self) -> bool {
+        false
+    }
+}
+
 impl Sink for Vec<Event> {
     fn event(&mut self, event: &Event) {
         self.push(event.clone());
@@ -81,6 +97,7 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
 
 /// How the reading of a file went, when it gave at least something.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ReadReport {
     /// The file ends, or became unreadable, before the recording does.
     pub truncated: bool,

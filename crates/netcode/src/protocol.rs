@@ -97,7 +97,7 @@ impl Address for SocketAddr {
 /// The id that a transport such as renet's or Steam's gives a client.
 impl Address for u64 {
     fn describe(&self, info: ConnectionInfo) -> ConnectionInfo {
-        ConnectionInfo { peer: Some(self.to_string()), ..info }
+        info.with_peer(self.to_string())
     }
 }
 

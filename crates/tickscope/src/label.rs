@@ -1,7 +1,7 @@
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
-use tickscope_model::{Event, LabelId, LabelInfo, LabelKind, Labels, Sink};
+use tickscope_model::{Discard, LabelId, LabelInfo, LabelKind, Labels};
 
 use crate::FIELDS_COMPILED;
 use crate::marks::word;
@@ -62,7 +62,7 @@ impl Label {
     pub fn named(kind: LabelKind, name: &str, scale: Option<f64>) -> Self {
         let label = Self::new(kind, "");
         if FIELDS_COMPILED {
-            let id = intern(LabelInfo { scale, ..LabelInfo::new(name, kind) });
+            let id = intern(LabelInfo::new(name, kind).with_scale(scale));
             label.word.store(word::label_part(id), Relaxed);
         }
         label
@@ -90,7 +90,7 @@ impl Label {
     #[cold]
     fn intern(&self) -> u32 {
         let plain = LabelInfo::new(self.name, self.kind);
-        let id = intern(LabelInfo { scale: self.scale, estimated: self.estimated, ..plain });
+        let id = intern(plain.with_scale(self.scale).with_estimated(self.estimated));
         self.word.store(word::label_part(id), Relaxed);
         word::label_part(id)
     }
@@ -112,12 +112,6 @@ static TABLE: LazyLock<Mutex<Labels>> = LazyLock::new(|| {
     }
     Mutex::new(labels)
 });
-
-struct Discard;
-
-impl Sink for Discard {
-    fn event(&mut self, _: &Event) {}
-}
 
 fn table() -> MutexGuard<'static, Labels> {
     TABLE.lock().unwrap_or_else(PoisonError::into_inner)

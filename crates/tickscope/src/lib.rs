@@ -68,8 +68,9 @@ pub use tickscope_capture as capture;
 pub use tickscope_graph as graph;
 pub use tickscope_model as model;
 pub use tickscope_model::{
-    AckTiming, Carrier, Category, Choke, ConnectionInfo, Delivery, Figure, Frame, HoldReason,
-    Input, InputStage, LabelKind, Level, Micros, Role, Sequence, ServerTick, Sink, Tier,
+    AckTiming, Carrier, Category, Choke, ConnectionId, ConnectionInfo, Delivery, Direction, Figure,
+    Frame, HoldReason, Input, InputStage, LabelKind, Level, Micros, Role, Sequence, ServerTick,
+    Sink, Tier,
 };
 
 /// Whether this build has the fields tier: span trees, values, labels' names and custom messages.

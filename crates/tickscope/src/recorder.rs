@@ -151,7 +151,7 @@ impl Recorder {
     /// [`PacketRecord::choke`]; this says when and why.
     #[inline]
     pub fn packet_held(&mut self, now: Micros, connection: &Connection, reason: HoldReason) {
-        let held = NotSent { reason, label: None, instance: None, bits: None };
+        let held = NotSent::new(reason);
         self.push(now, connection, Body::NotSent(held));
     }
 
@@ -167,7 +167,7 @@ impl Recorder {
         bits: Option<u32>,
     ) {
         let label = (connection.tier() == Tier::Fields).then(|| LabelId(label.id()));
-        let held = NotSent { reason, label, instance: Some(instance), bits };
+        let held = NotSent::new(reason).with_label(label).with_instance(instance).with_bits(bits);
         self.push(now, connection, Body::NotSent(held));
     }
 

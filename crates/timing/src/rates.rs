@@ -5,6 +5,7 @@ use crate::settings;
 
 /// What a client asks of a connection or, after [`Limits::clamp`], what it gets.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Rates {
     /// `rate`: bytes a second in each direction, with UDP and IP headers.
     pub rate: u32,

@@ -8,6 +8,7 @@ const TOLERANCE: Micros = Micros::from_millis(200);
 
 /// A server's rules of lag compensation.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Unlag {
     /// `sv_unlag`: whether anything is rewound.
     pub enabled: bool,

@@ -16,17 +16,15 @@ fn fate(sequence: u8, outcome: Outcome) -> Event {
 /// A message, the packet that carries it, its loss, and its late ack.
 fn sound() -> Vec<Event> {
     let spans = vec![Span { bits: 80, ..Span::default() }];
-    let packet = Packet {
-        sequence: Some(5u8.into()),
-        spans: spans.clone(),
-        parts: vec![MessagePart { span: 0, message: 1, offset_bits: 0, resent: false }],
-        ..Packet::new(Direction::Down, 10)
-    };
+    let packet = Packet::new(Direction::Down, 10)
+        .with_sequence(Some(5u8.into()))
+        .with_spans(spans.clone())
+        .with_parts(vec![MessagePart { span: 0, message: 1, offset_bits: 0, resent: false }]);
     let label = LabelInfo::new("Chat", LabelKind::Message);
     vec![
         Event::global(Micros::ZERO, EventKind::Label(LabelId(0), label)),
         on_connection(EventKind::Open(ConnectionInfo::new(Role::Server, "alice"))),
-        Event::global(Micros::SECOND, EventKind::Message(Message { id: 1, bits: 80, spans })),
+        Event::global(Micros::SECOND, EventKind::Message(Message::new(1, 80).with_spans(spans))),
         on_connection(EventKind::Packet(packet)),
         fate(5, Outcome::Lost),
         fate(5, Outcome::Acked(None)),

@@ -60,11 +60,9 @@ fn packets(metrics: &mut Metrics, id: u32, numbers: impl IntoIterator<Item = u16
     let (id, info) = (ConnectionId(id), ConnectionInfo::new(Role::Client, format!("secret{id}")));
     metrics.event(&Event::new(Micros::ZERO, id, EventKind::Open(info)));
     for (number, second) in numbers.into_iter().zip(0..) {
-        let packet = Packet {
-            sequence: Some(number.into()),
-            categories: vec![(Category::custom(3), 8)],
-            ..Packet::new(Direction::Down, 9)
-        };
+        let packet = Packet::new(Direction::Down, 9)
+            .with_sequence(Some(number.into()))
+            .with_categories(vec![(Category::custom(3), 8)]);
         metrics.event(&Event::new(Micros::from_secs(second), id, EventKind::Packet(packet)));
     }
 }

@@ -94,7 +94,7 @@ impl NetcodeClientTransport {
         let Self { socket, netcode, tap, link, .. } = self;
         let now = tap.read_clock();
         if let Some(before) = self.last_update.replace(now).filter(|_| tap.records_frames) {
-            let frame = Frame { duration: now - before, ..Frame::default() };
+            let frame = Frame::new(now - before);
             tap.recorder.frame(now, &link.connection, frame);
         }
         while let Some(Arrival { from, datagram, copy }) = self.inbox.read(socket)? {

@@ -146,7 +146,7 @@ impl NetcodeServerTransport {
         }
         if let Some(began) = self.tick_began.take().filter(|_| tap.records_frames) {
             let work = Some(tap.read_clock() - began);
-            tap.recorder.server_tick(began, ServerTick { tick: self.ticks, work, batched: 1 });
+            tap.recorder.server_tick(began, ServerTick::new(self.ticks).with_work(work));
             self.ticks = self.ticks.wrapping_add(1);
         }
     }

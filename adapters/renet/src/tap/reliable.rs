@@ -106,10 +106,9 @@ impl Crossings {
             return true;
         }
         message.add(piece.index);
-        let delivery = |message: &Progress| Delivery {
-            channel: channel.id.into(),
-            blocked: now - message.whole_at.unwrap_or(now),
-            duplicates: message.duplicates,
+        let delivery = |message: &Progress| {
+            Delivery::new(channel.id.into(), now - message.whole_at.unwrap_or(now))
+                .with_duplicates(message.duplicates)
         };
         if message.slices_seen >= piece.slices {
             message.whole_at = Some(now);

@@ -8,6 +8,7 @@ use crate::summary::{ConnectionReport, DirectionReport, Report};
 /// What a figure is counted in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
 pub enum Unit {
     /// Bits a second.
     BitsPerS,

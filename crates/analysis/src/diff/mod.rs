@@ -13,6 +13,7 @@ use crate::{ratio, summary};
 
 /// What is known of one recording.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Run {
     /// Its link figures.
     pub summary: summary::Report,
@@ -21,6 +22,11 @@ pub struct Run {
 }
 
 impl Run {
+    /// A run of the summary and the whole ledger of one recording.
+    pub fn new(summary: summary::Report, ledger: ledger::Report) -> Self {
+        Self { summary, ledger }
+    }
+
     /// The durations of its connections, summed.
     pub fn connection_seconds(&self) -> f64 {
         self.summary.connections.iter().filter_map(|link| link.duration_s).sum()
@@ -92,6 +98,7 @@ pub struct LedgerChange {
 /// What became of a path of the ledger.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
 pub enum Status {
     /// Only B has it.
     New,

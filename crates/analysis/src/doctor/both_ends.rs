@@ -96,7 +96,8 @@ fn examine_pair(pair: &Pair, wards: [&Ward; 2], casebook: &mut Casebook) -> Opti
         (client.received, client.sent) = (down, up);
     }
     // A packet capture's guess of its own end may have been wrong.
-    let info = ConnectionInfo { role: Role::Client, ..patients[0].info.clone() };
+    let mut info = patients[0].info.clone();
+    info.role = Role::Client;
 
     for span in stretches(&client) {
         let mut traces =

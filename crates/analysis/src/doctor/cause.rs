@@ -5,6 +5,7 @@ macro_rules! causes {
         /// A reason for lag. `docs/doctor.md` gives the sign of each.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "kebab-case"))]
+        #[non_exhaustive]
         pub enum Cause {
             $($(#[doc = $doc])+ $variant,)*
         }
@@ -88,6 +89,7 @@ impl fmt::Display for Cause {
 /// Who can act on a finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "lowercase"))]
+#[non_exhaustive]
 pub enum Who {
     /// The player: it is their network, machine or settings.
     Player,

@@ -8,7 +8,7 @@
 //! let mut events = vec![Event::new(Micros::ZERO, ConnectionId(0), open)];
 //! // Ten seconds at 50 updates a second, of which every twentieth is missing.
 //! for number in (0..500u16).filter(|number| number % 20 != 7) {
-//!     let packet = Packet { sequence: Some(number.into()), ..Packet::new(Direction::Down, 100) };
+//!     let packet = Packet::new(Direction::Down, 100).with_sequence(Some(number.into()));
 //!     let time = Micros::from_millis(20) * number.into();
 //!     events.push(Event::new(time, ConnectionId(0), EventKind::Packet(packet)));
 //! }

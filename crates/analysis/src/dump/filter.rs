@@ -7,6 +7,7 @@ use super::tree::Line;
 
 /// Narrows a dump to the records that meet every condition that is given.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Filter {
     /// Only what travels, or was meant to travel, this way.
     pub direction: Option<Direction>,
@@ -68,6 +69,13 @@ impl Filter {
         line.parts().next().is_some()
     }
 }
+
+tickscope_model::setters!(Filter {
+    with_direction(direction: impl Into<Option<Direction>>),
+    with_ticks(ticks: impl Into<Option<RangeInclusive<u32>>>),
+    with_entity(entity: impl Into<Option<u64>>),
+    with_label(label: impl Into<Option<String>>),
+});
 
 fn holds(line: &Line, wanted: &impl Fn(&Line) -> bool) -> bool {
     line.children.iter().any(|child| wanted(child) || holds(child, wanted))

@@ -25,6 +25,7 @@ pub struct Journey {
 
 /// Finds a packet in one end's recording.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Place {
     /// The time of its event, on that end's own clock.
     pub time: Micros,
@@ -34,8 +35,10 @@ pub struct Place {
 
 /// What the receiver's recording says of a packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum PacketFate {
     /// It came.
+    #[non_exhaustive]
     Arrived {
         /// From leaving to reaching the receiver's socket, for its first copy.
         delay: Micros,

@@ -113,9 +113,9 @@ impl Sink for EndSummary {
                 self.as_other_end = Some(Summary::new());
             }
             (EventKind::Open(info), Some(swapped)) => {
-                let role = if info.role == Role::Client { Role::Server } else { Role::Client };
-                let kind = EventKind::Open(ConnectionInfo { role, ..info.clone() });
-                swapped.event(&Event { kind, ..*event });
+                let mut info = info.clone();
+                info.role = if info.role == Role::Client { Role::Server } else { Role::Client };
+                swapped.event(&Event { kind: EventKind::Open(info), ..*event });
             }
             (_, Some(swapped)) => swapped.event(event),
             (_, None) => {}

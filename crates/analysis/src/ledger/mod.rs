@@ -100,6 +100,7 @@ impl Ledger {
 
     /// The bits so far at a path of names that starts with a direction, without the cost of a report.
     /// Ranges of messages count once their trees have come.
+    #[doc(hidden)]
     pub fn running_bits(&self, path: &[String]) -> i64 {
         self.book.accounts.bits_at(path).unwrap_or(0)
     }

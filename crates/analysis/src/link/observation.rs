@@ -7,15 +7,18 @@ use tickscope_model::{AckTiming, Micros};
 /// A `number` is a sequence number without its wraps: it starts at the first value seen, and grows
 /// by the same steps. If the sender starts afresh, numbers go on from where they were.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Observation {
     /// It says nothing new about the link.
     Nothing,
     /// The recording end sent a packet.
+    #[non_exhaustive]
     Sent {
         /// Its number, if it has one. Fragments and resends repeat theirs.
         number: Option<i64>,
     },
     /// The recording end received a packet.
+    #[non_exhaustive]
     Received {
         /// Where it stands among the others.
         arrival: Arrival,
@@ -27,6 +30,7 @@ pub enum Observation {
     /// The stack reported a round trip.
     ReportedRtt(Micros),
     /// Records are missing.
+    #[non_exhaustive]
     Interrupted {
         /// Numbers that went missing from this moment on are no longer counted as missing.
         since: Micros,
@@ -52,10 +56,12 @@ impl Observation {
 
 /// Where a received packet stands among the others.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Arrival {
     /// It has no sequence number.
     Unnumbered,
     /// It is the newest so far.
+    #[non_exhaustive]
     New {
         /// Its number.
         number: i64,
@@ -66,11 +72,13 @@ pub enum Arrival {
         after_incomplete: bool,
     },
     /// It is a further fragment of the newest number.
+    #[non_exhaustive]
     Fragment {
         /// Its number.
         number: i64,
     },
     /// A newer number came before it.
+    #[non_exhaustive]
     Late {
         /// Its number.
         number: i64,
@@ -80,6 +88,7 @@ pub enum Arrival {
         recovered: bool,
     },
     /// It has come before.
+    #[non_exhaustive]
     Duplicate {
         /// Its number.
         number: i64,
@@ -111,6 +120,7 @@ impl Arrival {
 
 /// What became of a sent packet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Verdict {
     /// The packet's number.
     pub number: i64,
@@ -128,6 +138,7 @@ pub struct Verdict {
 
 /// The time from a packet to its ack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct RoundTrip {
     /// All of it, as the game feels it.
     pub application: Micros,
@@ -155,6 +166,7 @@ impl RoundTrip {
 /// How a round trip is known, best first. Figures use only the best kind that they have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
+#[non_exhaustive]
 pub enum RttKind {
     /// Measured, with the time that the peer held the packet taken out.
     Network,
@@ -166,6 +178,7 @@ pub enum RttKind {
 
 /// The newest sample of the round trip.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct LatestRtt {
     /// The sample.
     pub sample: Micros,

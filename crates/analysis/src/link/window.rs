@@ -35,28 +35,28 @@ impl Recent {
     }
 
     /// Packets a second.
-    pub fn packets_per_second(&self, direction: Direction) -> Option<f64> {
+    pub fn packets_per_s(&self, direction: Direction) -> Option<f64> {
         self.rates[direction.index()].map(|(packets, _)| packets)
     }
 
     /// Bytes of UDP payload a second.
-    pub fn bytes_per_second(&self, direction: Direction) -> Option<f64> {
+    pub fn bytes_per_s(&self, direction: Direction) -> Option<f64> {
         self.rates[direction.index()].map(|(_, bytes)| bytes)
     }
 
     /// The share lost, from 0 to 1: as measured, or else as the stack reported it in the window.
-    pub fn loss(&self, direction: Direction) -> Option<f64> {
+    pub fn loss_share(&self, direction: Direction) -> Option<f64> {
         let measured = self.traffic(direction).and_then(|traffic| traffic.loss_share());
         measured.or(self.reported[direction.index()])
     }
 
     /// The share of numbers skipped, from 0 to 1, where that may be loss or choke.
-    pub fn skipped(&self, direction: Direction) -> Option<f64> {
+    pub fn skipped_share(&self, direction: Direction) -> Option<f64> {
         self.traffic(direction)?.skipped?.share()
     }
 
     /// The share of wanted updates not sent, from 0 to 1: as measured, or else as reported.
-    pub fn choke(&self, direction: Direction) -> Option<f64> {
+    pub fn choke_share(&self, direction: Direction) -> Option<f64> {
         let measured = self.traffic(direction).and_then(|traffic| traffic.choke_share());
         measured.or(self.reported[2].filter(|_| direction == Direction::Down))
     }

@@ -9,7 +9,7 @@
 //! let mut add = |time, kind| recording.event(&Event::new(time, player, kind));
 //! add(Micros::ZERO, EventKind::Open(ConnectionInfo::new(Role::Server, "player")));
 //! for number in 0..200u16 {
-//!     let packet = Packet { sequence: Some(number.into()), ..Packet::new(Direction::Down, 972) };
+//!     let packet = Packet::new(Direction::Down, 972).with_sequence(Some(number.into()));
 //!     add(Micros::from_millis(50) * number.into(), EventKind::Packet(packet));
 //! }
 //! let question = Question::new().was("tick_interval", 0.05).set("rate", 10_000);

@@ -61,7 +61,7 @@ fn the_index_of_a_demos_property_is_not_promised_as_a_saving() {
     let saved = |bits: u32| {
         let mut script = Script::new(Role::Client);
         let source = "source-demo".to_owned();
-        script.add(ms(0), EventKind::Recording(RecordingInfo { source, ..Default::default() }));
+        script.add(ms(0), EventKind::Recording(RecordingInfo::new(source)));
         let outline = format!("component DT_Player {bits}\n  field time {bits}");
         let mut packet = Trees::default().packet(&mut script, Direction::Down, 100, &outline);
         for step in 0..100 {

@@ -65,7 +65,7 @@ fn no_data_is_absent_and_an_old_ping_says_its_age() {
     let mut client = Script::new(Role::Client);
     let tracker = |script: &Script| script.play(LinkTracker::with_window(&script.info, ms(1_000)));
     let at_first = tracker(&client).recent(Micros::ZERO);
-    assert_eq!((at_first.rtt, at_first.loss(Direction::Down)), (None, None));
+    assert_eq!((at_first.rtt, at_first.loss_share(Direction::Down)), (None, None));
     let report = client.summary();
     assert_eq!((report.rtt_ms, report.down.lost, report.up.loss_percent), (None, None, None));
 
@@ -76,8 +76,8 @@ fn no_data_is_absent_and_an_old_ping_says_its_age() {
     }
     let at_last = tracker(&client).recent(ms(11_000));
     for direction in Direction::BOTH {
-        assert_eq!(at_last.bytes_per_second(direction), Some(0.0));
-        assert_eq!(at_last.loss(direction), None);
+        assert_eq!(at_last.bytes_per_s(direction), Some(0.0));
+        assert_eq!(at_last.loss_share(direction), None);
     }
     assert_eq!((at_last.rtt, at_last.rtt_age), (Some(ms(40)), Some(ms(10_000))));
 }
@@ -100,7 +100,7 @@ fn both_ends_agree_on_loss() {
     }
     for end in [client, server] {
         let loss = |from, to| {
-            let range = Selection { connection: None, from: Some(ms(from)), to: Some(ms(to)) };
+            let range = Selection::default().with_from(ms(from)).with_to(ms(to));
             let report = end.play(Select::new(range, Summary::new())).into_inner().report();
             (report.connections[0].up.loss_percent, report.connections[0].down.loss_percent)
         };
@@ -114,7 +114,7 @@ fn both_ends_agree_on_loss() {
 fn every_byte_on_the_wire_is_accounted_for() {
     for (carrier, wire) in [(Carrier::UdpIpv4, 2_460.0), (Carrier::UdpIpv6, 3_660.0)] {
         let info = ConnectionInfo::new(Role::Server, "player");
-        let mut server = Script::of(ConnectionInfo { carrier: Some(carrier), ..info });
+        let mut server = Script::of(info.with_carrier(carrier));
         let packet = Trees::default().packet(&mut server, Direction::Down, 13, "message Move 24");
         (0..60).for_each(|n| server.packet(Micros::SECOND * n / 60, packet.clone()));
         server.add(Micros::SECOND, EventKind::Close { reason: "done".to_owned() });

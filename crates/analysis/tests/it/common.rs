@@ -12,7 +12,7 @@ pub fn ms(millis: i64) -> Micros {
 }
 
 pub fn numbered(direction: Direction, sequence: impl Into<Sequence>) -> Packet {
-    Packet { sequence: Some(sequence.into()), ..Packet::new(direction, 100) }
+    Packet::new(direction, 100).with_sequence(Some(sequence.into()))
 }
 
 /// One end's recording of one connection.
@@ -84,11 +84,9 @@ impl Trees {
         let spans = lines.map(|line| {
             let (head, value) = line.split_once(" =").map_or((line, None), |(a, b)| (a, Some(b)));
             let words: Vec<_> = head.split_whitespace().collect();
-            let kind = LabelKind::ALL.into_iter().find(|kind| kind.name() == words[0]).unwrap();
-            let label = LabelInfo {
-                estimated: words[1].starts_with('~'),
-                ..LabelInfo::new(words[1].trim_start_matches('~'), kind)
-            };
+            let kind = LabelKind::ALL.iter().copied().find(|kind| kind.name() == words[0]).unwrap();
+            let label = LabelInfo::new(words[1].trim_start_matches('~'), kind)
+                .with_estimated(words[1].starts_with('~'));
             Span {
                 label: self.0.intern(label, &mut script.events).unwrap(),
                 depth: ((indent(line) - margin) / 2) as u8,
@@ -111,13 +109,16 @@ impl Trees {
         bytes: u32,
         outline: &str,
     ) -> Packet {
-        Packet { spans: self.parse(script, outline), ..Packet::new(way, bytes) }
+        Packet::new(way, bytes).with_spans(self.parse(script, outline))
     }
 
     pub fn message(&mut self, script: &mut Script, time: Micros, id: u64, outline: &str) {
         let spans = self.parse(script, outline);
         let bits = spans.iter().filter(|span| span.depth == 0).map(|span| span.bits).sum();
-        script.events.push(Event::global(time, EventKind::Message(Message { id, bits, spans })));
+        script.events.push(Event::global(
+            time,
+            EventKind::Message(Message::new(id, bits).with_spans(spans)),
+        ));
     }
 
     /// A packet down whose channel has one byte of its own, and then `bytes` of a message.
@@ -132,6 +133,6 @@ impl Trees {
         let outline =
             format!("channel chat {}\n  overhead id 8\n  overhead (unattributed) {bits}", bits + 8);
         let part = MessagePart { span: 2, message, offset_bits: bytes.start * 8, resent };
-        Packet { parts: vec![part], ..self.packet(script, Direction::Down, bits / 8 + 1, &outline) }
+        self.packet(script, Direction::Down, bits / 8 + 1, &outline).with_parts(vec![part])
     }
 }

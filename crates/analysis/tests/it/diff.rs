@@ -16,7 +16,7 @@ fn script(seconds: i64, outline: &str) -> Script {
 
 fn run(script: &Script) -> Run {
     let (summary, ledger) = script.play((Summary::new(), Ledger::new()));
-    Run { summary: summary.report(), ledger: ledger.report() }
+    Run::new(summary.report(), ledger.report())
 }
 
 const SHIP: &str = "entity Ship 40\n  field x 30\n  field hp 7\n  field old 3";
@@ -56,7 +56,7 @@ fn what_one_run_does_not_break_down_or_see_has_not_vanished() {
     let mut both_ways = script(5, SHIP);
     both_ways.packet(ms(0), Packet::new(Direction::Up, 9));
     let mut one_way = script(5, "entity Ship 40");
-    let info = ConnectionInfo { only_direction: Some(Direction::Down), ..one_way.info.clone() };
+    let info = one_way.info.clone().with_only_direction(Direction::Down);
     one_way.events[0].kind = EventKind::Open(info);
     let report = diff::compare(&run(&both_ways), &run(&one_way));
     assert_eq!(report.ledger.len(), 2);

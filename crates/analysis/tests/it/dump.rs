@@ -130,9 +130,9 @@ fn what_a_block_lacks_is_said_and_its_lines_still_sum() {
 fn server() -> Script {
     let (mut server, mut trees) = (Script::new(Role::Server), Trees::default());
     let snapshot = trees.packet(&mut server, Direction::Down, 9, SNAPSHOT);
-    server.packet(ms(1), Packet { tick: Some(353), sequence: Some(8u8.into()), ..snapshot });
+    server.packet(ms(1), snapshot.with_tick(353).with_sequence(Some(8u8.into())));
     let label = Some(trees.parse(&mut server, "entity Rock 0")[0].label);
-    let held = NotSent { reason: HoldReason::Budget, label, instance: Some(5), bits: Some(24) };
+    let held = NotSent::new(HoldReason::Budget).with_label(label).with_instance(5).with_bits(24);
     server.add(ms(1), EventKind::NotSent(held));
     let commands = trees.packet(&mut server, Direction::Up, 26, COMMANDS);
     server.packet(ms(2), commands);
@@ -156,14 +156,17 @@ fn a_snapshot_shows_baselines_despawns_masks_values_and_what_was_held() {
 \t(unattributed) (2 bits)
 [0.001000] #0 held down: Rock #5 (24 bits), budget
 ";
-    let down = Filter { direction: Some(Direction::Down), ..Filter::default() };
+    let down = Filter::default().with_direction(Direction::Down);
     assert_eq!(records(&server(), down), expected);
 }
 
 #[test]
 fn filters_narrow_each_other() {
     let shown = |ticks, entity, label: Option<&str>| {
-        let filter = Filter { direction: None, ticks, entity, label: label.map(str::to_owned) };
+        let filter = Filter::default()
+            .with_ticks(ticks)
+            .with_entity(entity)
+            .with_label(label.map(str::to_owned));
         let text = records(&server(), filter);
         ["despawn", "Ship #", "x = 77", "hull", "x = 1", "held", "[CRS]"]
             .map(|it| u8::from(text.contains(it)))
@@ -238,7 +241,7 @@ fn a_live_file_equals_the_dump_of_its_connection() {
     for event in both.play(Vec::new()) {
         formatter.format(&event, |id| id == Some(PLAYER), |_, record| file.push_str(record));
     }
-    let first = Selection { connection: Some("#0".to_owned()), ..Selection::default() };
+    let first = Selection::default().with_connection("#0".to_owned());
     let sink = Select::new(first, Dump::new(Vec::new(), Filter::default()).connections_only());
     let dumped = both.play(sink).into_inner().finish().unwrap();
     assert!(dumped == (formatter.heading(PLAYER) + &file).as_bytes());

@@ -8,15 +8,13 @@ const PARTS: u32 = 100;
 
 fn recording(spans: Vec<Span>) -> Vec<Event> {
     let part = |span| MessagePart { span, message: 1, offset_bits: 0, resent: false };
-    let packet = Packet {
-        spans: vec![Span { bits: 8, ..Span::default() }; PARTS as usize],
-        parts: (0..PARTS).map(part).collect(),
-        ..Packet::new(Direction::Down, PARTS)
-    };
+    let packet = Packet::new(Direction::Down, PARTS)
+        .with_spans(vec![Span { bits: 8, ..Span::default() }; PARTS as usize])
+        .with_parts((0..PARTS).map(part).collect());
     let kinds = [
         EventKind::Label(LabelId::default(), LabelInfo::new("part", LabelKind::Field)),
         EventKind::Open(ConnectionInfo::new(Role::Server, "alice")),
-        EventKind::Message(Message { id: 1, bits: 8, spans }),
+        EventKind::Message(Message::new(1, 8).with_spans(spans)),
         EventKind::Packet(packet),
     ];
     kinds.into_iter().map(|kind| Event::new(Micros::ZERO, ConnectionId(0), kind)).collect()

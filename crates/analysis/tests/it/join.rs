@@ -29,11 +29,9 @@ fn play(link: Link) -> (Script, Script, Log) {
     let (mut client, mut server) = (Script::new(Role::Client), Script::new(Role::Server));
     let mut log = Log::default();
     for (n, direction) in (0..3_000).flat_map(|n| Direction::BOTH.map(|way| (n, way))) {
-        let packet = Packet {
-            sequence: link.sequence_bits.map(|bits| Sequence::new(n as u64, bits)),
-            content_hash: link.hashed.then(|| random.u64(..)),
-            ..Packet::new(direction, random.u32(40..80))
-        };
+        let packet = Packet::new(direction, random.u32(40..80))
+            .with_sequence(link.sequence_bits.map(|bits| Sequence::new(n as u64, bits)))
+            .with_content_hash(link.hashed.then(|| random.u64(..)));
         let mut record = |at_client, time, packet| match at_client {
             true => client.packet(time, packet),
             false => server.packet(on_server(time), packet),
@@ -143,7 +141,7 @@ fn a_client_is_found_among_the_servers_others() {
 fn timing_corrects_the_end_that_was_guessed_for_a_pcap() {
     let (client, server, _) = play(LINK);
     let mut guessed = Script::new(Role::Client);
-    let pcap = RecordingInfo { source: "pcap".to_owned(), ..RecordingInfo::default() };
+    let pcap = RecordingInfo::new("pcap".to_owned());
     guessed.events.insert(0, Event::global(Micros::ZERO, EventKind::Recording(pcap)));
     guessed.events.extend_from_slice(&server.events[1..]);
     assert_eq!(summary(&guessed, &client), summary(&client, &server));
@@ -184,7 +182,7 @@ fn the_stages_of_an_input_add_up() {
     for tick in 0..200 {
         let at = |millis| ms(200) * tick.into() + ms(millis);
         let step = |stage| EventKind::Input(Input::new(tick, stage));
-        let packet = |way| Packet { content_hash: Some(tick.into()), ..Packet::new(way, 9) };
+        let packet = |way| Packet::new(way, 9).with_content_hash(Some(tick.into()));
         client.add(at(0), step(InputStage::Sampled));
         client.add(at(10), step(InputStage::Sent));
         client.packet(at(10), packet(Direction::Up));
@@ -192,7 +190,7 @@ fn the_stages_of_an_input_add_up() {
         server.add(on_server(at(50)), step(InputStage::Arrived { margin: 2 }));
         server.add(on_server(at(80)), step(InputStage::Executed));
         server.packet(on_server(at(100)), packet(Direction::Down));
-        client.packet(at(145), Packet { socket_wait: Some(ms(5)), ..packet(Direction::Down) });
+        client.packet(at(145), packet(Direction::Down).with_socket_wait(ms(5)));
         client.add(at(145), step(InputStage::Seen));
     }
     let report = summary(&client, &server);

@@ -77,8 +77,8 @@ fn a_packet_without_spans_goes_by_its_categories() {
     let style = CategoryStyle { category: Category::custom(0), name: "boats".into(), color: None };
     client.add(ms(0), EventKind::Category(style));
     let categories = vec![(Category::SOUNDS, 100), (Category::custom(0), 600)];
-    let packed = Packet { uncompressed_bytes: Some(100), ..Packet::new(Direction::Down, 60) };
-    client.packet(ms(0), Packet { categories, ..packed });
+    let packed = Packet::new(Direction::Down, 60).with_uncompressed_bytes(100);
+    client.packet(ms(0), packed.with_categories(categories));
     client.packet(ms(0), Packet::new(Direction::Up, 5));
     let report = ledger(&client);
     let bits = [
@@ -94,7 +94,7 @@ fn a_packet_without_spans_goes_by_its_categories() {
 
 #[test]
 fn estimates_wrong_marks_and_a_source_of_messages_are_told() {
-    let info = ConnectionInfo { messages_only: true, ..ConnectionInfo::new(Role::Server, "x") };
+    let info = ConnectionInfo::new(Role::Server, "x").with_messages_only(true);
     let mut server = Script::of(info);
     let packet =
         Trees::default().packet(&mut server, Direction::Down, 2, "field a 10\nfield ~b 10");
@@ -121,14 +121,18 @@ pub fn nonsense(seed: u64) -> Script {
     let labels = Trees::default().parse(&mut script, outline);
     for id in 0..100 {
         let (bits, spans) = (random.u32(..400), random_spans(&mut random, &labels));
-        script.add(ms(id as i64 * 500), EventKind::Message(Message { id, bits, spans }));
+        script
+            .add(ms(id as i64 * 500), EventKind::Message(Message::new(id, bits).with_spans(spans)));
         let (message, offset_bits) = (id + random.u64(..4), random.u32(..300));
-        let packet = Packet {
-            spans: random_spans(&mut random, &labels),
-            parts: vec![MessagePart { span: random.u32(..12), message, offset_bits, resent: true }],
-            uncompressed_bytes: random.bool().then_some(50),
-            ..Packet::new(Direction::BOTH[random.usize(..2)], 40)
-        };
+        let packet = Packet::new(Direction::BOTH[random.usize(..2)], 40)
+            .with_spans(random_spans(&mut random, &labels))
+            .with_parts(vec![MessagePart {
+                span: random.u32(..12),
+                message,
+                offset_bits,
+                resent: true,
+            }])
+            .with_uncompressed_bytes(random.bool().then_some(50));
         script.packet(ms(id as i64 * 500), packet);
     }
     script
@@ -141,7 +145,7 @@ fn any_trees_balance_and_pieces_merge_into_the_whole() {
         let whole = ledger(&script);
         assert_eq!(whole.root.bits, 100 * 40 * 8);
         let piece = |from, to| {
-            let range = Selection { connection: None, from, to };
+            let range = Selection::default().with_from(from).with_to(to);
             script.play(Select::new(range, Ledger::new())).into_inner()
         };
         let mut merged = piece(Some(ms(20_000)), None);

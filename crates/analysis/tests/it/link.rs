@@ -93,7 +93,7 @@ fn an_update_that_lacks_a_fragment_is_one_loss() {
         let mut client = Script::new(Role::Client);
         for &(number, index) in pieces {
             let fragment = Some(Fragment { index, count: (index == 2).then_some(3) });
-            client.packet(ms(0), Packet { fragment, ..numbered(Direction::Down, number) });
+            client.packet(ms(0), numbered(Direction::Down, number).with_fragment(fragment));
         }
         counts(&client)
     };
@@ -147,7 +147,8 @@ fn missing_records_are_never_loss() {
 fn gaps_that_may_be_choke_are_skipped_and_not_lost() {
     let info = ConnectionInfo::new(Role::Client, "demo");
     let only_direction = Some(Direction::Down);
-    let mut demo = Script::of(ConnectionInfo { gaps_may_be_choke: true, only_direction, ..info });
+    let mut demo =
+        Script::of(info.with_gaps_may_be_choke(true).with_only_direction(only_direction));
     [1u32, 2, 5].into_iter().for_each(|number| demo.received(ms(0), number));
     let report = demo.summary();
     assert_eq!((report.down.lost, report.down.skipped), (None, Some(2)));
@@ -158,12 +159,10 @@ fn gaps_that_may_be_choke_are_skipped_and_not_lost() {
 fn choke_and_jitter_count_each_update_once() {
     let mut client = Script::new(Role::Client);
     for n in 0..100 {
-        let packet = Packet {
-            choke: Some(Choke::times(1)),
-            sender_time: Some(ms(3_600_000) + ms(100) * n),
-            socket_wait: Some(ms(n % 7)),
-            ..numbered(Direction::Down, n as u16)
-        };
+        let packet = numbered(Direction::Down, n as u16)
+            .with_choke(Choke::times(1))
+            .with_sender_time(ms(3_600_000) + ms(100) * n)
+            .with_socket_wait(ms(n % 7));
         let time = ms(100) * n + ms(n % 2 * 4) + ms(n % 7);
         client.packet(time, packet.clone());
         client.packet(time + ms(30), packet);
@@ -187,24 +186,24 @@ fn the_window_equals_a_summary_of_the_same_second() {
         }
         if random.u8(..10) > 0 {
             let choke = Some(Choke::times(random.u32(..2)));
-            client.packet(time + ms(7), Packet { choke, ..numbered(Direction::Down, n) });
+            client.packet(time + ms(7), numbered(Direction::Down, n).with_choke(choke));
         }
     }
     for now in (1_500..9_000).step_by(333).map(ms) {
         let mut so_far = client.clone();
         so_far.events.retain(|event| event.time <= now);
         let recent = so_far.play(LinkTracker::with_window(&client.info, ms(1_000))).recent(now);
-        let second = Selection { from: Some(now - ms(1_000) + Micros(1)), ..Selection::default() };
+        let second = Selection::default().with_from(now - ms(1_000) + Micros(1));
         let report = so_far.play(Select::new(second, Summary::new())).into_inner().report();
         let report = &report.connections[0];
         let same = |a: Option<f64>, b: Option<f64>| (a.unwrap() - b.unwrap()).abs() < 1e-3;
         for direction in Direction::BOTH {
             let figures = report.direction(direction);
-            assert_eq!(recent.bytes_per_second(direction), figures.bytes.map(|bytes| bytes as f64));
-            assert!(same(recent.loss(direction).map(|it| it * 100.0), figures.loss_percent));
+            assert_eq!(recent.bytes_per_s(direction), figures.bytes.map(|bytes| bytes as f64));
+            assert!(same(recent.loss_share(direction).map(|it| it * 100.0), figures.loss_percent));
         }
         assert!(same(
-            recent.choke(Direction::Down).map(|it| it * 100.0),
+            recent.choke_share(Direction::Down).map(|it| it * 100.0),
             report.down.choke_percent
         ));
         assert!(same(recent.rtt.map(Micros::as_millis_f64), report.rtt_ms.map(|rtt| rtt.mean)));
@@ -216,7 +215,7 @@ fn the_window_shows_an_outage_longer_than_itself() {
     let mut client = Script::new(Role::Client);
     (0..100).chain(300..350).for_each(|n| client.received(ms(10) * n, n as u16));
     let recent = client.play(LinkTracker::with_window(&client.info, ms(1_000))).recent(ms(3_500));
-    assert_eq!(recent.loss(Direction::Down), Some(0.8));
+    assert_eq!(recent.loss_share(Direction::Down), Some(0.8));
 }
 
 #[test]
@@ -229,12 +228,10 @@ fn nonsense_never_panics() {
             let time = Micros(random.i64(..) >> scale);
             let sequence = Sequence::new(random.u64(..) >> scale, random.u8(..70));
             let fragment = Fragment { index: random.u16(..) >> (scale % 16), count: Some(2) };
-            let packet = Packet {
-                fragment: random.bool().then_some(fragment),
-                sender_time: Some(Micros(random.i64(..))),
-                choke: Some(Choke { times: u32::MAX, missed_updates: f32::NAN }),
-                ..numbered(Direction::BOTH[random.usize(..2)], sequence)
-            };
+            let packet = numbered(Direction::BOTH[random.usize(..2)], sequence)
+                .with_fragment(random.bool().then_some(fragment))
+                .with_sender_time(Micros(random.i64(..)))
+                .with_choke(Choke { times: u32::MAX, missed_updates: f32::NAN });
             match random.u8(..8) {
                 0 => client.add(time, gap(Micros(random.i64(..) >> scale))),
                 1 => client.fate(time, sequence, Outcome::Lost),
@@ -261,7 +258,7 @@ fn a_stacks_own_counts_of_packets_give_loss_in_all_and_in_the_window() {
     let (up, down) = (client.summary().up, client.summary().down);
     assert_eq!((up.lost, up.loss_percent, down.lost), (Some(10), Some(5.0), None));
     let tracker = client.play(LinkTracker::with_window(&client.info, Micros::SECOND));
-    assert_eq!(tracker.recent(ms(2_500)).loss(Direction::Up), Some(0.1));
+    assert_eq!(tracker.recent(ms(2_500)).loss_share(Direction::Up), Some(0.1));
 
     let mut losses_only = Script::new(Role::Client);
     losses_only.add(ms(0), sample(Figure::PacketsLost, 1.0));

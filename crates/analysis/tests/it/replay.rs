@@ -18,7 +18,10 @@ fn steady_server(bytes: u32) -> Script {
     let mut server = Script::new(Role::Server);
     setting(&mut server, Micros::ZERO, "tick_interval", "0.05");
     for n in 0..400u16 {
-        server.packet(ms(50) * n.into(), Packet { bytes, ..numbered(Direction::Down, n) });
+        server.packet(
+            ms(50) * n.into(),
+            Packet::new(Direction::Down, bytes).with_sequence(Some(n.into())),
+        );
     }
     server
 }
@@ -92,7 +95,10 @@ fn stamps_give_delays_without_the_clocks_drift_and_a_recorders_gap_is_no_loss() 
     for n in numbers.clone() {
         let sent = ms(50) * n.into();
         let sender_time = Some(Micros::from_secs(3_600) + sent + sent / 2_000);
-        client.packet(sent + ms(route(n)), Packet { sender_time, ..numbered(Direction::Down, n) });
+        client.packet(
+            sent + ms(route(n)),
+            numbered(Direction::Down, n).with_sender_time(sender_time),
+        );
     }
     assert_eq!(delays(&client), numbers.map(|n| Some(route(n))).collect::<Vec<_>>());
 }
@@ -122,24 +128,19 @@ fn nonsense_never_panics() {
             let (time, tick) =
                 (Micros(value(n * 10_000) >> (seed % 3 * 20 * u64::from(odd))), value(n) as u32);
             let (sequence, span) = (Sequence::new(value(n / 2) as u64, 64), Micros(value(10_000)));
-            let packet = Packet {
-                sequence: Some(sequence),
-                tick: Some(tick),
-                ack: Some(0),
-                sender_time: (seed % 4 < 2).then_some(Micros(value(n * 10_000))),
-                choke: Some(Choke { times: 1, missed_updates: value(0) as f32 }),
-                ..Packet::new(Direction::BOTH[n as usize % 2], value(100) as u32)
-            };
+            let packet = Packet::new(Direction::BOTH[n as usize % 2], value(100) as u32)
+                .with_sequence(sequence)
+                .with_tick(tick)
+                .with_ack(0)
+                .with_sender_time((seed % 4 < 2).then_some(Micros(value(n * 10_000))))
+                .with_choke(Choke { times: 1, missed_updates: value(0) as f32 });
             let name = ["rate", "cl_updaterate", "cl_interp", "target_margin"][n as usize % 4];
             setting(&mut script, time, name, &value(20).to_string());
             script.packet(time, packet);
             script.acked(time + span, sequence);
-            let frame = Frame { duration: span, buffer_depth: Some(span), ..Frame::default() };
+            let frame = Frame::new(span).with_buffer_depth(span);
             script.add(time, EventKind::Frame(frame));
-            script.add(
-                time,
-                EventKind::ServerTick(ServerTick { tick, work: Some(span), batched: 1 }),
-            );
+            script.add(time, EventKind::ServerTick(ServerTick::new(tick).with_work(span)));
             let stage = [InputStage::Sampled, InputStage::Arrived { margin: value(2) as i32 }];
             script.add(time, EventKind::Input(Input::new(tick, stage[n as usize % 2])));
         }

@@ -36,7 +36,7 @@ fn any_number_of_conversations_keeps_the_busiest_and_every_packet() {
 #[test]
 fn a_connection_is_chosen_by_name_or_number() {
     let chosen = |wanted: &str| {
-        let selection = Selection { connection: Some(wanted.to_owned()), ..Selection::default() };
+        let selection = Selection::default().with_connection(wanted.to_owned());
         let mut select = Select::new(selection, Summary::new());
         conversation(&mut select, 0, "ada", 1);
         conversation(&mut select, 1, "0", 2);

@@ -9,7 +9,7 @@ use std::io;
 
 pub use ends::{SimClient, SimServer};
 pub use host::Host;
-use tickscope::model::Event;
+pub use tickscope::model::Discard;
 use tickscope::model::settings::{Applied, SettingError, Settings};
 use tickscope::{Drain, Micros, Scope, Sink, Tier};
 use tickscope_linksim::{Conditions, Link};
@@ -36,22 +36,6 @@ pub struct Setup {
 impl Default for Setup {
     fn default() -> Self {
         Self { seed: 1, first_tick: 1, settings: settings::table(), server: Host::default() }
-    }
-}
-
-/// A sink for an end whose events are not wanted.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Discard;
-
-impl Sink for Discard {
-    fn event(&mut self, _: &Event) {}
-
-    fn wants_spans(&self) -> bool {
-        false
-    }
-
-    fn wants_contents(&self) -> bool {
-        false
     }
 }
 

@@ -66,11 +66,7 @@ impl BlockDecoder {
                     Some(EventKind::Packet(packet))
                 }
                 kind::MESSAGE if wanted.spans => {
-                    let mut message = Message {
-                        id: row.delta(&mut last_message)?,
-                        bits: row.narrow()?,
-                        spans: Vec::new(),
-                    };
+                    let mut message = Message::new(row.delta(&mut last_message)?, row.narrow()?);
                     if message.bits > limits::PACKET_BYTES * 8 {
                         return Err(Fault::PACKET_SIZE);
                     }

@@ -31,7 +31,7 @@ impl LabelsOut {
             return Err(Fault::LABEL_SIZE);
         }
         self.table.text(&label.name);
-        self.table.choice(label.kind, &LabelKind::ALL);
+        self.table.choice(label.kind, LabelKind::ALL);
         self.table.optional(label.scale, Put::f64);
         self.table.flag(label.estimated);
 
@@ -72,12 +72,12 @@ impl LabelsIn {
             if self.ids.len() == limits::LABELS {
                 return Err(Fault::LABEL_COUNT);
             }
-            let label = LabelInfo {
-                name: name.to_owned(),
-                kind: table.open_choice(&LabelKind::ALL)?.unwrap_or(LabelKind::Group),
-                scale: table.optional(Cursor::f64)?,
-                estimated: table.flag()?,
-            };
+            let label = LabelInfo::new(
+                name.to_owned(),
+                table.open_choice(LabelKind::ALL)?.unwrap_or(LabelKind::Group),
+            )
+            .with_scale(table.optional(Cursor::f64)?)
+            .with_estimated(table.flag()?);
             self.ids.push(self.stream.intern(label, sink).map_err(|_| Fault::LABEL_COUNT)?);
         }
         Ok(())

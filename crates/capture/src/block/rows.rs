@@ -136,7 +136,7 @@ impl Rows {
             }
             EventKind::Fate(fate) => put_fate(fate, previous, row),
             EventKind::NotSent(held) => {
-                row.choice(held.reason, &HoldReason::ALL);
+                row.choice(held.reason, HoldReason::ALL);
                 let label = held.label.map(|label| labels.number(label)).transpose()?;
                 row.optional(label.map(u64::from), Put::uint);
                 row.optional(held.instance, |row, instance| {
@@ -166,7 +166,7 @@ impl Rows {
                 }
             }
             EventKind::Sample(sample) => {
-                row.choice(sample.figure, &Figure::ALL);
+                row.choice(sample.figure, Figure::ALL);
                 row.f64(sample.value);
             }
             EventKind::Note(note) => {
@@ -191,11 +191,11 @@ impl Rows {
     ) -> Result<Option<EventKind>, Fault> {
         let previous = self.0.entry(connection).or_default();
         Ok(Some(match kind {
-            kind::RECORDING => EventKind::Recording(RecordingInfo {
-                source: row.string()?,
-                origin: row.optional(Cursor::micros)?,
-                tags: row.list(|row| Ok((row.string()?, row.string()?)))?,
-            }),
+            kind::RECORDING => EventKind::Recording(
+                RecordingInfo::new(row.string()?)
+                    .with_origin(row.optional(Cursor::micros)?)
+                    .with_tags(row.list(|row| Ok((row.string()?, row.string()?)))?),
+            ),
             kind::CATEGORY => EventKind::Category(CategoryStyle {
                 category: Category::from_index(row.narrow()?)
                     .ok_or(Fault::Malformed("there is no such category"))?,
@@ -206,39 +206,42 @@ impl Rows {
             kind::CLOSE => EventKind::Close { reason: row.string()? },
             kind::TIER => return Ok(row.open_choice(&Tier::ALL)?.map(EventKind::Tier)),
             kind::SETTING => EventKind::Setting { name: row.string()?, value: row.string()? },
-            kind::DELIVERY => EventKind::Delivery(Delivery {
-                channel: row.narrow()?,
-                blocked: row.micros()?,
-                duplicates: row.narrow()?,
-            }),
+            kind::DELIVERY => EventKind::Delivery(
+                Delivery::new(row.narrow()?, row.micros()?).with_duplicates(row.narrow()?),
+            ),
             kind::FATE => EventKind::Fate(take_fate(previous, row)?),
             kind::NOT_SENT => {
-                let reason = row.open_choice(&HoldReason::ALL)?;
+                let reason = row.open_choice(HoldReason::ALL)?;
                 let label = row.optional(|row| labels.id(row.narrow()?))?;
                 let instance = row.optional(|row| row.delta(&mut previous.held_instance))?;
                 let bits = row.optional(Cursor::narrow)?;
-                return Ok(reason
-                    .map(|reason| EventKind::NotSent(NotSent { reason, label, instance, bits })));
+                return Ok(reason.map(|reason| {
+                    EventKind::NotSent(
+                        NotSent::new(reason)
+                            .with_label(label)
+                            .with_instance(instance)
+                            .with_bits(bits),
+                    )
+                }));
             }
             kind::INPUT => return Ok(take_input(previous, row)?.map(EventKind::Input)),
-            kind::FRAME => EventKind::Frame(Frame {
-                duration: row.micros()?,
-                interpolation: row.optional(Cursor::f32)?,
-                buffer_depth: row.optional(Cursor::micros)?,
-                sent_command: row.optional(Cursor::flag)?,
-            }),
-            kind::SERVER_TICK => EventKind::ServerTick(ServerTick {
-                tick: row.delta(&mut previous.tick)? as u32,
-                work: row.optional(Cursor::micros)?,
-                batched: row.narrow()?,
-            }),
-            kind::CORRECTION => EventKind::Correction(Correction {
-                tick: row.delta(&mut previous.tick)? as u32,
-                resimulated: row.narrow()?,
-                errors: row.list(|row| Ok((labels.id(row.narrow()?)?, row.f32()?)))?,
-            }),
+            kind::FRAME => EventKind::Frame(
+                Frame::new(row.micros()?)
+                    .with_interpolation(row.optional(Cursor::f32)?)
+                    .with_buffer_depth(row.optional(Cursor::micros)?)
+                    .with_sent_command(row.optional(Cursor::flag)?),
+            ),
+            kind::SERVER_TICK => EventKind::ServerTick(
+                ServerTick::new(row.delta(&mut previous.tick)? as u32)
+                    .with_work(row.optional(Cursor::micros)?)
+                    .with_batched(row.narrow()?),
+            ),
+            kind::CORRECTION => EventKind::Correction(
+                Correction::new(row.delta(&mut previous.tick)? as u32, row.narrow()?)
+                    .with_errors(row.list(|row| Ok((labels.id(row.narrow()?)?, row.f32()?)))?),
+            ),
             kind::SAMPLE => {
-                let (figure, value) = (row.open_choice(&Figure::ALL)?, row.f64()?);
+                let (figure, value) = (row.open_choice(Figure::ALL)?, row.f64()?);
                 return Ok(figure.map(|figure| EventKind::Sample(Sample { figure, value })));
             }
             kind::NOTE => EventKind::Note(Note {
@@ -259,15 +262,12 @@ fn take_open(row: &mut Cursor<'_>) -> Result<ConnectionInfo, Fault> {
     let only_direction = row.optional(|row| row.choice(&Direction::BOTH))?;
     let flags = row.uint()?;
     let (gaps_may_be_choke, messages_only) = (flags & 1 != 0, flags & 2 != 0);
-    Ok(ConnectionInfo {
-        role,
-        name,
-        peer,
-        carrier,
-        only_direction,
-        gaps_may_be_choke,
-        messages_only,
-    })
+    Ok(ConnectionInfo::new(role, name)
+        .with_peer(peer)
+        .with_carrier(carrier)
+        .with_only_direction(only_direction)
+        .with_gaps_may_be_choke(gaps_may_be_choke)
+        .with_messages_only(messages_only))
 }
 
 fn put_fate(fate: &Fate, previous: &mut Previous, row: &mut Vec<u8>) {
@@ -315,5 +315,5 @@ fn take_input(previous: &mut Previous, row: &mut Cursor<'_>) -> Result<Option<In
     }
     let (tick, stream) = (row.delta(&mut previous.input_tick)? as u32, row.narrow()?);
     let packet = row.optional(|row| row.delta(&mut previous.input_packet))?;
-    Ok(stage.map(|stage| Input { tick, stream, stage, packet }))
+    Ok(stage.map(|stage| Input::new(tick, stage).with_stream(stream).with_packet(packet)))
 }

@@ -77,43 +77,34 @@ fn packet(rng: &mut Rng) -> Packet {
     let category =
         |index| (rng.u8(..8) == 0).then(|| (Category::from_index(index).unwrap(), rng.u32(..)));
     let categories = (0..Category::COUNT).filter_map(category).collect();
-    Packet {
-        direction: pick(rng, &Direction::BOTH),
-        bytes: rng.u32(..=limits::PACKET_BYTES),
-        uncompressed_bytes: maybe(rng, |rng| rng.u32(..5000)),
-        sequence: maybe(rng, sequence),
-        fragment: maybe(rng, |rng| Fragment {
+    Packet::new(pick(rng, &Direction::BOTH), rng.u32(..=limits::PACKET_BYTES))
+        .with_uncompressed_bytes(maybe(rng, |rng| rng.u32(..5000)))
+        .with_sequence(maybe(rng, sequence))
+        .with_fragment(maybe(rng, |rng| Fragment {
             index: rng.u16(..),
             count: maybe(rng, |rng| rng.u16(..)),
-        }),
-        ack: maybe(rng, number),
-        tick: maybe(rng, |rng| number(rng) as u32),
-        sender_time: maybe(rng, micros),
-        socket_wait: maybe(rng, micros),
-        choke: maybe(rng, |rng| Choke { times: rng.u32(..), missed_updates: rng.f32() }),
-        content_hash: maybe(rng, number),
-        setup: rng.bool(),
-        categories,
-        spans,
-        parts,
-        payload: maybe(rng, |rng| (0..rng.u8(..9)).collect()),
-    }
+        }))
+        .with_ack(maybe(rng, number))
+        .with_tick(maybe(rng, |rng| number(rng) as u32))
+        .with_sender_time(maybe(rng, micros))
+        .with_socket_wait(maybe(rng, micros))
+        .with_choke(maybe(rng, |rng| Choke { times: rng.u32(..), missed_updates: rng.f32() }))
+        .with_content_hash(maybe(rng, number))
+        .with_setup(rng.bool())
+        .with_categories(categories)
+        .with_spans(spans)
+        .with_parts(parts)
+        .with_payload(maybe(rng, |rng| (0..rng.u8(..9)).collect()))
 }
 
 fn activity(rng: &mut Rng) -> EventKind {
     match rng.u8(..16) {
         0 => EventKind::Tier(pick(rng, &Tier::ALL)),
         1 => EventKind::Setting { name: text(rng), value: text(rng) },
-        2 => EventKind::Message(Message {
-            id: number(rng),
-            bits: rng.u32(..9999),
-            spans: spans(rng),
-        }),
-        3 => EventKind::Delivery(Delivery {
-            channel: rng.u16(..),
-            blocked: micros(rng),
-            duplicates: rng.u16(..),
-        }),
+        2 => EventKind::Message(Message::new(number(rng), rng.u32(..9999)).with_spans(spans(rng))),
+        3 => EventKind::Delivery(
+            Delivery::new(rng.u16(..), micros(rng)).with_duplicates(rng.u16(..)),
+        ),
         4 => {
             let timing = maybe(rng, |rng| AckTiming {
                 peer_hold: maybe(rng, micros),
@@ -124,39 +115,35 @@ fn activity(rng: &mut Rng) -> EventKind {
                 outcome: pick(rng, &[Outcome::Lost, Outcome::Acked(timing)]),
             })
         }
-        5 => EventKind::NotSent(NotSent {
-            reason: pick(rng, &HoldReason::ALL),
-            label: maybe(rng, label),
-            instance: maybe(rng, number),
-            bits: maybe(rng, |rng| rng.u32(..)),
-        }),
+        5 => EventKind::NotSent(
+            NotSent::new(pick(rng, HoldReason::ALL))
+                .with_label(maybe(rng, label))
+                .with_instance(maybe(rng, number))
+                .with_bits(maybe(rng, |rng| rng.u32(..))),
+        ),
         6 => {
             use InputStage::*;
             let stages = [Sampled, Sent, Arrived { margin: rng.i32(..) }, Executed, Missed, Seen];
-            EventKind::Input(Input {
-                tick: rng.u32(..),
-                stream: rng.u32(..),
-                stage: pick(rng, &stages),
-                packet: maybe(rng, number),
-            })
+            EventKind::Input(
+                Input::new(rng.u32(..), pick(rng, &stages))
+                    .with_stream(rng.u32(..))
+                    .with_packet(maybe(rng, number)),
+            )
         }
-        7 => EventKind::Frame(Frame {
-            duration: micros(rng),
-            interpolation: maybe(rng, Rng::f32),
-            buffer_depth: maybe(rng, micros),
-            sent_command: maybe(rng, Rng::bool),
-        }),
-        8 => EventKind::ServerTick(ServerTick {
-            tick: rng.u32(..),
-            work: maybe(rng, micros),
-            batched: rng.u16(..),
-        }),
-        9 => EventKind::Correction(Correction {
-            tick: rng.u32(..),
-            resimulated: rng.u16(..),
-            errors: (0..rng.u8(..3)).map(|_| (label(rng), rng.f32())).collect(),
-        }),
-        10 => EventKind::Sample(Sample { figure: pick(rng, &Figure::ALL), value: rng.f64() }),
+        7 => EventKind::Frame(
+            Frame::new(micros(rng))
+                .with_interpolation(maybe(rng, Rng::f32))
+                .with_buffer_depth(maybe(rng, micros))
+                .with_sent_command(maybe(rng, Rng::bool)),
+        ),
+        8 => EventKind::ServerTick(
+            ServerTick::new(rng.u32(..)).with_work(maybe(rng, micros)).with_batched(rng.u16(..)),
+        ),
+        9 => EventKind::Correction(
+            Correction::new(rng.u32(..), rng.u16(..))
+                .with_errors((0..rng.u8(..3)).map(|_| (label(rng), rng.f32())).collect()),
+        ),
+        10 => EventKind::Sample(Sample { figure: pick(rng, Figure::ALL), value: rng.f64() }),
         11 => EventKind::Note(Note {
             level: maybe(rng, |rng| pick(rng, &Level::ALL)),
             text: text(rng),
@@ -169,11 +156,9 @@ fn activity(rng: &mut Rng) -> EventKind {
 /// A recording of three connections, with `count` events that are 100 ms apart.
 pub fn recording(seed: u64, count: i64) -> Vec<Event> {
     let rng = &mut Rng::with_seed(seed);
-    let info = RecordingInfo {
-        source: text(rng),
-        origin: maybe(rng, micros),
-        tags: vec![(text(rng), text(rng))],
-    };
+    let info = RecordingInfo::new(text(rng))
+        .with_origin(maybe(rng, micros))
+        .with_tags(vec![(text(rng), text(rng))]);
     let style = CategoryStyle {
         category: Category::custom(3),
         name: text(rng),
@@ -183,25 +168,19 @@ pub fn recording(seed: u64, count: i64) -> Vec<Event> {
         .map(|kind| Event::global(Micros::ZERO, kind))
         .into();
     for id in 0..LABELS {
-        let label = LabelInfo {
-            name: format!("label {id}"),
-            kind: pick(rng, &LabelKind::ALL),
-            scale: maybe(rng, Rng::f64),
-            estimated: rng.bool(),
-        };
+        let label = LabelInfo::new(format!("label {id}"), pick(rng, LabelKind::ALL))
+            .with_scale(maybe(rng, Rng::f64))
+            .with_estimated(rng.bool());
         events.push(Event::global(Micros::ZERO, EventKind::Label(LabelId(id), label)));
     }
     let connections = [0, 7, u32::MAX].map(ConnectionId);
     for connection in connections {
-        let info = ConnectionInfo {
-            role: pick(rng, &[Role::Client, Role::Server]),
-            name: text(rng),
-            peer: maybe(rng, text),
-            carrier: maybe(rng, |rng| pick(rng, &[Carrier::UdpIpv4, Carrier::UdpIpv6])),
-            only_direction: maybe(rng, |rng| pick(rng, &Direction::BOTH)),
-            gaps_may_be_choke: rng.bool(),
-            messages_only: rng.bool(),
-        };
+        let info = ConnectionInfo::new(pick(rng, &[Role::Client, Role::Server]), text(rng))
+            .with_peer(maybe(rng, text))
+            .with_carrier(maybe(rng, |rng| pick(rng, &[Carrier::UdpIpv4, Carrier::UdpIpv6])))
+            .with_only_direction(maybe(rng, |rng| pick(rng, &Direction::BOTH)))
+            .with_gaps_may_be_choke(rng.bool())
+            .with_messages_only(rng.bool());
         events.push(Event::new(Micros::ZERO, connection, EventKind::Open(info)));
     }
     for step in 0..count {

@@ -20,7 +20,7 @@ fn each_block_reads_alone_with_its_definitions() {
     let rate = |value: &str| EventKind::Setting { name: "rate".into(), value: value.into() };
     let packet = || {
         let spans = vec![Span { label: LabelId(9), bits: 8, ..Span::default() }];
-        EventKind::Packet(Packet { spans, ..Packet::new(Direction::Down, 1) })
+        EventKind::Packet(Packet::new(Direction::Down, 1).with_spans(spans))
     };
     let at = |secs, kind| Event::new(Micros::from_secs(secs), ConnectionId(4), kind);
     let label = at(0, EventKind::Label(LabelId(9), LabelInfo::new("health", LabelKind::Field)));
@@ -81,9 +81,9 @@ fn the_writer_refuses_what_no_reader_could_read() {
     let down = Packet::new(Direction::Down, 1);
     for (packet, cause) in [
         (Packet::new(Direction::Down, limits::PACKET_BYTES + 1), "16 MiB"),
-        (Packet { spans: (0..=64).map(span).collect(), ..down.clone() }, "64 levels"),
-        (Packet { spans: vec![span(0), span(2)], ..down.clone() }, "more than one level"),
-        (Packet { spans: vec![Span { label: LabelId(1), ..span(0) }], ..down }, "not defined"),
+        (down.clone().with_spans((0..=64).map(span).collect()), "64 levels"),
+        (down.clone().with_spans(vec![span(0), span(2)]), "more than one level"),
+        (down.with_spans(vec![Span { label: LabelId(1), ..span(0) }]), "not defined"),
     ] {
         let mut writer = Writer::new(Vec::new()).unwrap();
         let label = LabelInfo::new("group", LabelKind::Group);

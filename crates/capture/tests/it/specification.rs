@@ -60,7 +60,7 @@ fn a_packet_with_a_field_reads_and_unknown_kinds_and_columns_are_skipped() {
     ]));
     let span = Span { bits: 7, value: Some(Value::Uint(50)), ..Span::default() };
     let packet =
-        Packet { sequence: Some(7u16.into()), spans: vec![span], ..Packet::new(Direction::Up, 3) };
+        Packet::new(Direction::Up, 3).with_sequence(Some(7u16.into())).with_spans(vec![span]);
     let label = EventKind::Label(LabelId(0), LabelInfo::new("hp", LabelKind::Field));
     assert_eq!(
         events,

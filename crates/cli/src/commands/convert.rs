@@ -53,8 +53,9 @@ enum Format {
 }
 
 fn table_parser() -> impl TypedValueParser<Value = Table> {
-    let find = |name: String| Table::ALL.into_iter().find(|it| it.name() == name).ok_or("no table");
-    PossibleValuesParser::new(Table::ALL.map(Table::name)).try_map(find)
+    let find =
+        |name: String| Table::ALL.iter().copied().find(|it| it.name() == name).ok_or("no table");
+    PossibleValuesParser::new(Table::ALL.iter().map(|it| it.name())).try_map(find)
 }
 
 impl Format {

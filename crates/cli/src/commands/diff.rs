@@ -87,7 +87,7 @@ pub fn read(input: &Input, path: &Path, also: Option<&mut dyn Sink>) -> Result<R
         Some(also) => input.read(path, &mut (&mut views, also))?,
         None => input.read(path, &mut views)?,
     };
-    let mut run = Run { summary: views.0.report(), ledger: views.1.report() };
+    let mut run = Run::new(views.0.report(), views.1.report());
     run.summary.truncated = report.truncated;
     if input.from.or(input.to).is_some() {
         run.summary.connections.retain(|connection| connection.duration_s.is_some());

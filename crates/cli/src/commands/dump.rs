@@ -50,7 +50,14 @@ pub fn run(args: Args) -> Result<()> {
         lines.finish(report.truncated)?;
         return Ok(());
     }
-    let mut dump = Dump::new(output::stdout(), Filter { direction, ticks, entity, label });
+    let mut dump = Dump::new(
+        output::stdout(),
+        Filter::default()
+            .with_direction(direction)
+            .with_ticks(ticks)
+            .with_entity(entity)
+            .with_label(label),
+    );
     if input.connection.is_some() {
         dump = dump.connections_only();
     }

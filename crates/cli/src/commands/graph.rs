@@ -152,9 +152,9 @@ fn figures(graph: &NetGraph, connection: ConnectionId, truncated: bool) -> serde
     let direction = |traffic: Traffic| {
         json!({
             "last_bytes": traffic.last_bytes,
-            "bytes_per_s": traffic.bytes_per_second,
-            "packets_per_s": traffic.packets_per_second,
-            "loss_percent": percent(traffic.loss),
+            "bytes_per_s": traffic.bytes_per_s,
+            "packets_per_s": traffic.packets_per_s,
+            "loss_percent": percent(traffic.loss_share),
         })
     };
     json!({
@@ -165,7 +165,7 @@ fn figures(graph: &NetGraph, connection: ConnectionId, truncated: bool) -> serde
         "ping_ms": readout.ping_ms,
         "down": direction(readout.down),
         "up": direction(readout.up),
-        "choke_percent": percent(readout.choke),
+        "choke_percent": percent(readout.choke_share),
         "lerp_ms": readout.lerp_ms,
         "cl_updaterate": readout.update_rate,
         "cl_cmdrate": readout.command_rate,

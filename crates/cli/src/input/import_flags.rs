@@ -22,7 +22,11 @@ pub struct ImportFlags {
 impl ImportFlags {
     pub fn options(&self) -> Options {
         let Self { server, sequence, captured_at, tick_rate } = *self;
-        Options { server, sequence, captured_at, tick_rate }
+        Options::default()
+            .with_server(server)
+            .with_sequence(sequence)
+            .with_captured_at(captured_at)
+            .with_tick_rate(tick_rate)
     }
 }
 

@@ -50,7 +50,10 @@ pub fn seconds(text: &str) -> Result<Micros, String> {
 impl Input {
     /// The part of a recording that the flags choose.
     pub fn selection(&self) -> Selection {
-        Selection { connection: self.connection.clone(), from: self.from, to: self.to }
+        Selection::default()
+            .with_connection(self.connection.clone())
+            .with_from(self.from)
+            .with_to(self.to)
     }
 
     /// Streams the chosen part of the file at `path` into `sink`, with a progress bar, and prints

@@ -4,8 +4,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use tickscope_analysis::replay::{Recording, ReplayError};
-use tickscope_arena::sim::Discard;
-use tickscope_model::{ConnectionId, Sink};
+use tickscope_model::{ConnectionId, Discard, Sink};
 
 use super::{Input, name_of};
 use crate::output;

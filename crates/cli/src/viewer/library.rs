@@ -128,6 +128,6 @@ impl Recording {
         };
         let ledger = self.ledgers.of(&self.store, &Part::default())?;
         let progress = 0.5 + ledger.progress.unwrap_or(1.0) / 2.0;
-        Ok(ledger.report.map(|ledger| Run { summary, ledger }).ok_or(progress))
+        Ok(ledger.report.map(|ledger| Run::new(summary, ledger)).ok_or(progress))
     }
 }

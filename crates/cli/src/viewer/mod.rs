@@ -45,11 +45,10 @@ impl Part {
 }
 
 fn selection(connection: Option<ConnectionId>, from: Micros, to: Micros) -> Selection {
-    Selection {
-        connection: connection.map(|id| format!("#{}", id.0)),
-        from: Some(from).filter(|&from| from > Micros::MIN),
-        to: Some(to).filter(|&to| to < Micros::MAX),
-    }
+    Selection::default()
+        .with_connection(connection.map(|id| format!("#{}", id.0)))
+        .with_from(Some(from).filter(|&from| from > Micros::MIN))
+        .with_to(Some(to).filter(|&to| to < Micros::MAX))
 }
 
 /// One request that panics must not take every later one with it.

@@ -110,11 +110,11 @@ fn all_cores_give_the_ledger_that_one_does() {
     for id in 0..4_000 {
         let mut span = |bits| Span { label: LabelId(random.u16(..500)), bits, ..Span::default() };
         let (spans, carrier) = ((0..100).map(|_| span(8)).collect(), span(800));
-        add(id as i64 * 50, EventKind::Message(Message { id, bits: 800, spans }));
+        add(id as i64 * 50, EventKind::Message(Message::new(id, 800).with_spans(spans)));
         // From 40 s before to 20 s after, so that some are forgotten and some come too late.
         let message = (id + random.u64(..1_200)).saturating_sub(800);
         let parts = vec![MessagePart { span: 0, message, offset_bits: 0, resent: random.bool() }];
-        let packet = Packet { spans: vec![carrier], parts, ..Packet::new(Direction::Down, 110) };
+        let packet = Packet::new(Direction::Down, 110).with_spans(vec![carrier]).with_parts(parts);
         add(id as i64 * 50, EventKind::Packet(packet));
     }
     let (folder, mut bytes) = (tempfile::tempdir().unwrap(), crate::common::capture(&events));

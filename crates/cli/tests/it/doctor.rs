@@ -156,7 +156,7 @@ fn the_share_of_steady_loss_is_the_summarys() {
     )];
     let is_lost = |number: u32| (40..170).contains(&number) && number.is_multiple_of(10);
     player.extend((0..200).filter(|&number| !is_lost(number)).map(|number| {
-        let packet = Packet { sequence: Some(number.into()), ..Packet::new(Direction::Down, 99) };
+        let packet = Packet::new(Direction::Down, 99).with_sequence(Some(number.into()));
         let time = Micros::from_millis(50 * i64::from(number));
         Event::new(time, ConnectionId(0), EventKind::Packet(packet))
     }));

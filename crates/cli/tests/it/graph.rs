@@ -43,11 +43,9 @@ fn two_players(folder: &Path) -> PathBuf {
     let mut events = vec![open(0, "bob"), open(1, "alice")];
     for step in 0..=200u32 {
         let mut update = |id, number: u32, bytes| {
-            let packet = Packet {
-                sequence: Some(number.into()),
-                categories: vec![(Category::ENTITIES, bytes * 4)],
-                ..Packet::new(Direction::Down, bytes)
-            };
+            let packet = Packet::new(Direction::Down, bytes)
+                .with_sequence(Some(number.into()))
+                .with_categories(vec![(Category::ENTITIES, bytes * 4)]);
             events.push(Event::new(
                 Micros(i64::from(step) * 50_000),
                 ConnectionId(id),

@@ -19,7 +19,7 @@ pub fn players(names: &[&str]) -> Vec<u8> {
         let mut add = |time, kind| events.push(Event::new(time, ConnectionId(id), kind));
         add(Micros::ZERO, EventKind::Open(ConnectionInfo::new(Role::Server, *name)));
         for n in (0..=100u16).filter(|n| n % 10 != 5) {
-            let packet = Packet { sequence: Some(n.into()), ..Packet::new(Direction::Up, 10 + id) };
+            let packet = Packet::new(Direction::Up, 10 + id).with_sequence(Some(n.into()));
             add(Micros::from_millis(100) * n.into(), EventKind::Packet(packet));
         }
     }
@@ -86,7 +86,7 @@ fn a_cut_capture_says_so() {
 #[test]
 fn drops_show_and_a_direction_that_the_source_cannot_see_is_null() {
     let only_direction = Some(Direction::Up);
-    let info = ConnectionInfo { only_direction, ..ConnectionInfo::new(Role::Server, "ada") };
+    let info = ConnectionInfo::new(Role::Server, "ada").with_only_direction(only_direction);
     let sample = |figure, value| EventKind::Sample(Sample { figure, value });
     let own = [
         EventKind::Open(info),

@@ -34,8 +34,8 @@ pub enum Table {
 
 impl Table {
     /// Every table.
-    pub const ALL: [Self; 5] =
-        [Self::Connections, Self::Packets, Self::Spans, Self::Inputs, Self::Findings];
+    pub const ALL: &[Self] =
+        &[Self::Connections, Self::Packets, Self::Spans, Self::Inputs, Self::Findings];
 
     /// Its name in lower case.
     pub const fn name(self) -> &'static str {

@@ -22,7 +22,7 @@ fn column(row: &Row, name: &str) -> usize {
 #[test]
 fn cells_and_nulls_keep_their_rows_across_groups() {
     let sequence = |tick: u32| (tick % 3 == 1).then_some(u64::from(tick) * 7);
-    let input = |tick| Input { packet: sequence(tick), ..Input::new(tick, InputStage::Sent) };
+    let input = |tick| Input::new(tick, InputStage::Sent).with_packet(sequence(tick));
     let event = |tick| Event::new(Micros::ZERO, ConnectionId(0), EventKind::Input(input(tick)));
     let (rows, groups) = rows(Table::Inputs, &(0..270_000).map(event).collect::<Vec<_>>());
     let read = rows.map(|row| row.get_long(column(&row, "sequence")).ok().map(|it| it as u64));
@@ -33,7 +33,7 @@ fn cells_and_nulls_keep_their_rows_across_groups() {
 #[test]
 fn the_manual_names_every_column() {
     let manual = include_str!("../../../../docs/exports.md");
-    for table in Table::ALL {
+    for &table in Table::ALL {
         let mut head = Vec::new();
         Tables::new("", "", vec![Csv::new(table, &mut head)]).finish(false).unwrap();
         let row = manual.lines().find(|it| it.starts_with(&format!("| `{}` |", table.name())));

@@ -134,11 +134,11 @@ impl History {
         let traffic = |direction: Direction| Traffic {
             last_bytes: self.last_bytes[direction.index()],
             // Packets that are all of no size come from a source that does not know their sizes.
-            bytes_per_second: recent
-                .bytes_per_second(direction)
-                .filter(|&bytes| bytes > 0.0 || recent.packets_per_second(direction) == Some(0.0)),
-            packets_per_second: recent.packets_per_second(direction),
-            loss: recent.loss(direction),
+            bytes_per_s: recent
+                .bytes_per_s(direction)
+                .filter(|&bytes| bytes > 0.0 || recent.packets_per_s(direction) == Some(0.0)),
+            packets_per_s: recent.packets_per_s(direction),
+            loss_share: recent.loss_share(direction),
         };
         let server = self.server.or(server);
         Readout {
@@ -146,7 +146,7 @@ impl History {
             ping_ms: self.fresh_rtt(now).and(recent.rtt).map(Micros::as_millis_f64),
             down: traffic(Direction::Down),
             up: traffic(Direction::Up),
-            choke: recent.choke(Direction::Down),
+            choke_share: recent.choke_share(Direction::Down),
             lerp_ms: self.rates.lerp_ms(),
             update_rate: self.rates.update_rate,
             command_rate: self.rates.command_rate,

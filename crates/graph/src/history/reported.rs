@@ -33,12 +33,10 @@ impl KnownRates {
     /// The interpolation delay that the game gave, or else the one that its settings come to.
     pub fn lerp_ms(&self) -> Option<f64> {
         self.lerp.map(|seconds| seconds * 1000.0).or_else(|| {
-            let rates = Rates {
-                update_rate: self.update_rate? as u32,
-                interp: Micros::from_secs_f64(self.interp?),
-                interp_ratio: self.interp_ratio? as f32,
-                ..Rates::default()
-            };
+            let mut rates = Rates::default();
+            rates.update_rate = self.update_rate? as u32;
+            rates.interp = Micros::from_secs_f64(self.interp?);
+            rates.interp_ratio = self.interp_ratio? as f32;
             Some(rates.lerp().as_millis_f64())
         })
     }

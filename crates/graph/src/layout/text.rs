@@ -45,7 +45,7 @@ pub(super) fn draw(scene: &Scene, canvas: &mut Canvas) {
         Role::Server => ["dn ", "up "],
     };
     let wanted = |rate: Option<f64>| Some(line!("{}/s", whole(rate)));
-    let real = |traffic: &Traffic| Some(line!("{:.1}/s", OrDash(traffic.packets_per_second)));
+    let real = |traffic: &Traffic| Some(line!("{:.1}/s", OrDash(traffic.packets_per_s)));
     let percent = |share: Option<f64>| whole(share.map(|share| share * 100.0));
 
     let fps = line!("fps:{:>4}   ping: {} ms", whole(readout.fps), whole(readout.ping_ms));
@@ -56,7 +56,8 @@ pub(super) fn draw(scene: &Scene, canvas: &mut Canvas) {
     row(canvas, 1, &[traffic(down_name, down), lerp], real(down));
     row(canvas, 2, &[traffic(up_name, up)], real(up));
 
-    let trouble = line!("loss:{:>3}    choke: {:>2}", percent(down.loss), percent(readout.choke));
+    let trouble =
+        line!("loss:{:>3}    choke: {:>2}", percent(down.loss_share), percent(readout.choke_share));
     let trouble = (level >= 3).then_some((Part::LossAndChoke, TEXT, trouble));
     row(canvas, 3, trouble.as_slice(), wanted(readout.command_rate));
 
@@ -68,7 +69,7 @@ pub(super) fn draw(scene: &Scene, canvas: &mut Canvas) {
 }
 
 fn traffic(name: &str, traffic: &Traffic) -> Phrase {
-    let kilobytes = OrDash(traffic.bytes_per_second.map(|bytes| bytes / 1024.0));
+    let kilobytes = OrDash(traffic.bytes_per_s.map(|bytes| bytes / 1024.0));
     (Part::Traffic, TEXT, line!("{name}:{:>4}   {kilobytes:.2} k/s", OrDash(traffic.last_bytes)))
 }
 

@@ -91,12 +91,11 @@ impl Link {
     }
 
     pub fn frame(&mut self, millis: i64, interpolation: f32, sent_command: bool) -> &mut Self {
-        self.wait(millis).emit(EventKind::Frame(Frame {
-            duration: Micros::from_millis(millis),
-            interpolation: Some(interpolation),
-            buffer_depth: None,
-            sent_command: Some(sent_command),
-        }))
+        self.wait(millis).emit(EventKind::Frame(
+            Frame::new(Micros::from_millis(millis))
+                .with_interpolation(interpolation)
+                .with_sent_command(sent_command),
+        ))
     }
 
     pub fn draw(&self, assignments: &str) -> DrawList {

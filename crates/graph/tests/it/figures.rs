@@ -55,7 +55,7 @@ fn the_figures_equal_the_summary_of_the_same_second() {
         let (from, to) = (Some(now - Micros::SECOND + Micros(1)), Some(now + Micros(1)));
         let mut sinks = (
             NetGraph::default(),
-            Select::new(Selection { connection: None, from, to }, Summary::new()),
+            Select::new(Selection::default().with_from(from).with_to(to), Summary::new()),
         );
         events.iter().for_each(|event| sinks.event(event));
         let (readout, report) = (sinks.0.readout(None).unwrap(), sinks.1.into_inner().report());
@@ -64,16 +64,16 @@ fn the_figures_equal_the_summary_of_the_same_second() {
         let close =
             |ours: Option<f64>, theirs: Option<f64>| (ours.unwrap() - theirs.unwrap()).abs() < 0.01;
         for (ours, theirs) in [(readout.down, &summary.down), (readout.up, &summary.up)] {
-            assert!(close(ours.packets_per_second, theirs.packets.map(|it| it as f64)));
-            assert!(close(ours.bytes_per_second, theirs.bytes.map(|it| it as f64)));
+            assert!(close(ours.packets_per_s, theirs.packets.map(|it| it as f64)));
+            assert!(close(ours.bytes_per_s, theirs.bytes.map(|it| it as f64)));
             assert!(
-                close(ours.loss.map(|it| it * 100.0), theirs.loss_percent),
+                close(ours.loss_share.map(|it| it * 100.0), theirs.loss_percent),
                 "{ours:?} {theirs:?}"
             );
         }
-        assert!(close(readout.choke.map(|it| it * 100.0), summary.down.choke_percent));
+        assert!(close(readout.choke_share.map(|it| it * 100.0), summary.down.choke_percent));
         assert!(close(readout.ping_ms, summary.rtt_ms.map(|rtt| rtt.mean)));
-        seconds_with_loss += usize::from(readout.down.loss > Some(0.0));
+        seconds_with_loss += usize::from(readout.down.loss_share > Some(0.0));
     }
     assert!(seconds_with_loss > 25);
 }
@@ -84,7 +84,7 @@ fn a_dead_link_shows_no_rate_no_loss_and_no_ping() {
     assert!(link.graph.readout(None).unwrap().ping_ms.is_some());
     link.graph.advance_to(link.now + Micros::from_secs(10));
     let readout = link.graph.readout(None).unwrap();
-    assert_eq!((readout.down.bytes_per_second, readout.down.loss), (Some(0.0), None));
+    assert_eq!((readout.down.bytes_per_s, readout.down.loss_share), (Some(0.0), None));
     assert_eq!((readout.ping_ms, readout.fps), (None, None));
 }
 
@@ -92,7 +92,7 @@ fn a_dead_link_shows_no_rate_no_loss_and_no_ping() {
 fn a_server_times_its_own_last_50_frames() {
     let mut link = Link::with(ConnectionInfo::new(Role::Server, "player"));
     for millis in [500].into_iter().chain([10, 20].repeat(30)) {
-        let tick = EventKind::ServerTick(ServerTick { tick: 0, work: None, batched: 1 });
+        let tick = EventKind::ServerTick(ServerTick::new(0));
         let now = link.wait(millis).now;
         link.graph.event(&Event::global(now, tick));
     }
@@ -128,7 +128,7 @@ fn large_figures_lose_their_padding_and_no_digit() {
 #[test]
 fn a_round_trip_that_was_reported_once_goes_stale_except_in_a_demo() {
     let live = ConnectionInfo::new(Role::Client, "player");
-    let demo = ConnectionInfo { only_direction: Some(Direction::Down), ..live.clone() };
+    let demo = live.clone().with_only_direction(Direction::Down);
     for (info, ping) in [(live, None), (demo, Some(40.0))] {
         let mut link = Link::with(info);
         let list = link.sample(Figure::Rtt, 40.0).updates(220, 100).draw("");
@@ -140,8 +140,5 @@ fn a_round_trip_that_was_reported_once_goes_stale_except_in_a_demo() {
 #[test]
 fn packets_of_unknown_size_have_no_byte_rate() {
     let down = Link::client().updates(30, 0).graph.readout(None).unwrap().down;
-    assert_eq!(
-        (down.last_bytes, down.bytes_per_second, down.packets_per_second),
-        (None, None, Some(20.0))
-    );
+    assert_eq!((down.last_bytes, down.bytes_per_s, down.packets_per_s), (None, None, Some(20.0)));
 }

@@ -17,11 +17,9 @@ fn a_late_packet_takes_its_red_bar_back_and_a_duplicate_changes_nothing() {
     link.lose(2).update(100, |it| it.categories = of(Category::VOICE, 20));
     assert_eq!(link.draw("").ages(Part::Dropped), [1, 2]);
 
-    let packet = Packet {
-        sequence: Some(late.into()),
-        categories: of(Category::EVENTS, 50),
-        ..Packet::new(Direction::Down, 100)
-    };
+    let packet = Packet::new(Direction::Down, 100)
+        .with_sequence(Some(late.into()))
+        .with_categories(of(Category::EVENTS, 50));
     for _ in 0..2 {
         let list = link.emit(EventKind::Packet(packet.clone())).draw("");
         assert_eq!(list.ages(Part::Dropped), [1]);
@@ -49,8 +47,7 @@ fn loss_and_choke_show_on_a_link_with_no_latency() {
 
 #[test]
 fn a_hole_is_red_only_where_it_is_known_to_be_loss() {
-    let demo =
-        ConnectionInfo { gaps_may_be_choke: true, ..ConnectionInfo::new(Role::Client, "demo") };
+    let demo = ConnectionInfo::new(Role::Client, "demo").with_gaps_may_be_choke(true);
     let list = Link::with(demo).updates(1, 100).lose(1).updates(1, 100).draw("");
     assert_eq!((list.ages(Part::Skipped), list.ages(Part::Dropped)), (vec![1], vec![]));
     assert_eq!(list.lines(Part::LossAndChoke), ["loss:  -    choke:  -"]);
@@ -71,13 +68,13 @@ fn fragments_share_a_column_at_either_end_and_sizes_are_after_decompression() {
     for role in [Role::Client, Role::Server] {
         let mut link = Link::with(ConnectionInfo::new(role, "player"));
         for index in 0..2 {
-            link.emit(EventKind::Packet(Packet {
-                sequence: Some(7u16.into()),
-                fragment: Some(Fragment { index, count: Some(2) }),
-                uncompressed_bytes: Some(100),
-                categories: of(Category::ENTITIES, 50),
-                ..Packet::new(Direction::Down, 60)
-            }));
+            link.emit(EventKind::Packet(
+                Packet::new(Direction::Down, 60)
+                    .with_sequence(Some(7u16.into()))
+                    .with_fragment(Fragment { index, count: Some(2) })
+                    .with_uncompressed_bytes(100)
+                    .with_categories(of(Category::ENTITIES, 50)),
+            ));
         }
         let list = link.draw("");
         assert_eq!(list.spans(Part::Payload), [(SEPARATOR - 20, 20)]);

@@ -77,11 +77,9 @@ fn odd_event(random: &mut Rng, time: Micros) -> Event {
             figure: Figure::ALL[random.usize(..13)],
             value: number(random),
         }),
-        1 => EventKind::Frame(Frame {
-            duration: Micros(number(random) as i64),
-            interpolation: Some(number(random) as f32),
-            ..Frame::default()
-        }),
+        1 => EventKind::Frame(
+            Frame::new(Micros(number(random) as i64)).with_interpolation(number(random) as f32),
+        ),
         2 => EventKind::Setting {
             name: ["lerp", "cl_updaterate", "cl_cmdrate", "cl_interp", "cl_interp_ratio"]
                 [random.usize(..5)]
@@ -103,16 +101,20 @@ fn odd_event(random: &mut Rng, time: Micros) -> Event {
             name: "é世\u{1b}".repeat(random.usize(..30)),
             color: None,
         }),
-        _ => EventKind::Packet(Packet {
-            sequence: (random.u8(..9) > 0).then_some(sequence),
-            fragment: random
-                .bool()
-                .then(|| Fragment { index: random.u16(..3), count: Some(random.u16(..4)) }),
-            categories: (0..random.u8(..40))
-                .map(|it| (Category::custom(it), number(random) as u32))
-                .collect(),
-            ..Packet::new(Direction::BOTH[random.usize(..2)], number(random) as u32)
-        }),
+        _ => EventKind::Packet(
+            Packet::new(Direction::BOTH[random.usize(..2)], number(random) as u32)
+                .with_sequence((random.u8(..9) > 0).then_some(sequence))
+                .with_fragment(
+                    random
+                        .bool()
+                        .then(|| Fragment { index: random.u16(..3), count: Some(random.u16(..4)) }),
+                )
+                .with_categories(
+                    (0..random.u8(..40))
+                        .map(|it| (Category::custom(it), number(random) as u32))
+                        .collect(),
+                ),
+        ),
     };
     Event::new(time, ID, kind)
 }

@@ -36,7 +36,7 @@ impl Busy {
             event.kind
         };
         let sequence = Some(Sequence::from(tick as u16));
-        emit(EventKind::Packet(Packet { sequence, ..Packet::new(Direction::Up, 60) }));
+        emit(EventKind::Packet(Packet::new(Direction::Up, 60).with_sequence(sequence)));
 
         if random.u8(..100) >= 5 {
             let mut categories = std::mem::take(&mut self.categories);
@@ -46,8 +46,10 @@ impl Busy {
                 .extend((0..5).map(|it| (Category::from_index(it).unwrap(), random.u32(80..size))));
             let bytes = 20 + categories.iter().map(|(_, bits)| bits / 8).sum::<u32>();
             let choke = Some(Choke::times((random.u8(..100) < 5).into()));
-            let packet =
-                Packet { sequence, choke, categories, ..Packet::new(Direction::Down, bytes) };
+            let packet = Packet::new(Direction::Down, bytes)
+                .with_sequence(sequence)
+                .with_choke(choke)
+                .with_categories(categories);
             if let EventKind::Packet(packet) = emit(EventKind::Packet(packet)) {
                 self.categories = packet.categories;
             }
@@ -66,11 +68,10 @@ impl Busy {
         ] {
             emit(EventKind::Sample(Sample { figure, value }));
         }
-        emit(EventKind::Frame(Frame {
-            duration: TICK,
-            interpolation: Some(random.f32() * if tick % 100 < 10 { 3.0 } else { 1.0 }),
-            buffer_depth: None,
-            sent_command: Some(tick % 2 == 0),
-        }));
+        emit(EventKind::Frame(
+            Frame::new(TICK)
+                .with_interpolation(random.f32() * if tick % 100 < 10 { 3.0 } else { 1.0 })
+                .with_sent_command(tick % 2 == 0),
+        ));
     }
 }

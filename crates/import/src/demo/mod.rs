@@ -93,19 +93,14 @@ impl<'a> Demo<'a> {
             ("network_protocol", header.network_protocol.to_string()),
         ];
         let tags = tags.into_iter().filter(|(_, value)| !value.is_empty());
-        let recording = RecordingInfo {
-            source: Format::SourceDemo.name().to_owned(),
-            origin: None,
-            tags: tags.map(|(name, value)| (name.to_owned(), value)).collect(),
-        };
+        let recording = RecordingInfo::new(Format::SourceDemo.name().to_owned())
+            .with_tags(tags.map(|(name, value)| (name.to_owned(), value)).collect());
         sink.event(&Event::global(Micros::ZERO, EventKind::Recording(recording)));
         let name = if header.client.is_empty() { "demo" } else { &header.client };
-        let connection = ConnectionInfo {
-            peer: Some(header.server.clone()).filter(|server| !server.is_empty()),
-            only_direction: Some(Direction::Down),
-            gaps_may_be_choke: true,
-            ..ConnectionInfo::new(Role::Client, name)
-        };
+        let connection = ConnectionInfo::new(Role::Client, name)
+            .with_peer(Some(header.server.clone()).filter(|server| !server.is_empty()))
+            .with_only_direction(Direction::Down)
+            .with_gaps_may_be_choke(true);
         let mut demo = Self {
             sink,
             decoder: Decoder::new(header.network_protocol),

@@ -105,42 +105,43 @@ impl Decoder {
             "setting" => {
                 EventKind::Setting { name: object.need("name")?, value: object.need("value")? }
             }
-            "delivery" => EventKind::Delivery(Delivery {
-                channel: object.or_default("channel")?,
-                blocked: object.need("blocked_us")?,
-                duplicates: object.or_default("duplicates")?,
-            }),
+            "delivery" => EventKind::Delivery(
+                Delivery::new(object.or_default("channel")?, object.need("blocked_us")?)
+                    .with_duplicates(object.or_default("duplicates")?),
+            ),
             "fate" => EventKind::Fate(fate(object)?),
-            "not_sent" => EventKind::NotSent(NotSent {
-                reason: object.need_choice("reason", &HoldReason::ALL, HoldReason::name)?,
-                label: (object.json("label"))
-                    .map(|label| labels.find(&label, LabelKind::Group, sink))
-                    .transpose()?,
-                instance: object.get("instance")?,
-                bits: object.get("bits")?,
-            }),
+            "not_sent" => EventKind::NotSent(
+                NotSent::new(object.need_choice("reason", HoldReason::ALL, HoldReason::name)?)
+                    .with_label(
+                        (object.json("label"))
+                            .map(|label| labels.find(&label, LabelKind::Group, sink))
+                            .transpose()?,
+                    )
+                    .with_instance(object.get("instance")?)
+                    .with_bits(object.get("bits")?),
+            ),
             "input" => EventKind::Input(input(object)?),
-            "frame" => EventKind::Frame(Frame {
-                duration: object.need("duration_us")?,
-                interpolation: object.get("interpolation")?,
-                buffer_depth: object.get("buffer_depth_us")?,
-                sent_command: object.get("sent_command")?,
-            }),
-            "server_tick" => EventKind::ServerTick(ServerTick {
-                tick: object.need("tick")?,
-                work: object.get("work_us")?,
-                batched: object.get("batched")?.unwrap_or(1),
-            }),
-            "correction" => EventKind::Correction(Correction {
-                tick: object.need("tick")?,
-                resimulated: object.need("resimulated")?,
-                errors: object.list("errors", MAX_LIST, |error| {
-                    let label = error.json("label").ok_or_else(|| missing("label"))?;
-                    Ok((labels.find(&label, LabelKind::Field, sink)?, error.need("error")?))
-                })?,
-            }),
+            "frame" => EventKind::Frame(
+                Frame::new(object.need("duration_us")?)
+                    .with_interpolation(object.get("interpolation")?)
+                    .with_buffer_depth(object.get("buffer_depth_us")?)
+                    .with_sent_command(object.get("sent_command")?),
+            ),
+            "server_tick" => EventKind::ServerTick(
+                ServerTick::new(object.need("tick")?)
+                    .with_work(object.get("work_us")?)
+                    .with_batched(object.get("batched")?.unwrap_or(1)),
+            ),
+            "correction" => EventKind::Correction(
+                Correction::new(object.need("tick")?, object.need("resimulated")?).with_errors(
+                    object.list("errors", MAX_LIST, |error| {
+                        let label = error.json("label").ok_or_else(|| missing("label"))?;
+                        Ok((labels.find(&label, LabelKind::Field, sink)?, error.need("error")?))
+                    })?,
+                ),
+            ),
             "sample" => EventKind::Sample(Sample {
-                figure: object.need_choice("figure", &Figure::ALL, Figure::name)?,
+                figure: object.need_choice("figure", Figure::ALL, Figure::name)?,
                 value: object.need("value")?,
             }),
             "note" => EventKind::Note(Note {
@@ -173,24 +174,22 @@ fn recording(object: &mut Object) -> Result<RecordingInfo, Problem> {
         return Err(format!("`tags` is over the limit of {MAX_LIST} items"));
     }
     let tag = |(name, value): (String, Json)| convert(&name, &value).map(|value| (name, value));
-    Ok(RecordingInfo {
-        source: object.or_default("source")?,
-        origin: object.get("origin_us")?,
-        tags: tags.into_iter().map(tag).collect::<Result<_, _>>()?,
-    })
+    Ok(RecordingInfo::new(object.or_default("source")?)
+        .with_origin(object.get("origin_us")?)
+        .with_tags(tags.into_iter().map(tag).collect::<Result<_, _>>()?))
 }
 
 fn connection(object: &mut Object) -> Result<ConnectionInfo, Problem> {
     let carriers = [("udp4", Carrier::UdpIpv4), ("udp6", Carrier::UdpIpv6)];
-    Ok(ConnectionInfo {
-        role: object.need_choice("role", &[Role::Client, Role::Server], Role::name)?,
-        name: object.need("name")?,
-        peer: object.get("peer")?,
-        carrier: object.choice("carrier", &carriers, |it| it.0)?.map(|it| it.1),
-        only_direction: object.choice("only_direction", &Direction::BOTH, Direction::name)?,
-        gaps_may_be_choke: object.or_default("gaps_may_be_choke")?,
-        messages_only: object.or_default("messages_only")?,
-    })
+    Ok(ConnectionInfo::new(
+        object.need_choice("role", &[Role::Client, Role::Server], Role::name)?,
+        object.need("name")?,
+    )
+    .with_peer(object.get("peer")?)
+    .with_carrier(object.choice("carrier", &carriers, |it| it.0)?.map(|it| it.1))
+    .with_only_direction(object.choice("only_direction", &Direction::BOTH, Direction::name)?)
+    .with_gaps_may_be_choke(object.or_default("gaps_may_be_choke")?)
+    .with_messages_only(object.or_default("messages_only")?))
 }
 
 fn fate(object: &mut Object) -> Result<Fate, Problem> {
@@ -220,5 +219,5 @@ fn input(object: &mut Object) -> Result<Input, Problem> {
         None => InputStage::Arrived { margin: object.need("margin")? },
     };
     let (tick, stream) = (object.need("tick")?, object.or_default("stream")?);
-    Ok(Input { tick, stream, stage, packet: object.get("packet")? })
+    Ok(Input::new(tick, stage).with_stream(stream).with_packet(object.get("packet")?))
 }

@@ -21,12 +21,10 @@ pub(super) struct LabelTable {
 impl LabelTable {
     /// Reads a `label` line.
     pub fn define(&mut self, object: &mut Object) -> Result<EventKind, Problem> {
-        let kind = object.choice("kind", &LabelKind::ALL, LabelKind::name)?;
-        let label = LabelInfo {
-            scale: object.get("scale")?,
-            estimated: object.or_default("estimated")?,
-            ..named(&object.need::<String>("name")?, kind.unwrap_or(LabelKind::Field))?
-        };
+        let kind = object.choice("kind", LabelKind::ALL, LabelKind::name)?;
+        let label = named(&object.need::<String>("name")?, kind.unwrap_or(LabelKind::Field))?
+            .with_scale(object.get("scale")?)
+            .with_estimated(object.or_default("estimated")?);
         let same = |id: &LabelId| self.defined.get(*id) == Some(&label);
         let id = match object.get::<u16>("id")? {
             Some(id) if usize::from(id) >= limits::LABELS => return Err(LabelsFull.to_string()),

@@ -19,25 +19,26 @@ pub(super) fn packet(
     let (spans, parts) = spans(object, labels, sink)?;
     let (times, missed_updates) = (object.get::<u32>("choked")?, object.get("missed_updates")?);
     let count = object.get("fragments")?;
-    let packet = Packet {
-        direction: object.need_choice("direction", &Direction::BOTH, Direction::name)?,
-        bytes: object.need("bytes")?,
-        uncompressed_bytes: object.get("uncompressed_bytes")?,
-        sequence: sequence(object)?,
-        fragment: object.get("fragment")?.map(|index| Fragment { index, count }),
-        ack: object.get("ack")?,
-        tick: object.get("tick")?,
-        sender_time: object.get("sender_time_us")?,
-        socket_wait: object.get("socket_wait_us")?,
-        choke: times
-            .map(|times| Choke { times, missed_updates: missed_updates.unwrap_or(times as f32) }),
-        content_hash: object.get("content_hash")?,
-        setup: object.or_default("setup")?,
-        categories: categories(object)?,
-        spans,
-        parts,
-        payload: object.get("payload")?,
-    };
+    let packet = Packet::new(
+        object.need_choice("direction", &Direction::BOTH, Direction::name)?,
+        object.need("bytes")?,
+    )
+    .with_uncompressed_bytes(object.get("uncompressed_bytes")?)
+    .with_sequence(sequence(object)?)
+    .with_fragment(object.get("fragment")?.map(|index| Fragment { index, count }))
+    .with_ack(object.get("ack")?)
+    .with_tick(object.get("tick")?)
+    .with_sender_time(object.get("sender_time_us")?)
+    .with_socket_wait(object.get("socket_wait_us")?)
+    .with_choke(
+        times.map(|times| Choke { times, missed_updates: missed_updates.unwrap_or(times as f32) }),
+    )
+    .with_content_hash(object.get("content_hash")?)
+    .with_setup(object.or_default("setup")?)
+    .with_categories(categories(object)?)
+    .with_spans(spans)
+    .with_parts(parts)
+    .with_payload(object.get("payload")?);
     check_size(packet.bytes.max(packet.content_bytes()))?;
     Ok(packet)
 }
@@ -53,7 +54,7 @@ pub(super) fn message(
     }
     let bits: u32 = object.need("bits")?;
     check_size(bits.div_ceil(8))?;
-    Ok(Message { id: object.need("id")?, bits, spans })
+    Ok(Message::new(object.need("id")?, bits).with_spans(spans))
 }
 
 fn check_size(bytes: u32) -> Result<(), Problem> {

@@ -144,7 +144,7 @@ impl<'a> Importer<'a> {
         self.other = Some(other);
         let direction = if from.port() < to.port() { Direction::Down } else { Direction::Up };
         // A mixture of conversations is no sample of anyone's play.
-        let packet = Packet { setup: true, ..Packet::new(direction, held.bytes.into()) };
+        let packet = Packet::new(direction, held.bytes.into()).with_setup(true);
         self.sink.event(&Event::new(held.time, other, EventKind::Packet(packet)));
     }
 

@@ -79,7 +79,7 @@ impl Frames {
     fn take(&mut self, frame: &Frame, importer: &mut Importer) {
         if self.count == 0 {
             let source = Format::Pcap.name().to_owned();
-            let recording = RecordingInfo { source, origin: frame.time, tags: Vec::new() };
+            let recording = RecordingInfo::new(source).with_origin(frame.time);
             importer.sink().event(&Event::global(Micros::ZERO, EventKind::Recording(recording)));
         }
         self.count += 1;

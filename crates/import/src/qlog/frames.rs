@@ -106,7 +106,7 @@ pub(super) fn describe(
         return Ok(());
     };
     let mut span = |name: &str, kind, estimated, instance, bytes: u64| {
-        let label = LabelInfo { estimated, ..LabelInfo::new(name, kind) };
+        let label = LabelInfo::new(name, kind).with_estimated(estimated);
         let label = output.labels.intern(label, output.sink)?;
         Ok::<_, ImportError>(Span { label, bits: bytes as u32 * 8, instance, ..Span::default() })
     };

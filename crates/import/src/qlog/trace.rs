@@ -169,7 +169,7 @@ impl Trace {
             let began = absolute.or(self.reference.map(|reference| reference + written));
             let origin = *output.origin.get_or_insert_with(|| {
                 let source = Format::Qlog.name().to_owned();
-                let info = RecordingInfo { source, origin: began, tags: Vec::new() };
+                let info = RecordingInfo::new(source).with_origin(began);
                 output.sink.event(&Event::global(Micros::ZERO, EventKind::Recording(info)));
                 began
             });
@@ -222,8 +222,7 @@ impl Trace {
                     truncate(name, limits::LABEL_BYTES).to_owned()
                 });
                 // A QUIC sender may skip numbers at will, so a gap at the receiver proves no loss.
-                let mut info =
-                    ConnectionInfo { gaps_may_be_choke: true, ..ConnectionInfo::new(role, name) };
+                let mut info = ConnectionInfo::new(role, name).with_gaps_may_be_choke(true);
                 if let Some(address) = self.destination.take() {
                     info = info.udp(address);
                     // At a server, stacks disagree on which end is the destination.

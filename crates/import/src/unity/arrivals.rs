@@ -44,7 +44,7 @@ impl Arrival {
 
     fn packet(self) -> Packet {
         let sequence = Some(Sequence::from(self.id));
-        Packet { sequence, tick: self.tick, ..Packet::new(Direction::Down, 0) }
+        Packet::new(Direction::Down, 0).with_sequence(sequence).with_tick(self.tick)
     }
 }
 

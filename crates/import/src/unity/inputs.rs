@@ -70,7 +70,7 @@ impl Inputs {
     pub fn sent(&mut self, now: Micros, block: &Block, emit: Emit) {
         let stream = self.stream(block.stream);
         for &tick in block.inputs.iter().rev().filter(|&&tick| stream.store(tick, true)) {
-            emit(now, Input { stream: block.stream, ..Input::new(tick, InputStage::Sent) });
+            emit(now, Input::new(tick, InputStage::Sent).with_stream(block.stream));
         }
     }
 
@@ -92,7 +92,7 @@ impl Inputs {
         for (age, &tick) in block.inputs.iter().enumerate().rev() {
             let margin = margin(tick);
             if stream.store(tick, margin >= 0) && !(unknown_past && age > 0) {
-                emit(now, Input { stream: id, ..Input::new(tick, InputStage::Arrived { margin }) });
+                emit(now, Input::new(tick, InputStage::Arrived { margin }).with_stream(id));
             }
         }
         let oldest_in_time = block.inputs.iter().rfind(|&&tick| margin(tick) >= 0);
@@ -112,10 +112,7 @@ impl Inputs {
                 false => InputStage::Missed,
             };
             let later = ticks_between(arrival, tick) as f64 * self.tick_seconds;
-            emit(
-                now + Micros::from_secs_f64(later),
-                Input { stream: id, ..Input::new(tick, stage) },
-            );
+            emit(now + Micros::from_secs_f64(later), Input::new(tick, stage).with_stream(id));
         }
         if due > 0 {
             stream.next = Some(end);

@@ -50,7 +50,7 @@ pub(crate) fn read(
     let scanner = Scanner::new(decode::Decoder::new(input)?)?;
     let is_own = own::wrote(scanner.head());
     let source = if is_own { "text-dump" } else { Format::UnityDump.name() }.to_owned();
-    let recording = RecordingInfo { source, ..RecordingInfo::default() };
+    let recording = RecordingInfo::new(source);
     sink.event(&Event::global(Micros::ZERO, EventKind::Recording(recording)));
     let (tick_seconds, out) = (options.tick_rate.unwrap_or_default().seconds(), Output::new(sink));
     if is_own {

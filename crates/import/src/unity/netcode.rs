@@ -80,7 +80,7 @@ impl End {
             Role::Server => self.inputs.received(time, &block, emit),
         }
         let packet = Packet::new(Direction::Up, block.tree.bits.div_ceil(8));
-        let packet = Packet { tick: block.inputs.first().copied(), ..packet };
+        let packet = packet.with_tick(block.inputs.first().copied());
         out.packet(time, id, packet, vec![block.tree])
     }
 
@@ -111,11 +111,7 @@ impl Netcode {
         if self.ends.iter().all(|end| end.role != role) {
             let id = ConnectionId(self.ends.len() as u32);
             let info = ConnectionInfo::new(role, role.name());
-            out.event(
-                Micros::ZERO,
-                id,
-                EventKind::Open(ConnectionInfo { messages_only: true, ..info }),
-            );
+            out.event(Micros::ZERO, id, EventKind::Open(info.with_messages_only(true)));
             let (name, value) = (names::TICK_INTERVAL.to_owned(), self.tick_seconds.to_string());
             out.event(Micros::ZERO, id, EventKind::Setting { name, value });
             self.preface.take().inspect(|text| out.note(Micros::ZERO, id, None, text));

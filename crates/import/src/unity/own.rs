@@ -117,7 +117,7 @@ impl Own {
             [Role::Client, Role::Server].into_iter().find(|it| rest.starts_with(it.name()))?;
         let peer = after(rest, ", with ").and_then(|peer| peer.split("; time 0 is").next());
         let peer = peer.map(|peer| peer.trim_end().to_owned());
-        Some((ConnectionId(id), ConnectionInfo { peer, ..ConnectionInfo::new(role, name) }))
+        Some((ConnectionId(id), ConnectionInfo::new(role, name).with_peer(peer)))
     }
 
     fn flush(&mut self, out: &mut Output) -> Result<(), LabelsFull> {
@@ -137,12 +137,12 @@ impl Own {
     fn packet(direction: Direction, line: &str, faults: &mut Faults) -> Option<Packet> {
         let bits = faults.size(after(line, ":")?)?;
         let unpacked = after(line, "bytes (").and_then(number).map(|(bytes, _): (u32, _)| bytes);
-        Some(Packet {
-            uncompressed_bytes: unpacked.filter(|&bytes| bytes <= limits::PACKET_BYTES),
-            tick: number_after(line, ", tick "),
-            setup: line.contains(", setup"),
-            ..Packet::new(direction, bits / 8)
-        })
+        Some(
+            Packet::new(direction, bits / 8)
+                .with_uncompressed_bytes(unpacked.filter(|&bytes| bytes <= limits::PACKET_BYTES))
+                .with_tick(number_after(line, ", tick "))
+                .with_setup(line.contains(", setup")),
+        )
     }
 
     fn commands(
@@ -190,7 +190,7 @@ impl Own {
             }
             "missed" => {
                 let input = Input::new(number_after(rest, "tick ")?, InputStage::Missed);
-                EventKind::Input(Input { stream: end?.stream, ..input })
+                EventKind::Input(input.with_stream(end?.stream))
             }
             "closed" => EventKind::Close { reason: rest.trim().to_owned() },
             "gap" => EventKind::Gap(Gap {

@@ -38,7 +38,7 @@ pub(super) struct Snapshot<'a> {
 impl<'a> Snapshot<'a> {
     fn new(bits: u32, tick: Option<u32>, id: Option<u8>, parts: Vec<Node<'a>>) -> Self {
         let packet = Packet::new(Direction::Down, bits.div_ceil(8));
-        let packet = Packet { tick, sequence: id.map(Sequence::from), ..packet };
+        let packet = packet.with_tick(tick).with_sequence(id.map(Sequence::from));
         let tree = Node { children: parts, ..Node::new(LabelKind::Message, "Snapshot", bits) };
         Self { packet, tree, local_tick: tick }
     }

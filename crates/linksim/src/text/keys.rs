@@ -5,6 +5,7 @@ use crate::Faults;
 
 /// A key of the text form of [`Conditions`](crate::Conditions). It prints as a line of help.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Key {
     /// What stands before the `=`.
     pub name: &'static str,

@@ -157,17 +157,11 @@ fn absurd_faults_never_deliver_before_sending() {
     let times = [Micros::MIN, Micros(-1), Micros::ZERO, Micros::MAX];
     for (time, share) in times.into_iter().zip([f64::NAN, -1.0, 0.0, f64::NEG_INFINITY]) {
         for bandwidth in [None, Some(0), Some(1), Some(u64::MAX)] {
-            let faults = Faults {
-                delay: time,
-                jitter: time,
-                loss: share,
-                burst: share,
-                burst_length: share,
-                stall: Some(Schedule { start: -time, length: time, period: Some(time) }),
-                bandwidth,
-                queue: Queue::Time(time),
-                ..Faults::default()
-            };
+            let mut faults = Faults::default();
+            (faults.delay, faults.jitter, faults.queue) = (time, time, Queue::Time(time));
+            (faults.loss, faults.burst, faults.burst_length) = (share, share, share);
+            faults.stall = Some(Schedule { start: -time, length: time, period: Some(time) });
+            faults.bandwidth = bandwidth;
             let mut link = Link::new(Conditions::both(faults), 1);
             for now in times {
                 if let Fate::Arrives { at, .. } = link.send(now, Up, b"x") {

@@ -6,8 +6,10 @@ fn parse(text: &str) -> Conditions {
 
 #[test]
 fn only_the_faults_named_apply() {
-    let down = Faults { loss: 0.011, delay: Micros(40_000), ..Faults::default() };
-    let up = Faults { jitter: Micros(10_000), ..down };
+    let mut down = Faults::default();
+    (down.loss, down.delay) = (0.011, Micros(40_000));
+    let mut up = down;
+    up.jitter = Micros(10_000);
     assert_eq!(parse("loss=1.1%,delay=40ms,up.jitter=10ms"), Conditions { down, up });
 }
 

@@ -126,6 +126,7 @@ impl Settings {
 
 /// A setting took a value. It prints as a console's answer.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Applied {
     /// The setting.
     pub setting: Setting,

@@ -7,6 +7,7 @@ use crate::text::{nearest, printable};
 
 /// The name, type, default, range and help of one setting.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Setting {
     /// Its name, in lower case.
     pub name: &'static str,
@@ -20,6 +21,7 @@ pub struct Setting {
 
 /// The values that a setting takes. It prints as a phrase, such as `a number from 0 to 0.5`.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum SettingType {
     /// On or off.
     Flag,
@@ -35,6 +37,7 @@ pub enum SettingType {
 
 /// The value of a setting.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum SettingValue {
     /// Of a flag.
     Flag(bool),

@@ -90,7 +90,7 @@ impl<M> Inbox<M> {
         while let Some(Some(next)) = self.early.pop_front_if(|next| next.is_some()) {
             self.next_id = self.next_id.wrapping_add(1);
             let Early { item, since, duplicates } = next;
-            let delivery = Delivery { channel: RELIABLE_CHANNEL, blocked: now - since, duplicates };
+            let delivery = Delivery::new(RELIABLE_CHANNEL, now - since).with_duplicates(duplicates);
             recorder.delivered(now, connection, delivery);
             self.deliver(item);
         }

@@ -104,6 +104,6 @@ impl Clocks {
             Some(((view - from as f64) / (to - from) as f64) as f32)
         });
         let depth = Micros(((newest as f64 - view) * self.interval.0 as f64) as i64);
-        Frame { interpolation, buffer_depth: Some(depth), ..Frame::default() }
+        Frame::default().with_interpolation(interpolation).with_buffer_depth(depth)
     }
 }

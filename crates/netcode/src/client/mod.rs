@@ -225,7 +225,8 @@ impl<M: Message> Client<M> {
         }
         let sent_command = Some(session.send(&mut self.io, now, self.wanted, &mut send));
         if let Some(last) = last_frame {
-            let frame = Frame { duration: now - last, sent_command, ..session.clocks.frame() };
+            let mut frame = session.clocks.frame().with_sent_command(sent_command);
+            frame.duration = now - last;
             self.io.port.recorder.frame(now, &self.connection, frame);
         }
     }

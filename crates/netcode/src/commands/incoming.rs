@@ -88,7 +88,7 @@ impl InputStream {
 
     fn step(&self, tick: u32, stage: InputStage, packet: Option<u64>) -> Input {
         let stream = stream_number(self.kind, self.target.map(|entity| entity.index));
-        Input { tick, stream, stage, packet }
+        Input::new(tick, stage).with_stream(stream).with_packet(packet)
     }
 
     /// Stores a command, and tells whether it is the first copy.

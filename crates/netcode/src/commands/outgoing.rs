@@ -36,7 +36,7 @@ struct InputStream {
 impl InputStream {
     fn step(&self, age: usize, stage: InputStage, packet: Option<u64>) -> Option<Input> {
         let stream = stream_number(self.kind, self.target.entity.map(|entity| entity.index));
-        Some(Input { tick: self.history[age].tick?, stream, stage, packet })
+        Some(Input::new(self.history[age].tick?, stage).with_stream(stream).with_packet(packet))
     }
 }
 

@@ -62,7 +62,7 @@ impl Ticker {
     ) -> Option<Statistics> {
         let (start, batched) = self.update.take()?;
         let work = now - start;
-        recorder.server_tick(start, ServerTick { tick, work: Some(work), batched });
+        recorder.server_tick(start, ServerTick::new(tick).with_work(work).with_batched(batched));
         self.mean_batch += (f32::from(batched) - self.mean_batch) / 4.0;
         if self.mean_batch >= BATCH_WARNING {
             self.mean_batch = 1.0;

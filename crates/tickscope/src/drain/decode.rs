@@ -52,13 +52,15 @@ impl Decoder {
             }
             Body::Message { id, bits } => {
                 self.tree.decode(words, &mut self.spans, &mut self.parts, sink);
-                EventKind::Message(Message { id, bits, spans: std::mem::take(&mut self.spans) })
+                EventKind::Message(
+                    Message::new(id, bits).with_spans(std::mem::take(&mut self.spans)),
+                )
             }
             Body::Delivery(delivery) => EventKind::Delivery(delivery),
             Body::Fate(fate) => EventKind::Fate(fate),
             Body::NotSent(held) => {
                 let label = held.label.map(|label| self.tree.labels.id(label.0, sink));
-                EventKind::NotSent(NotSent { label, ..held })
+                EventKind::NotSent(held.with_label(label))
             }
             Body::Input(input) => EventKind::Input(input),
             Body::Frame(frame) => EventKind::Frame(frame),
@@ -68,7 +70,7 @@ impl Decoder {
                     (self.tree.labels.id(word::label(label), sink), f32::from_bits(error))
                 };
                 let errors = words.as_chunks().0.iter().map(unpack).collect();
-                EventKind::Correction(Correction { tick, resimulated, errors })
+                EventKind::Correction(Correction::new(tick, resimulated).with_errors(errors))
             }
             Body::Sample(sample) => EventKind::Sample(sample),
             Body::Log { level, template } => EventKind::Note(note(level, template, words)),

@@ -128,7 +128,7 @@ impl Link {
         let is_lossy = |direction| {
             let lost = recent.traffic(direction).and_then(|traffic| traffic.lost);
             lost.is_none_or(|lost| lost.count >= FEWEST_LOST)
-                && reaches(recent.loss(direction), limits.loss)
+                && reaches(recent.loss_share(direction), limits.loss)
         };
         if Direction::BOTH.into_iter().any(is_lossy) {
             Some("loss")

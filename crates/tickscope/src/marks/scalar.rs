@@ -4,6 +4,7 @@ use super::word::{self, LEAF, Words, halves, take, whole};
 
 /// A value as the game's thread hands it over. Numbers, flags and `&str` convert to it.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Scalar<'a> {
     /// A flag.
     Bool(bool),

@@ -96,29 +96,30 @@ impl PacketHead {
         let micros = |halves| Micros(whole(halves).cast_signed());
         let ([times, missed], [index, count]) = (extras.choke, extras.fragment);
         let direction = if self.has(flag::UP) { Direction::Up } else { Direction::Down };
-        let packet = Packet {
-            uncompressed_bytes: self.has(flag::UNCOMPRESSED).then_some(extras.uncompressed_bytes),
-            sequence: self
-                .has(flag::SEQUENCE)
-                .then(|| Sequence::new(self.sequence, self.sequence_bits)),
-            fragment: self
-                .has(flag::FRAGMENT)
-                .then(|| Fragment { index: index as u16, count: count.try_into().ok() }),
-            ack: self.has(flag::ACK).then_some(self.ack),
-            tick: self.has(flag::TICK).then_some(self.tick),
-            sender_time: self.has(flag::SENDER_TIME).then_some(micros(extras.sender_time)),
-            socket_wait: self.has(flag::SOCKET_WAIT).then_some(micros(extras.socket_wait)),
-            choke: self
-                .has(flag::CHOKE)
-                .then_some(Choke { times, missed_updates: f32::from_bits(missed) }),
-            content_hash: self.has(flag::CONTENT_HASH).then_some(self.content_hash),
-            setup: self.has(flag::SETUP),
-            payload: self
-                .has(flag::PAYLOAD)
-                .then(|| take_bytes(words, extras.payload_bytes))
-                .flatten(),
-            ..Packet::new(direction, self.bytes)
-        };
+        let packet = Packet::new(direction, self.bytes)
+            .with_uncompressed_bytes(
+                self.has(flag::UNCOMPRESSED).then_some(extras.uncompressed_bytes),
+            )
+            .with_sequence(
+                self.has(flag::SEQUENCE).then(|| Sequence::new(self.sequence, self.sequence_bits)),
+            )
+            .with_fragment(
+                self.has(flag::FRAGMENT)
+                    .then(|| Fragment { index: index as u16, count: count.try_into().ok() }),
+            )
+            .with_ack(self.has(flag::ACK).then_some(self.ack))
+            .with_tick(self.has(flag::TICK).then_some(self.tick))
+            .with_sender_time(self.has(flag::SENDER_TIME).then_some(micros(extras.sender_time)))
+            .with_socket_wait(self.has(flag::SOCKET_WAIT).then_some(micros(extras.socket_wait)))
+            .with_choke(
+                self.has(flag::CHOKE)
+                    .then_some(Choke { times, missed_updates: f32::from_bits(missed) }),
+            )
+            .with_content_hash(self.has(flag::CONTENT_HASH).then_some(self.content_hash))
+            .with_setup(self.has(flag::SETUP))
+            .with_payload(
+                self.has(flag::PAYLOAD).then(|| take_bytes(words, extras.payload_bytes)).flatten(),
+            );
         (packet, categories)
     }
 }

@@ -77,7 +77,7 @@ fn commands(line: &str) -> impl Iterator<Item = &str> {
 }
 
 fn describe(setting: &Setting, value: &SettingValue) -> String {
-    let Setting { name, value_type, default, help } = setting;
+    let Setting { name, value_type, default, help, .. } = setting;
     format!("{name} = {value}\n  {help}. It takes {value_type}; the default is \"{default}\".")
 }
 

@@ -121,9 +121,9 @@ pub(crate) const fn flag_text(on: bool) -> &'static str {
 }
 
 impl Scope {
-    /// Changes a setting, from text that a person typed. A number out of range is clamped.
-    pub fn set(&self, name: &str, value: &str) -> Result<Applied, SettingError> {
-        self.shared.set(name, value)
+    /// Changes a setting, to a value or to text that a person typed. A number out of range is clamped.
+    pub fn set(&self, name: &str, value: impl ToString) -> Result<Applied, SettingError> {
+        self.shared.set(name, &value.to_string())
     }
 
     /// A copy of the scope's settings and of those that the game registered.

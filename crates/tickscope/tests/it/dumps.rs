@@ -40,7 +40,7 @@ fn each_connections_file_equals_the_dump_of_its_capture_to_the_byte() {
     scope.finish().unwrap();
 
     for name in ["alice", "bob"] {
-        let selection = Selection { connection: Some(name.into()), ..Selection::default() };
+        let selection = Selection::default().with_connection(Some(name.into()));
         let mut dump = Dump::new(Vec::new(), Filter::default()).connections_only();
         let mut chosen = Select::new(selection, &mut dump);
         read(&path).0.iter().for_each(|event| chosen.event(event));

@@ -115,25 +115,23 @@ fn every_width_value_and_field_of_a_packet_crosses_the_ring_whole() {
     let spans = full.spans.iter().map(|span| (span.bits, span.instance, span.value.clone()));
     assert_eq!(spans.collect::<Vec<_>>(), wanted);
     let (offset_bits, message) = (u32::MAX, full.parts[0].message);
-    let whole = Packet {
-        uncompressed_bytes: Some(9),
-        sequence: Some(u64::MAX.into()),
-        fragment: Some(Fragment { index: u16::MAX, count: Some(u16::MAX) }),
-        ack: Some(7),
-        tick: Some(u32::MAX),
-        sender_time: Some(ms(-5)),
-        socket_wait: Some(ms(2)),
-        choke: Some(choke),
-        setup: true,
-        categories: vec![(Category::from_index(31).unwrap(), 100_000_000)],
-        spans: full.spans.clone(),
-        parts: vec![MessagePart { span: 0, message, offset_bits, resent: true }],
-        payload: Some(b"bytes".to_vec()),
-        ..Packet::new(Direction::Up, 16 << 20)
-    };
+    let whole = Packet::new(Direction::Up, 16 << 20)
+        .with_uncompressed_bytes(9)
+        .with_sequence(Some(u64::MAX.into()))
+        .with_fragment(Fragment { index: u16::MAX, count: Some(u16::MAX) })
+        .with_ack(7)
+        .with_tick(u32::MAX)
+        .with_sender_time(ms(-5))
+        .with_socket_wait(ms(2))
+        .with_choke(choke)
+        .with_setup(true)
+        .with_categories(vec![(Category::from_index(31).unwrap(), 100_000_000)])
+        .with_spans(full.spans.clone())
+        .with_parts(vec![MessagePart { span: 0, message, offset_bits, resent: true }])
+        .with_payload(b"bytes".to_vec());
     assert_eq!(full, whole);
     let fragment = Some(Fragment { index: 0, count: None });
-    assert_eq!(bare, Packet { fragment, ..Packet::new(Direction::Down, 1) });
+    assert_eq!(bare, Packet::new(Direction::Down, 1).with_fragment(fragment));
 }
 
 #[test]

@@ -101,7 +101,7 @@ fn variables_override_the_file_and_each_mistake_is_a_warning_with_its_place() {
 fn the_manuals_table_is_the_scopes_table() {
     let mut table = "| Setting | Takes | Default | Does |\n|---|---|---|---|\n".to_owned();
     for (setting, _) in Scope::builder().manual().unwrap().0.settings().iter() {
-        let Setting { name, value_type, default, help } = setting;
+        let Setting { name, value_type, default, help, .. } = setting;
         let (takes, default) = match value_type {
             SettingType::Flag if default.to_string() == "1" => ("on, off".into(), "on".into()),
             SettingType::Flag => ("on, off".into(), "off".into()),

@@ -18,6 +18,7 @@ fn a_claim_is_believed_only_near_the_latency() {
 
 #[test]
 fn nothing_is_rewound_when_it_is_off() {
-    let off = Unlag { enabled: false, ..Unlag::default() };
+    let mut off = Unlag::default();
+    off.enabled = false;
     assert_eq!(off.target_tick(1000, 996, Micros(60_000), Micros(100_000), DEFAULT_TICK), 1000);
 }

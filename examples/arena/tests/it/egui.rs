@@ -61,7 +61,9 @@ fn egui_paints_each_rectangle_on_its_pixels_and_each_text_in_its_room() {
             [0, 1, 2].map(|it| screen[(x, y)][it])
         });
         let mut rects_only = Picture::new(SIZE[0] as u32, SIZE[1] as u32, [0, 0, 0, 255]);
-        rects_only.paint(&DrawList { texts: Vec::new(), ..list.clone() });
+        let mut rects = list.clone();
+        rects.texts.clear();
+        rects_only.paint(&rects);
         assert!(list.rects.len() > 2000 && list.texts.len() > 20);
 
         let mut inked = vec![0; list.texts.len()];

@@ -215,8 +215,10 @@ fn asked_for(granted: &Known, tick: Micros, has_clamps: bool) -> Known {
     if let (Some(&lerp), None) = (granted.get(names::LERP), granted.get(names::INTERP)) {
         asked.extend([(names::INTERP, lerp), (names::INTERP_RATIO, 1.0)]);
     }
-    let (wanted, clamped) = (Rates::from_settings(&table(&asked)), Rules::of(&asked, tick).rates);
-    if !has_clamps || (Rates { interp: wanted.interp, ..clamped }) != wanted {
+    let wanted = Rates::from_settings(&table(&asked));
+    let mut clamped = Rules::of(&asked, tick).rates;
+    clamped.interp = wanted.interp;
+    if !has_clamps || clamped != wanted {
         asked.extend(CLAMPS.map(|(clamp, off)| (clamp.name, off)));
     }
 

@@ -156,7 +156,7 @@ fn an_ack_that_leaves_just_before_its_data_is_no_choke() {
     for number in 0..1_000u16 {
         let is_ack = random.u8(..7) == 0;
         let packet = Packet::new(Direction::Up, if is_ack { 33 } else { random.u32(40..44) });
-        script.packet(now, Packet { sequence: Some(number.into()), ..packet });
+        script.packet(now, packet.with_sequence(Some(number.into())));
         now += Micros(if is_ack { 100 } else { random.i64(6_000..17_000) });
     }
     has_only(&script, &[]);
@@ -167,7 +167,7 @@ fn resends_that_far_exceed_loss_are_a_storm() {
     for (duplicates, causes) in [(0, &[][..]), (3, &[HeadOfLine][..])] {
         let mut script = stream(Role::Client, 10, |_| false);
         for step in 0..100 {
-            let delivery = Delivery { channel: 0, blocked: Micros::ZERO, duplicates };
+            let delivery = Delivery::new(0, Micros::ZERO).with_duplicates(duplicates);
             script.add(ms(100 * step), EventKind::Delivery(delivery));
         }
         has_only(&script, causes);

@@ -97,7 +97,7 @@ impl<'a> Fleet<'a> {
 
         let writer =
             |table: Table| Parquet::new(table, File::create(drafts.path().join(table.name()))?);
-        let writers = Table::ALL.into_iter().map(writer).collect::<io::Result<_>>();
+        let writers = Table::ALL.iter().copied().map(writer).collect::<io::Result<_>>();
         let mut tables = Tables::new(&recording, &name_of(path), writers.with_context(failed)?);
         let report = self.input.read_stream(file, &mut tables)?;
         let partition = format!("date={}", tables.date().as_deref().unwrap_or(UNKNOWN));
@@ -117,7 +117,7 @@ impl<'a> Fleet<'a> {
     /// in it is in the others too.
     fn publish(&self, drafts: &Path, name: &Path) -> io::Result<()> {
         let mut added = Vec::new();
-        let moved = Table::ALL.into_iter().rev().try_for_each(|table| {
+        let moved = Table::ALL.iter().copied().rev().try_for_each(|table| {
             let target = self.folder.join(table.name()).join(name);
             fs::create_dir_all(target.parent().unwrap_or(self.folder))?;
             added.extend((!target.exists()).then(|| target.clone()));

@@ -17,7 +17,7 @@ const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
 fn opening(origin: i64, role: Role) -> Vec<Event> {
     let tags = vec![(MARKUP.to_owned(), MARKUP.to_owned())];
-    let recording = RecordingInfo { source: "test".into(), origin: Some(Micros(origin)), tags };
+    let recording = RecordingInfo::new("test".into()).with_origin(Micros(origin)).with_tags(tags);
     let labels =
         [("player", LabelKind::Entity), ("x", LabelKind::Field), (MARKUP, LabelKind::Field)];
     let labels = labels.into_iter().zip(0..).map(|((name, kind), id)| {
@@ -34,11 +34,9 @@ fn opening(origin: i64, role: Role) -> Vec<Event> {
 fn update(connection: u32, number: u32) -> Event {
     let span = |label, depth, bits| Span { label: LabelId(label), depth, bits, ..Span::default() };
     let x = Span { value: Some(Value::Uint(number.into())), ..span(1, 1, 12) };
-    let packet = Packet {
-        sequence: Some(number.into()),
-        spans: vec![span(0, 0, 40), x, span(2, 1, 20)],
-        ..Packet::new(Direction::Down, 20 + number % 7 + connection * 50)
-    };
+    let packet = Packet::new(Direction::Down, 20 + number % 7 + connection * 50)
+        .with_sequence(Some(number.into()))
+        .with_spans(vec![span(0, 0, 40), x, span(2, 1, 20)]);
     let time = Micros::from_millis(20) * number.into();
     Event::new(time, ConnectionId(connection), EventKind::Packet(packet))
 }

@@ -18,6 +18,7 @@ const ANSWER_STAYS: Duration = Duration::from_secs(5);
 
 /// What the user pressed or typed, and the terminal did not handle itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Key {
     /// `q`, Escape or Control-C.
     Quit,

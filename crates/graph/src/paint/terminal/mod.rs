@@ -17,6 +17,7 @@ const BACKDROP: u8 = 234;
 
 /// Which characters and escapes are used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Style {
     /// Block characters in 256 colours.
     Color,
@@ -49,6 +50,10 @@ pub fn size() -> (u16, u16) {
 }
 
 /// `list` as lines of text, from its first row that is not empty to its last.
+///
+/// # Panics
+///
+/// If `list` has been edited to reach above or left of the screen.
 pub fn lines(list: &DrawList, style: Style) -> Vec<String> {
     let rects = list.rects.iter().map(|rect| [rect.x + rect.width, rect.y, rect.y + rect.height]);
     let texts = list.texts.iter();

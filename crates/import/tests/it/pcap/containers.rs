@@ -97,7 +97,7 @@ fn a_snap_length_leaves_the_sizes_whole() {
 fn a_datagram_in_ip_fragments_counts_once_and_is_lost_if_one_is() {
     for (from, to) in [(SERVER, CLIENT), ("[::1]:50000", "[::1]:4000")] {
         let server = Some(from.parse().unwrap());
-        let options = Options { server, sequence: "0:u8".parse().ok(), ..Options::default() };
+        let options = Options::default().with_server(server).with_sequence("0:u8".parse().ok());
         let (from, to): (SocketAddr, SocketAddr) = (from.parse().unwrap(), to.parse().unwrap());
         let frames = |keep: fn(u16, u16) -> bool| {
             let mut frames = Vec::new();

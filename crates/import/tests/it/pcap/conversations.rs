@@ -52,18 +52,18 @@ fn one_direction_alone_gets_a_warning_unless_the_server_is_named() {
         warnings.iter().any(|warning| warning.contains("one direction only"))
     };
     assert!(warns(&Options::default()));
-    assert!(!warns(&Options { server: SERVER.parse().ok(), ..Options::default() }));
+    assert!(!warns(&Options::default().with_server(SERVER.parse().ok())));
 }
 
 #[test]
 fn the_user_overrides_both() {
     for server in [CLIENT, "4000", " :4000 ", "[::ffff:127.0.0.1]:4000"] {
         let server = Some(server.parse().unwrap());
-        let options = Options { server, captured_at: Some(Role::Server), ..Options::default() };
+        let options = Options::default().with_server(server).with_captured_at(Role::Server);
         let found = judged(stream(CLIENT, SERVER, [64; 2]), &options);
         assert_eq!(found, [(format!("{SERVER} -> {CLIENT}"), Role::Server)]);
     }
-    let options = Options { server: "10.0.0.1:1".parse().ok(), ..Options::default() };
+    let options = Options::default().with_server("10.0.0.1:1".parse().ok());
     let imported = Imported::with(&capture(stream(CLIENT, SERVER, [64; 2])), &options);
     assert!(imported.report.warnings[0].contains("--server did nothing"));
     let error = "example.org:1".parse::<ServerAddress>().unwrap_err();

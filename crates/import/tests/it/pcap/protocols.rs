@@ -150,19 +150,17 @@ fn a_counter_is_suggested_and_used_only_when_asked() {
         );
 
         let sequence = Some(format!(" 0x3:{} ", name.to_uppercase()).parse().unwrap());
-        let told = Imported::with(&file, &Options { sequence, ..Options::default() });
+        let told = Imported::with(&file, &Options::default().with_sequence(sequence));
         let numbers: Vec<_> = told.packets().filter_map(|packet| packet.sequence).collect();
         assert_eq!(numbers.len(), 399, "the way up has no counter");
         assert_eq!(numbers.windows(2).map(|pair| pair[1].since(pair[0])).sum::<i64>(), 399);
 
-        let wrong = Imported::with(
-            &file,
-            &Options { sequence: "9:u16le".parse().ok(), ..Options::default() },
-        );
+        let wrong =
+            Imported::with(&file, &Options::default().with_sequence("9:u16le".parse().ok()));
         assert!(wrong.packets().all(|packet| packet.sequence.is_none()));
         assert!(wrong.report.warnings[0].starts_with("9:u16le does not count"));
 
-        let beyond = Options { sequence: "900:u8".parse().ok(), ..Options::default() };
+        let beyond = Options::default().with_sequence("900:u8".parse().ok());
         let warnings = Imported::with(&file, &beyond).report.warnings;
         assert!(warnings[0].starts_with("900:u8 does not count"), "{warnings:?}");
     }
