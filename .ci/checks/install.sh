@@ -7,7 +7,7 @@ work=$(mktemp -d)
 viewer=
 trap '[[ -z $viewer ]] || kill "$viewer"; rm -rf "$work"' EXIT
 
-cargo package --quiet --workspace --locked --allow-dirty --no-verify
+cargo package --quiet --workspace --exclude tickscope-manual --locked --allow-dirty --no-verify
 
 # A repository of its own, since cargo cannot fetch from a shallow clone.
 mkdir "$work/repo"
