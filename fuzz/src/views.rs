@@ -13,7 +13,7 @@ use tickscope_analysis::replay::{Question, Recording};
 use tickscope_analysis::summary::Summary;
 use tickscope_export::{Csv, JsonLines, Perfetto, Table, Tables};
 use tickscope_import::Format;
-use tickscope_model::{Event, EventKind, Role, Sink};
+use tickscope_model::{Event, EventKind, Sink};
 
 pub fn show(events: &[Event]) {
     if events.is_empty() {
@@ -61,7 +61,7 @@ fn replay(events: &[Event]) {
     let mut other_end = events.to_vec();
     for event in &mut other_end {
         if let EventKind::Open(info) = &mut event.kind {
-            info.role = if info.role == Role::Client { Role::Server } else { Role::Client };
+            info.role = info.role.peer();
         }
     }
     let _ = join(&fed(End::new(), events), &fed(End::new(), &other_end));

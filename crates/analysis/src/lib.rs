@@ -34,7 +34,8 @@ mod select;
 mod stats;
 pub mod summary;
 
-pub use distribution::{Distribution, Percentiles};
+use distribution::Distribution;
+pub use distribution::Percentiles;
 pub use select::{Select, Selection};
 
 /// `part` ÷ `whole`, which is unknown when there is no whole.

@@ -15,7 +15,7 @@ pub struct Selection {
 
 impl Selection {
     /// Whether the connection is in it.
-    pub fn has_connection(&self, id: ConnectionId, info: &ConnectionInfo) -> bool {
+    fn has_connection(&self, id: ConnectionId, info: &ConnectionInfo) -> bool {
         self.connection.as_deref().is_none_or(|wanted| {
             wanted == info.name
                 || Some(wanted) == info.peer.as_deref()
@@ -24,7 +24,7 @@ impl Selection {
     }
 
     /// Whether the moment is in it.
-    pub fn has_time(&self, time: Micros) -> bool {
+    fn has_time(&self, time: Micros) -> bool {
         self.from.is_none_or(|from| time >= from) && self.to.is_none_or(|to| time < to)
     }
 }

@@ -72,6 +72,14 @@ impl Role {
         self.sends().reverse()
     }
 
+    /// The other end.
+    pub const fn peer(self) -> Self {
+        match self {
+            Self::Client => Self::Server,
+            Self::Server => Self::Client,
+        }
+    }
+
     /// `client` or `server`.
     pub const fn name(self) -> &'static str {
         match self {

@@ -42,6 +42,28 @@ pub enum Value {
     Text(Box<str>),
 }
 
+impl Value {
+    /// It as one number in the game's units, given its label's scale. A flag is 0 or 1.
+    ///
+    /// ```
+    /// assert_eq!(tickscope_model::Value::Int(3).number(Some(0.1)), Some(0.3));
+    /// ```
+    pub fn number(&self, scale: Option<f64>) -> Option<f64> {
+        let steps = match *self {
+            Self::Int(steps) => steps as f64,
+            Self::Uint(steps) => steps as f64,
+            Self::Bool(flag) => return Some(u8::from(flag).into()),
+            Self::F32(float) => return Some(float.into()),
+            Self::F64(float) => return Some(float),
+            Self::Vector(_) | Self::Text(_) => return None,
+        };
+        // Three steps of 0.1 are 0.3 by division, and 0.30000000000000004 by multiplication.
+        let scale = scale.unwrap_or(1.0);
+        let per_unit = scale.recip().round();
+        Some(if (per_unit * scale - 1.0).abs() < 1e-6 { steps / per_unit } else { steps * scale })
+    }
+}
+
 impl fmt::Display for Value {
     /// Text is not escaped: see [`text::printable`](crate::text::printable).
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -110,7 +110,11 @@ impl Field {
         // Counting from zero is the simpler change, and is worth one bit.
         let from_zero = min >= 0 && (min == max || width(max) <= width(max - min) + 1);
         let to_bits = if from_zero { width(max) } else { width(max - min) };
-        let [min, max] = [min, max].map(|steps| steps as f64 * self.scale.unwrap_or(1.0));
+        let in_units = |steps: i128| {
+            let value = i64::try_from(steps).map_or(Value::Uint(steps as u64), Value::Int);
+            value.number(self.scale)
+        };
+        let (min, max) = (in_units(min)?, in_units(max)?);
         let remedy = Remedy::Narrow { min, max, from_zero, to_bits };
         Some((remedy, self.value_bits(amount)[0] - amount.count as i64 * i64::from(to_bits)))
     }

@@ -110,7 +110,7 @@ impl Measure {
 
     /// The mean over the connections, each weighing as much as it lasted. The size of the largest
     /// packet stays that of the largest.
-    pub fn overall(self, summary: &Report) -> Option<f64> {
+    pub(super) fn overall(self, summary: &Report) -> Option<f64> {
         if self.name() == LARGEST_PACKET {
             return self.worst(summary).map(|(figure, _)| figure);
         }

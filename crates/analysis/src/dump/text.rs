@@ -67,16 +67,13 @@ impl Display for Shown<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match (self.0, self.1.scale) {
             (Value::Uint(mask), _) if self.1.name == "changeMask" => write!(f, "{mask:#b}"),
-            (&Value::Int(steps), Some(scale)) => scaled(steps as f64, scale).fmt(f),
-            (&Value::Uint(steps), Some(scale)) => scaled(steps as f64, scale).fmt(f),
+            (Value::Int(_) | Value::Uint(_), scale @ Some(_))
+                if let Some(number) = self.0.number(scale) =>
+            {
+                number.fmt(f)
+            }
             (Value::Text(text), _) => Safe(text).fmt(f),
             (value, _) => value.fmt(f),
         }
     }
-}
-
-/// Three steps of 0.1 are 0.3 by division, and 0.30000000000000004 by multiplication.
-fn scaled(steps: f64, scale: f64) -> f64 {
-    let per_unit = scale.recip().round();
-    if (per_unit * scale - 1.0).abs() < 1e-6 { steps / per_unit } else { steps * scale }
 }

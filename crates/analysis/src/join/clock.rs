@@ -82,7 +82,7 @@ impl Clock {
 
     /// The quickest trip down and the quickest up, together. It is negative if a clock has jumped.
     /// Without it, only one direction was seen, and its delays count from its quickest packet.
-    pub fn least_rtt(&self) -> Option<Micros> {
+    pub(crate) fn least_rtt(&self) -> Option<Micros> {
         self.least_rtt
     }
 }

@@ -114,7 +114,7 @@ impl Sink for EndSummary {
             }
             (EventKind::Open(info), Some(swapped)) => {
                 let mut info = info.clone();
-                info.role = if info.role == Role::Client { Role::Server } else { Role::Client };
+                info.role = info.role.peer();
                 swapped.event(&Event { kind: EventKind::Open(info), ..*event });
             }
             (_, Some(swapped)) => swapped.event(event),

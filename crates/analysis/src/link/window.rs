@@ -72,6 +72,8 @@ pub(super) struct Window {
     newest_arrival: Option<Micros>,
     /// For each of [`COUNTED`] that this end is ever told of, when it rose and by how much.
     counts: [Option<VecDeque<(Micros, u32)>>; 3],
+    /// A stack's own count of missed inputs would then count them again.
+    sees_inputs: bool,
 }
 
 const COUNTED: [Figure; 3] = [Figure::MissedInputs, Figure::PacketsSent, Figure::PacketsLost];
@@ -103,6 +105,7 @@ impl Window {
             reported: [None; 3],
             newest_arrival: None,
             counts: Default::default(),
+            sees_inputs: false,
         }
     }
 
@@ -128,12 +131,15 @@ impl Window {
                     }
                 }
             }
-            (EventKind::Input(input), _) if input.stage == InputStage::Executed => {
-                self.count(event.time, Figure::MissedInputs, 0);
+            (EventKind::Input(input), _)
+                if matches!(input.stage, InputStage::Executed | InputStage::Missed) =>
+            {
+                self.sees_inputs = true;
+                let missed = input.stage == InputStage::Missed;
+                self.count(event.time, Figure::MissedInputs, missed.into());
             }
-            (EventKind::Input(input), _) if input.stage == InputStage::Missed => {
-                self.count(event.time, Figure::MissedInputs, 1);
-            }
+            (EventKind::Sample(sample), _)
+                if sample.figure == Figure::MissedInputs && self.sees_inputs => {}
             (EventKind::Sample(sample), _) if COUNTED.contains(&sample.figure) => {
                 self.count(event.time, sample.figure, sample.value as u32);
             }

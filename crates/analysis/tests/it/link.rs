@@ -266,3 +266,13 @@ fn a_stacks_own_counts_of_packets_give_loss_in_all_and_in_the_window() {
     (0..50).for_each(|n| losses_only.packet(ms(n), Packet::new(Direction::Up, 10)));
     assert_eq!(losses_only.summary().up.loss_percent, Some(2.0));
 }
+
+#[test]
+fn an_input_that_is_missed_and_also_reported_counts_once() {
+    let mut server = Script::new(Role::Server);
+    server.add(ms(1), EventKind::Input(Input::new(7, InputStage::Missed)));
+    server.add(ms(2), EventKind::Sample(Sample { figure: Figure::MissedInputs, value: 1.0 }));
+    let tracker = server.play(LinkTracker::with_window(&server.info, Micros::SECOND));
+    assert_eq!(tracker.recent(ms(3)).missed_inputs, Some(1));
+    assert_eq!(server.summary().inputs.missed, Some(1));
+}

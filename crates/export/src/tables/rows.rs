@@ -109,7 +109,7 @@ table!(SPANS, span<'a>(flat: &FlatPacket<'a>, it: &'a Entry, text: Option<&'a st
     begins: Flag = it.begins,
     resent: Flag = it.resent,
     estimated: Flag = it.estimated,
-    value: Float = it.value.as_ref().and_then(|value| number(value, it.scale)),
+    value: Float = it.value.as_ref().and_then(|value| value.number(it.scale)),
     value_text: Text = text,
 });
 
@@ -134,18 +134,6 @@ table!(FINDINGS, finding<'a>(it: &'a Finding) {
     evidence: Text = it.evidence.as_str(),
     fix: Text = it.fix.as_str(),
 });
-
-/// A value in the game's units.
-fn number(value: &Value, scale: Option<f64>) -> Option<f64> {
-    match *value {
-        Value::Bool(flag) => Some(u8::from(flag).into()),
-        Value::Int(steps) => Some(steps as f64 * scale.unwrap_or(1.0)),
-        Value::Uint(steps) => Some(steps as f64 * scale.unwrap_or(1.0)),
-        Value::F32(float) => Some(float.into()),
-        Value::F64(float) => Some(float),
-        Value::Vector(_) | Value::Text(_) => None,
-    }
-}
 
 /// A value that a double does not hold.
 pub fn text(value: &Value) -> Option<Cow<'_, str>> {

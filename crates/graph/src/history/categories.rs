@@ -44,7 +44,7 @@ impl Categories {
             let name = name.or_else(|| match Category::from_index(index)?.standard_name() {
                 Some(standard) => (is_used || names_none).then(|| Line::new(standard)),
                 None => is_used.then(|| {
-                    Line::new(format_args!("custom {}", index - Category::custom(0).index()))
+                    Line::new(format_args!("category {}", index - Category::custom(0).index()))
                 }),
             });
             Some((index, name?))

@@ -30,6 +30,8 @@ fn the_console_sets_shows_and_names_the_nearest() {
     assert_eq!([&alice, &bob].map(Connection::tier), [Tier::Stats, Tier::Packets]);
     scope.console("packet_dump on").unwrap();
     assert!(alice.is_dumping() && connect(&scope, "later").is_dumping());
+    scope.set_dumps(false);
+    assert!(!alice.is_dumping() && !connect(&scope, "last").is_dumping());
 
     assert_eq!(error("loglevel debug"), "no setting `loglevel`; did you mean `log_level`?");
     assert!(error("log_level warn").ends_with("did you mean `warning`?"));

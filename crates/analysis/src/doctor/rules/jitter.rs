@@ -89,7 +89,7 @@ fn spread(case: &Case, flow: &Flow, upset: &Spans) -> Option<(Spans, String)> {
 /// A tick, and whatever the way of measuring adds.
 fn limit(case: &Case, flow: &Flow) -> Option<f64> {
     let tick = case.tick.or(flow.cadence.map(|cadence| cadence.beat))?;
-    let peer = if case.info.role == Role::Client { Role::Server } else { Role::Client };
+    let peer = case.info.role.peer();
     let is_own = flow.view != View::Journeys || flow.direction == case.info.role.receives();
     let reader = if is_own { case.info.role } else { peer };
     let polling = if case.polls(reader) { case.poll_interval(reader) } else { 0.0 };

@@ -46,7 +46,7 @@ pub(super) fn sure_holes(case: &Case, flow: &Flow) -> Vec<Hole> {
         return flow.holes.clone();
     }
     let back = case.flow(flow.direction.reverse());
-    let peer = if case.info.role == Role::Client { Role::Server } else { Role::Client };
+    let peer = case.info.role.peer();
     let own_stalls = flow.silences.iter().filter(|it| matches!(it.kind, SilenceKind::Held(_)));
     let quiet = (back.silences.iter().chain(own_stalls).map(|silence| silence.span))
         .chain(back.holes.iter().map(|hole| hole.span))
