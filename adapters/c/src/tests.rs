@@ -150,7 +150,7 @@ fn what_lies_past_an_older_structs_size_is_not_read() {
     let mut game = Game::new();
     let size = mem::offset_of!(TickscopePacket, payload) as u32;
     game.send(&TickscopePacket { size, datagram: ptr::dangling(), ..full_packet(0) });
-    assert_eq!(game.packet().0, Packet { bytes: 40, ..Packet::default() });
+    assert_eq!(game.packet().0, Packet::new(tickscope::Direction::Down, 40));
 }
 
 #[test]

@@ -6,7 +6,6 @@ use tickscope_model::{Direction, Micros};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fate {
     /// It gets through.
-    #[non_exhaustive]
     Arrives {
         /// When.
         at: Micros,

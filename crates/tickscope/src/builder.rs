@@ -34,7 +34,7 @@ impl Default for ScopeBuilder {
             settings: Settings::with(settings::ALL),
             assignments: Vec::new(),
             buffer_bytes: 8 << 20,
-            info: RecordingInfo::new("recorder".to_owned()),
+            info: RecordingInfo::new("recorder"),
             categories: Vec::new(),
             outputs: Vec::new(),
             log: None,

@@ -69,7 +69,6 @@ pub struct Saving {
 #[non_exhaustive]
 pub enum Remedy {
     /// Give an integer only the bits that its range needs.
-    #[non_exhaustive]
     Narrow {
         /// The least value seen, in the game's units.
         min: f64,
@@ -81,7 +80,6 @@ pub enum Remedy {
         to_bits: u32,
     },
     /// Send a float as a whole number of steps from `min`.
-    #[non_exhaustive]
     Quantize {
         /// The least value seen.
         min: f64,
@@ -95,13 +93,11 @@ pub enum Remedy {
         to_bits: u32,
     },
     /// Send one bit that says whether the value changed, and the value only if it did.
-    #[non_exhaustive]
     SkipUnchanged {
         /// The times that the peer could be known to have the value already.
         unchanged: u64,
     },
     /// Send two packets that are mostly header as one.
-    #[non_exhaustive]
     MergePackets {
         /// The packets that are more than half header.
         small: u64,

@@ -1,9 +1,7 @@
 //! Examines a client's recording together with a server's. Each packet's fate and delay are then
 //! known in both directions, in any protocol, and so is what each end was doing at the time.
 
-use tickscope_model::{
-    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros, Role, Sink,
-};
+use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Role, Sink};
 
 use super::case::{Case, End};
 use super::casebook::Casebook;

@@ -63,6 +63,7 @@ pub(super) fn lives(
             InputStage::Executed => &mut life.executed,
             InputStage::Missed => &mut life.missed,
             InputStage::Seen => &mut life.seen,
+            _ => continue,
         };
         step.get_or_insert(time);
     }

@@ -1,9 +1,7 @@
 //! The summary of two ends together.
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{
-    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros, Role, Sink,
-};
+use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Role, Sink};
 
 use super::{InputLife, Joined, Journey, PacketFate, Pair};
 use crate::link::RttKind;

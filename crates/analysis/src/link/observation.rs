@@ -61,7 +61,6 @@ pub enum Arrival {
     /// It has no sequence number.
     Unnumbered,
     /// It is the newest so far.
-    #[non_exhaustive]
     New {
         /// Its number.
         number: i64,
@@ -72,13 +71,11 @@ pub enum Arrival {
         after_incomplete: bool,
     },
     /// It is a further fragment of the newest number.
-    #[non_exhaustive]
     Fragment {
         /// Its number.
         number: i64,
     },
     /// A newer number came before it.
-    #[non_exhaustive]
     Late {
         /// Its number.
         number: i64,
@@ -88,7 +85,6 @@ pub enum Arrival {
         recovered: bool,
     },
     /// It has come before.
-    #[non_exhaustive]
     Duplicate {
         /// Its number.
         number: i64,
@@ -166,7 +162,6 @@ impl RoundTrip {
 /// How a round trip is known, best first. Figures use only the best kind that they have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "snake_case"))]
-#[non_exhaustive]
 pub enum RttKind {
     /// Measured, with the time that the peer held the packet taken out.
     Network,

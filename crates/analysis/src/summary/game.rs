@@ -42,7 +42,7 @@ impl Game {
                 }
                 InputStage::Executed => self.executed += 1,
                 InputStage::Missed => self.missed += 1,
-                InputStage::Seen => {}
+                _ => {}
             },
             EventKind::Frame(frame) => {
                 self.frames.add_time(frame.duration);

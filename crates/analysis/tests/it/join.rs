@@ -43,8 +43,8 @@ fn play(link: Link) -> (Script, Script, Log) {
         let copy = delay.filter(|_| n % 100 == 0).map(|delay| delay + ms(3));
         for delay in delay.into_iter().chain(copy) {
             let content_hash = packet.content_hash.map(|hash| hash ^ u64::from(link.relay_bytes));
-            let bytes = packet.bytes + link.relay_bytes;
-            let packet = Packet { bytes, content_hash, ..packet.clone() };
+            let mut packet = packet.clone().with_content_hash(content_hash);
+            packet.bytes += link.relay_bytes;
             record(direction == Direction::Down, ms(20) * n + delay, packet);
         }
     }
@@ -141,7 +141,7 @@ fn a_client_is_found_among_the_servers_others() {
 fn timing_corrects_the_end_that_was_guessed_for_a_pcap() {
     let (client, server, _) = play(LINK);
     let mut guessed = Script::new(Role::Client);
-    let pcap = RecordingInfo::new("pcap".to_owned());
+    let pcap = RecordingInfo::new("pcap");
     guessed.events.insert(0, Event::global(Micros::ZERO, EventKind::Recording(pcap)));
     guessed.events.extend_from_slice(&server.events[1..]);
     assert_eq!(summary(&guessed, &client), summary(&client, &server));

@@ -72,12 +72,10 @@ impl LabelsIn {
             if self.ids.len() == limits::LABELS {
                 return Err(Fault::LABEL_COUNT);
             }
-            let label = LabelInfo::new(
-                name.to_owned(),
-                table.open_choice(LabelKind::ALL)?.unwrap_or(LabelKind::Group),
-            )
-            .with_scale(table.optional(Cursor::f64)?)
-            .with_estimated(table.flag()?);
+            let kind = table.open_choice(LabelKind::ALL)?.unwrap_or(LabelKind::Group);
+            let label = LabelInfo::new(name, kind)
+                .with_scale(table.optional(Cursor::f64)?)
+                .with_estimated(table.flag()?);
             self.ids.push(self.stream.intern(label, sink).map_err(|_| Fault::LABEL_COUNT)?);
         }
         Ok(())

@@ -35,6 +35,7 @@ pub(super) mod kind {
 }
 
 /// The number of an event's kind. A label is no event of a block's.
+#[deny(clippy::wildcard_enum_match_arm)]
 pub(super) fn kind_of(event: &EventKind) -> Option<u8> {
     Some(match event {
         EventKind::Label(..) => return None,
@@ -56,6 +57,7 @@ pub(super) fn kind_of(event: &EventKind) -> Option<u8> {
         EventKind::Sample(_) => kind::SAMPLE,
         EventKind::Note(_) => kind::NOTE,
         EventKind::Gap(_) => kind::GAP,
+        _ => unreachable!("clippy names a variant that is left out"),
     })
 }
 
@@ -93,6 +95,7 @@ impl Rows {
         self.0.clear();
     }
 
+    #[deny(clippy::wildcard_enum_match_arm)]
     pub fn put(
         &mut self,
         event: &Event,
@@ -177,6 +180,7 @@ impl Rows {
                 row.micros(gap.since);
                 row.optional(gap.records, Put::uint);
             }
+            _ => unreachable!("clippy names a variant that is left out"),
         }
         Ok(())
     }

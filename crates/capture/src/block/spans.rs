@@ -24,17 +24,18 @@ const VECTOR: u8 = 7;
 const TEXT: u8 = 8;
 
 #[inline(always)]
+#[deny(clippy::wildcard_enum_match_arm)]
 fn value_type(value: Option<&Value>) -> u8 {
+    let Some(value) = value else { return NO_VALUE };
     match value {
-        None => NO_VALUE,
-        Some(Value::Bool(false)) => FALSE,
-        Some(Value::Bool(true)) => TRUE,
-        Some(Value::Int(_)) => INT,
-        Some(Value::Uint(_)) => UINT,
-        Some(Value::F32(_)) => F32,
-        Some(Value::F64(_)) => F64,
-        Some(Value::Vector(_)) => VECTOR,
-        Some(Value::Text(_)) => TEXT,
+        Value::Bool(flag) => [FALSE, TRUE][usize::from(*flag)],
+        Value::Int(_) => INT,
+        Value::Uint(_) => UINT,
+        Value::F32(_) => F32,
+        Value::F64(_) => F64,
+        Value::Vector(_) => VECTOR,
+        Value::Text(_) => TEXT,
+        _ => unreachable!("clippy names a variant that is left out"),
     }
 }
 
@@ -189,6 +190,7 @@ impl SpansOut {
     }
 
     #[inline(always)]
+    #[deny(clippy::wildcard_enum_match_arm)]
     fn put_value(&mut self, value: &Value, label: u16, instance: u64) {
         let index = usize::from(label);
         if self.values.len() <= index {
@@ -212,6 +214,7 @@ impl SpansOut {
                 column.text(text);
                 None
             }
+            _ => unreachable!("clippy names a variant that is left out"),
         };
         if let Some(number) = number {
             column.delta(number, self.history.value(label, instance, 0));

@@ -168,7 +168,7 @@ pub fn recording(seed: u64, count: i64) -> Vec<Event> {
         .map(|kind| Event::global(Micros::ZERO, kind))
         .into();
     for id in 0..LABELS {
-        let label = LabelInfo::new(format!("label {id}"), pick(rng, LabelKind::ALL))
+        let label = LabelInfo::new(&format!("label {id}"), pick(rng, LabelKind::ALL))
             .with_scale(maybe(rng, Rng::f64))
             .with_estimated(rng.bool());
         events.push(Event::global(Micros::ZERO, EventKind::Label(LabelId(id), label)));

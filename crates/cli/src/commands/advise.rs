@@ -71,6 +71,7 @@ fn write(out: &mut dyn Write, report: &Report, rows: usize) -> io::Result<()> {
     Ok(())
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 fn remedy(saving: &Saving) -> String {
     let (times, width) = (count(saving.count), known(saving.mean_bits, number));
     let width = width.trim_end_matches(".0");
@@ -96,6 +97,7 @@ fn remedy(saving: &Saving) -> String {
             number(wait_ms),
             count(small)
         ),
+        _ => unreachable!("clippy names a variant that is left out"),
     }
 }
 

@@ -99,6 +99,7 @@ pub fn read(input: &Input, path: &Path, also: Option<&mut dyn Sink>) -> Result<R
 }
 
 /// A figure with its unit.
+#[deny(clippy::wildcard_enum_match_arm)]
 pub fn figure(value: f64, unit: Unit) -> String {
     match unit {
         Unit::BitsPerS => byte_rate(value / 8.0),
@@ -107,6 +108,7 @@ pub fn figure(value: f64, unit: Unit) -> String {
         Unit::Percent => format!("{}{}", if value < 0.0 { "-" } else { "" }, percent(value.abs())),
         Unit::Ms => millis(value),
         Unit::Count => count(value.round()),
+        _ => number(value),
     }
 }
 

@@ -57,6 +57,7 @@ impl<W: Write> Sink for JsonLines<W> {
     }
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 fn head(line: &mut Line, event: &Event) {
     // With whether a reader must be told that it belongs to no connection.
     let (name, expects_connection) = match event.kind {
@@ -79,6 +80,7 @@ fn head(line: &mut Line, event: &Event) {
         EventKind::Sample(_) => ("sample", true),
         EventKind::Note(_) => ("note", false),
         EventKind::Gap(_) => ("gap", false),
+        _ => unreachable!("clippy names a variant that is left out"),
     };
     let is_timeless = matches!(name, "recording" | "label" | "category");
     let time = Some(event.time).filter(|&time| !is_timeless || time != Micros::ZERO);
@@ -89,6 +91,7 @@ fn head(line: &mut Line, event: &Event) {
     };
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 fn body<'a>(line: &'a mut Line, kind: &EventKind, labels: &LabelNames) -> &'a mut Line {
     match kind {
         EventKind::Recording(recording) => {
@@ -138,13 +141,16 @@ fn body<'a>(line: &'a mut Line, kind: &EventKind, labels: &LabelNames) -> &'a mu
         EventKind::Sample(it) => line.put("figure", it.figure.name()).put("value", it.value),
         EventKind::Note(it) => line.maybe("level", it.level.map(Level::name)).put("text", &it.text),
         EventKind::Gap(gap) => line.put("since_us", gap.since).maybe("records", gap.records),
+        _ => unreachable!("clippy names a variant that is left out"),
     }
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 fn connection<'a>(line: &'a mut Line, info: &ConnectionInfo) -> &'a mut Line {
     let carrier = info.carrier.map(|carrier| match carrier {
         Carrier::UdpIpv4 => "udp4",
         Carrier::UdpIpv6 => "udp6",
+        _ => unreachable!("clippy names a variant that is left out"),
     });
     line.put("role", info.role.name())
         .put("name", &info.name)
@@ -175,6 +181,7 @@ fn input<'a>(line: &'a mut Line, input: &Input) -> &'a mut Line {
         .maybe("packet", input.packet)
 }
 
+#[deny(clippy::wildcard_enum_match_arm)]
 pub(crate) fn stage_and_margin(stage: InputStage) -> (&'static str, Option<i32>) {
     match stage {
         InputStage::Sampled => ("sampled", None),
@@ -183,5 +190,6 @@ pub(crate) fn stage_and_margin(stage: InputStage) -> (&'static str, Option<i32>)
         InputStage::Executed => ("executed", None),
         InputStage::Missed => ("missed", None),
         InputStage::Seen => ("seen", None),
+        _ => unreachable!("clippy names a variant that is left out"),
     }
 }

@@ -97,6 +97,7 @@ pub(super) fn spans<'a>(
 }
 
 /// `as` says what JSON alone would not.
+#[deny(clippy::wildcard_enum_match_arm)]
 fn value(line: &mut Line, value: &Value) {
     const KEY: &str = "value";
     match *value {
@@ -108,5 +109,6 @@ fn value(line: &mut Line, value: &Value) {
         Value::F64(float) => line.put(KEY, float).put("as", "f64"),
         Value::Vector(floats) => line.put(KEY, floats),
         Value::Text(ref text) => line.put(KEY, &**text),
+        _ => unreachable!("clippy names a variant that is left out"),
     };
 }

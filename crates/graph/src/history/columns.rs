@@ -27,7 +27,7 @@ impl History {
                 }
                 behind
             }
-            Observation::Sent { number: Some(number) } => {
+            Observation::Sent { number: Some(number), .. } => {
                 match self.packets.newest_number().filter(|&newest| number <= newest) {
                     Some(newest) => return self.sent_again(newest.abs_diff(number), packet),
                     None if self.hole == Arrival::Skipped => {
@@ -37,7 +37,7 @@ impl History {
                 }
             }
             // Where others have numbers, a packet without one is no update.
-            Observation::Sent { number: None }
+            Observation::Sent { number: None, .. }
             | Observation::Received { arrival: Unnumbered, .. }
                 if self.packets.newest_number().is_none() && !packet.setup =>
             {
@@ -83,7 +83,7 @@ impl History {
     pub(super) fn learn(&mut self, time: Micros, observation: Observation) {
         let latency_ms = observation.rtt().and_then(|_| self.latency_ms(time));
         let column = match (observation, self.role) {
-            (Observation::Interrupted { since }, Role::Client) => {
+            (Observation::Interrupted { since, .. }, Role::Client) => {
                 return self.packets.excuse(since);
             }
             (Observation::Fate(verdict), Role::Server) => {

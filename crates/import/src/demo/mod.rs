@@ -93,7 +93,7 @@ impl<'a> Demo<'a> {
             ("network_protocol", header.network_protocol.to_string()),
         ];
         let tags = tags.into_iter().filter(|(_, value)| !value.is_empty());
-        let recording = RecordingInfo::new(Format::SourceDemo.name().to_owned())
+        let recording = RecordingInfo::new(Format::SourceDemo.name())
             .with_tags(tags.map(|(name, value)| (name.to_owned(), value)).collect());
         sink.event(&Event::global(Micros::ZERO, EventKind::Recording(recording)));
         let name = if header.client.is_empty() { "demo" } else { &header.client };

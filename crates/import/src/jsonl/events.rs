@@ -174,22 +174,20 @@ fn recording(object: &mut Object) -> Result<RecordingInfo, Problem> {
         return Err(format!("`tags` is over the limit of {MAX_LIST} items"));
     }
     let tag = |(name, value): (String, Json)| convert(&name, &value).map(|value| (name, value));
-    Ok(RecordingInfo::new(object.or_default("source")?)
+    Ok(RecordingInfo::new(object.or_default::<String>("source")?)
         .with_origin(object.get("origin_us")?)
         .with_tags(tags.into_iter().map(tag).collect::<Result<_, _>>()?))
 }
 
 fn connection(object: &mut Object) -> Result<ConnectionInfo, Problem> {
     let carriers = [("udp4", Carrier::UdpIpv4), ("udp6", Carrier::UdpIpv6)];
-    Ok(ConnectionInfo::new(
-        object.need_choice("role", &[Role::Client, Role::Server], Role::name)?,
-        object.need("name")?,
-    )
-    .with_peer(object.get("peer")?)
-    .with_carrier(object.choice("carrier", &carriers, |it| it.0)?.map(|it| it.1))
-    .with_only_direction(object.choice("only_direction", &Direction::BOTH, Direction::name)?)
-    .with_gaps_may_be_choke(object.or_default("gaps_may_be_choke")?)
-    .with_messages_only(object.or_default("messages_only")?))
+    let role = object.need_choice("role", &[Role::Client, Role::Server], Role::name)?;
+    Ok(ConnectionInfo::new(role, object.need::<String>("name")?)
+        .with_peer(object.get("peer")?)
+        .with_carrier(object.choice("carrier", &carriers, |it| it.0)?.map(|it| it.1))
+        .with_only_direction(object.choice("only_direction", &Direction::BOTH, Direction::name)?)
+        .with_gaps_may_be_choke(object.or_default("gaps_may_be_choke")?)
+        .with_messages_only(object.or_default("messages_only")?))
 }
 
 fn fate(object: &mut Object) -> Result<Fate, Problem> {

@@ -7,7 +7,7 @@ mod session;
 pub use entities::Remote;
 use tickscope::model::settings::Settings;
 use tickscope::model::text::truncate;
-use tickscope::{Carrier, Connection, ConnectionInfo, Frame, Level, Micros, Recorder, Role, Scope};
+use tickscope::{Carrier, Connection, ConnectionInfo, Level, Micros, Recorder, Role, Scope};
 use tickscope_timing::{Pacer, Rates};
 
 use crate::channel::{

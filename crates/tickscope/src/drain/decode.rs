@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use rustc_hash::FxHashMap;
 use tickscope_model::{
-    Category, ConnectionId, Correction, Event, EventKind, Level, Message, MessagePart, NotSent,
-    Note, Packet, Sink, Span, Tier,
+    Category, ConnectionId, Correction, Event, EventKind, Level, Message, MessagePart, Note,
+    Packet, Sink, Span, Tier,
 };
 
 use super::tree::TreeDecoder;

@@ -1,6 +1,6 @@
 //! Transit times spread over more than a tick, or packets overtake each other.
 
-use tickscope_model::{Direction, Role};
+use tickscope_model::Direction;
 
 use super::needs;
 use crate::doctor::case::Case;

@@ -1,7 +1,5 @@
 //! Runs of missing numbers, too long to be chance.
 
-use tickscope_model::Role;
-
 use super::needs;
 use crate::doctor::case::Case;
 use crate::doctor::flow::{Flow, Hole, SilenceKind, View};

@@ -142,7 +142,7 @@ fn example(unit: Unit) -> &'static str {
         Unit::Bits => "1200 B",
         Unit::Percent => "2 %",
         Unit::Ms => "80 ms",
-        Unit::Count => "3",
+        _ => "3",
     }
 }
 

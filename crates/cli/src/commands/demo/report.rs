@@ -55,7 +55,7 @@ fn heading(out: &mut dyn Write, title: &str) -> io::Result<()> {
     let rest = RULE_WIDTH - title.len() - 4;
     match Style::of_stdout() {
         Style::Color => writeln!(out, "── \x1b[1m{title}\x1b[0m {}", "─".repeat(rest)),
-        Style::Plain => writeln!(out, "== {title} {}", "=".repeat(rest)),
+        _ => writeln!(out, "== {title} {}", "=".repeat(rest)),
     }
 }
 

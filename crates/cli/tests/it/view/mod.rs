@@ -17,7 +17,7 @@ const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
 fn opening(origin: i64, role: Role) -> Vec<Event> {
     let tags = vec![(MARKUP.to_owned(), MARKUP.to_owned())];
-    let recording = RecordingInfo::new("test".into()).with_origin(Micros(origin)).with_tags(tags);
+    let recording = RecordingInfo::new("test").with_origin(Micros(origin)).with_tags(tags);
     let labels =
         [("player", LabelKind::Entity), ("x", LabelKind::Field), (MARKUP, LabelKind::Field)];
     let labels = labels.into_iter().zip(0..).map(|((name, kind), id)| {
