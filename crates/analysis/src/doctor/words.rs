@@ -29,9 +29,12 @@ pub(super) fn count(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-/// `once`, or `3 times`.
-pub(super) fn times(count: usize) -> String {
-    if count == 1 { "once".to_owned() } else { format!("{count} times") }
+/// `once, for 300 ms`, or `3 times, for 300 ms each`.
+pub(super) fn spells(seconds: impl ExactSizeIterator<Item = f64> + Clone) -> String {
+    match seconds.len() {
+        1 => format!("once, for {}", range(seconds)),
+        count => format!("{count} times, for {} each", range(seconds)),
+    }
 }
 
 pub(super) fn sender(direction: Direction) -> &'static str {

@@ -44,11 +44,14 @@ fn entry(case: &Case, flow: &Flow, notebook: &Notebook) -> Option<Entry> {
         pauses.iter_mut().for_each(|pause| pause.span = pause.span.widened(back, -back));
     }
     let graded = Graded::new(pauses, case.play)?;
+    let released = match median(clumps)? {
+        clump @ 1.5.. => format!("about {clump:.0} go at once"),
+        _ => "them go".to_owned(),
+    };
     let mut evidence = format!(
-        "The path held the {}'s packets {}, and then let about {:.0} go at once.",
+        "The path held the {}'s packets {}, and then let {released}.",
         words::sender(flow.direction),
         graded.describe(),
-        median(clumps)?,
     );
     if let Some(period) = graded.period() {
         evidence +=

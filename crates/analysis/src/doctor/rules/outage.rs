@@ -102,10 +102,9 @@ fn entry(case: &Case, flow: &Flow, holes: &[Hole]) -> Option<Entry> {
             words::time(longest)
         )
     } else {
-        let lengths = words::range(runs.iter().map(|run| run.span.length()));
         format!(
-            "Nothing got through {}, for {lengths}: {} were lost.",
-            words::times(runs.len()),
+            "Nothing got through {}: {} were lost.",
+            words::spells(runs.iter().map(|run| run.span.length())),
             words::count(lost(&runs), "packet")
         )
     };

@@ -41,10 +41,9 @@ impl Graded {
         self.pauses.iter().map(|pause| pause.span.widened(0.0, -1e-6)).collect()
     }
 
-    /// `4 times, for 300 ms`.
+    /// `4 times, for 300 ms each`.
     pub fn describe(&self) -> String {
-        let lengths = words::range(self.pauses.iter().map(|pause| pause.span.length()));
-        format!("{}, for {lengths}", words::times(self.pauses.len()))
+        words::spells(self.pauses.iter().map(|pause| pause.span.length()))
     }
 
     /// The time from one to the next, if there are three or more and it is always the same.

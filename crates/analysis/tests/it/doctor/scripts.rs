@@ -145,6 +145,7 @@ fn evenly_spaced_stalls_suggest_wifi_scanning() {
         }
         let evidence = has_only(&script, &[NetworkStall]).findings.remove(0).evidence;
         assert_eq!(evidence.contains("Wi-Fi scanning"), is_periodic, "{evidence}");
+        assert!(evidence.contains(" times, for ") && evidence.contains(" ms each"), "{evidence}");
     }
 }
 
