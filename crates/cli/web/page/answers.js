@@ -32,7 +32,7 @@
  * @property {number} step The length of a column.
  * @property {Record<string, Columns>} series
  * @property {string[]} happen The incidents that the recording has anywhere.
- * @property {Record<string, string>} categories
+ * @property {{[index: number]: {name: string, color: string}}} categories
  * @property {Range[]} gaps
  */
 

@@ -53,6 +53,18 @@ test("inspects a command packet at both ends", async (t) => {
   assert.match(await page.locator("pre").innerText(), /\[CRS\]/);
 });
 
+test("a category has the net graph's colour, and commands are no grey remainder", async (t) => {
+  const page = await open(t, "view", client);
+  /** @type {(title: string, key: string) => Promise<string>} */
+  const colorOf = (title, key) =>
+    track(page, title)
+      .getByTitle(key, { exact: true })
+      .locator(".swatch")
+      .evaluate((swatch) => getComputedStyle(swatch).backgroundColor);
+  assert.equal(await colorOf("↓ Down", "entities"), "rgb(255, 0, 0)");
+  assert.notEqual(await colorOf("↑ Up", "no category"), await colorOf("↓ Down", "no category"));
+});
+
 test("zooms and moves by wheel, drag and keys, and counts what the summary does", async (t) => {
   const [page, [link]] = [await open(t, "view", client), json("summary", client).connections];
   await track(page, "Lost ↓").getByText(thousands(link.down.lost), { exact: true }).waitFor();

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 use tickscope_analysis::ledger::Ledger;
 use tickscope_model::Direction::{self, Down, Up};
 use tickscope_model::{
-    ConnectionId, Event, EventKind, Figure, InputStage, Micros, Packet, Sample, Sink,
+    CategoryStyle, ConnectionId, Event, EventKind, Figure, InputStage, Micros, Packet, Sample, Sink,
 };
 
 use super::index::{Gauge, Incident, Index, Series};
@@ -29,8 +29,8 @@ pub struct Subject {
 pub struct Marker {
     pub subject: Subject,
     pub index: Index,
-    /// The names that the game gave to categories.
-    pub categories: BTreeMap<usize, String>,
+    /// The names and colours that the game gave to categories.
+    pub categories: BTreeMap<usize, CategoryStyle>,
     /// The stretches whose records are missing.
     pub gaps: Vec<(Micros, Micros)>,
     links: FxHashMap<ConnectionId, Link>,
@@ -119,7 +119,7 @@ impl Marker {
             EventKind::Correction(_) => self.incident(Incident::Correction, time, 1.0),
             EventKind::Note(_) => self.incident(Incident::Note, time, 1.0),
             EventKind::Category(style) => {
-                self.categories.insert(style.category.index(), style.name.clone());
+                self.categories.insert(style.category.index(), style.clone());
             }
             EventKind::Gap(gap) => {
                 self.last_tick = None;

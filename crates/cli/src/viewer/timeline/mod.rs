@@ -5,6 +5,7 @@
 
 mod cells;
 mod index;
+mod legend;
 mod link;
 mod marker;
 
@@ -17,7 +18,7 @@ use index::{Gauge, Index, Series};
 use marker::{Marker, Subject};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use tickscope_model::{Category, Direction, Micros};
+use tickscope_model::{Direction, Micros};
 
 use super::ledger::message_margins;
 use super::pass::{FEW_EVENTS, Pass};
@@ -54,7 +55,7 @@ pub struct Picture {
     pub series: BTreeMap<String, Columns>,
     /// The incidents that happen anywhere in the recording.
     happen: Vec<String>,
-    categories: BTreeMap<usize, String>,
+    categories: BTreeMap<usize, legend::Key>,
     gaps: Vec<(f64, f64)>,
 }
 
@@ -96,7 +97,7 @@ impl Timeline {
         let lead = lead(&mut pass.sink.index);
         let mut series = columns(&sums(store, pass, grid, lead)?);
         let happen = incidents(&mut pass.sink.index);
-        let categories = category_names(&pass.sink);
+        let categories = legend::of(&pass.sink.categories);
         let gaps = pass.sink.gaps.iter().filter(|&&(since, until)| since <= to && until >= from);
         let gaps = gaps.map(|&(since, until)| (since.as_secs_f64(), until.as_secs_f64())).collect();
 
@@ -233,9 +234,4 @@ fn columns(sums: &Sums) -> FxHashMap<Series, Columns> {
         columns
     };
     sums.iter().map(|(&series, cells)| (series, of_series(series, cells))).collect()
-}
-
-fn category_names(marker: &Marker) -> BTreeMap<usize, String> {
-    let standard = |index| Some((index, Category::from_index(index)?.standard_name()?.to_owned()));
-    (0..Category::COUNT).filter_map(standard).chain(marker.categories.clone()).collect()
 }

@@ -13,14 +13,22 @@ export function theme() {
 }
 
 /**
- * A variable of the theme, as a canvas takes it.
+ * A colour as CSS takes it.
+ * @param {string} name A variable of the theme, or `#rrggbb`.
+ */
+export function cssColor(name) {
+  return name.startsWith("#") ? name : `var(--${name})`;
+}
+
+/**
+ * The same as a canvas takes it.
  * @param {string} name
  */
 export function color(name) {
   let value = resolved.get(name);
   if (!value) {
     const probe = document.body.appendChild(h("i"));
-    probe.style.color = `var(--${name})`;
+    probe.style.color = cssColor(name);
     value = getComputedStyle(probe).color;
     probe.remove();
     resolved.set(name, value);

@@ -2,6 +2,7 @@
 
 /** @import {Attributes, Child} from "./dom.js" */
 import { h } from "./dom.js";
+import { cssColor } from "./theme.js";
 
 /**
  * @param {string} label
@@ -70,7 +71,7 @@ export function pending({ error, progress }) {
 
 /** @param {string} color A variable of the theme. */
 export function swatch(color) {
-  return h("i", { class: "swatch", "--color": `var(--${color})` });
+  return h("i", { class: "swatch", "--color": cssColor(color) });
 }
 
 /**

@@ -114,7 +114,7 @@ function layOut({ track: { kind, title, series, layers = [], isUp, limit }, canv
   const keys = (/** @type {Series[]} */ all) =>
     all.map(({ label, color }) => h("span", { title: label }, swatch(color), label));
   const legend = kind === "gauge" && !limit && h("div", { class: "keys" }, ...keys(series));
-  const rest = layers.length > 0 ? [{ ...series[0], label: "the rest" }] : [];
+  const rest = layers.length > 0 ? series : [];
   return h(
     "div",
     { class: `track ${kind}${isUp ? " up" : ""}`, role: "group", "aria-label": title },

@@ -115,11 +115,11 @@ function layers(picture, direction, paths) {
     .map((key) => Number(key.split(".")[1]))
     .filter(Number.isInteger);
   /** @type {(number: number) => Entry} */
-  const entry = (number) => [
-    `${direction}.${number}`,
-    paths[number]?.at(-1) ?? picture.categories[number] ?? `category ${number}`,
-    nthColor(number - Math.max(first, 0)),
-  ];
+  const entry = (number) => {
+    const key = `${direction}.${number}`;
+    if (paths.length > 0) return [key, String(paths[number].at(-1)), nthColor(number - first)];
+    return [key, picture.categories[number].name, picture.categories[number].color];
+  };
   return present(picture, numbers.sort((a, b) => a - b).map(entry));
 }
 
@@ -145,8 +145,12 @@ export function tracksOf(picture, paths) {
   /** @type {Track[]} */
   const sizes = ["down", "up"].map((direction) => {
     const [stack, isUp] = [layers(picture, direction, paths), direction === "up"];
-    const color = stack.length || paths.length ? "rest" : isUp ? "c2" : "c0";
-    const series = present(picture, [[`${direction}.Bytes`, "packet", color]]);
+    const sorted = stack.reduce((sum, layer) => sum + layer.columns.total, 0);
+    // Categories are made for snapshots. What most of a track is should not look like a remainder.
+    const isRest = paths.length > 0 || sorted > picture.series[`${direction}.Bytes`]?.total / 2;
+    const label = paths.length > 0 ? "the rest" : "no category";
+    const color = isRest ? "rest" : isUp ? "c2" : "c0";
+    const series = present(picture, [[`${direction}.Bytes`, label, color]]);
     const title = isUp ? "↑ Up" : "↓ Down";
     return { kind: "sizes", title, unit: "B", series, layers: stack, isUp };
   });
