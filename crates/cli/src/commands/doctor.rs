@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// The report, and whether the file is cut short.
-fn one_end(input: &Input, file: &Path) -> Result<(Report, bool)> {
+pub fn one_end(input: &Input, file: &Path) -> Result<(Report, bool)> {
     let (mut doctor, mut recording) = (Doctor::new(), Recording::new());
     // Few reports need a replay, so a file that can be read again is not kept for one.
     let can_be_reread = file != Path::new("-") && file.is_file();

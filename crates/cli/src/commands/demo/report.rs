@@ -4,7 +4,6 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use anyhow::Result;
-use tickscope_analysis::doctor::Doctor;
 use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::summary::Summary;
 use tickscope_graph::paint::terminal::Style;
@@ -21,9 +20,10 @@ const RULE_WIDTH: usize = 78;
 
 /// Prints what the client's capture holds, read back as any other command would.
 pub fn print(client: &Path, server: &Path, dumps: Option<&Path>) -> Result<()> {
-    let mut views = (Summary::new(), (Ledger::new(), Doctor::new()));
-    Input::default().read(client, &mut views)?;
-    let (link, (ledger, findings)) = views;
+    let mut views = (Summary::new(), Ledger::new());
+    Input::default().read_quietly(client, &mut views)?;
+    let (link, ledger) = views;
+    let (findings, _) = doctor::one_end(&Input::default(), client)?;
     let mut out = output::stdout();
     heading(&mut out, "The link")?;
     summary::write(&mut out, &link.report())?;
@@ -34,7 +34,7 @@ pub fn print(client: &Path, server: &Path, dumps: Option<&Path>) -> Result<()> {
     bits::write(&mut out, &ledger, LEDGER_PERCENT)?;
     writeln!(out)?;
     heading(&mut out, "The doctor's verdict")?;
-    doctor::write(&mut out, &findings.report())?;
+    doctor::write(&mut out, &findings)?;
     writeln!(out)?;
 
     heading(&mut out, "The files")?;
