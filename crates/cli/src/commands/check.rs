@@ -89,7 +89,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
         write(&verdicts).map_err(Into::into)
     };
     for verdict in verdicts.iter().filter(|verdict| verdict.status == Status::Unchecked) {
-        let (Verdict { line, key, detail, .. }, file) = (verdict, budget.display());
+        let (Verdict { line, key, .. }, file) = (verdict, budget.display());
+        let detail = verdict.detail.as_deref().unwrap_or_default();
         output::error(&anyhow::anyhow!("{file}: line {line}: `{key}`: {detail}"));
     }
     // A closed pipe is a success elsewhere, and must not hide a broken budget.
@@ -117,7 +118,7 @@ fn write(verdicts: &[Verdict<'_>]) -> io::Result<()> {
         let share = verdict.over_percent.map(|share| format!(" ({})", percent(share)));
         let (status, detail) = match verdict.status {
             Status::Unchecked => ("UNCHECKED", ""),
-            Status::Broken => ("BROKEN", verdict.detail.as_str()),
+            Status::Broken => ("BROKEN", verdict.detail.as_deref().unwrap_or_default()),
             Status::Holds => ("ok", ""),
         };
         table.row([

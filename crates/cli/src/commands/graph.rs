@@ -143,7 +143,7 @@ pub fn run(args: Args) -> Result<()> {
     Ok(out.flush()?)
 }
 
-/// What the graph prints, in the units of `summary`.
+/// What the graph prints, under the names and in the units of `summary`.
 fn figures(graph: &NetGraph, connection: ConnectionId, truncated: bool) -> serde_json::Value {
     let readout = graph.readout(Some(connection)).unwrap_or_default();
     let name = graph.connections().find(|&(id, _)| id == connection).map(|(_, name)| name);
@@ -157,20 +157,22 @@ fn figures(graph: &NetGraph, connection: ConnectionId, truncated: bool) -> serde
             "loss_percent": percent(traffic.loss_share),
         })
     };
+    let mut down = direction(readout.down);
+    down["choke_percent"] = json!(percent(readout.choke_share));
     json!({
         "truncated": truncated,
         "connection": name,
+        "connection_id": connection.0,
         "at_s": at_s,
         "fps": readout.fps,
-        "ping_ms": readout.ping_ms,
-        "down": direction(readout.down),
+        "rtt_mean_ms": readout.ping_ms,
+        "down": down,
         "up": direction(readout.up),
-        "choke_percent": percent(readout.choke_share),
         "lerp_ms": readout.lerp_ms,
         "cl_updaterate": readout.update_rate,
         "cl_cmdrate": readout.command_rate,
         "server_fps": readout.server_fps,
-        "server_deviation_ms": readout.server_deviation_ms,
+        "server_frame_deviation_ms": readout.server_deviation_ms,
     })
 }
 

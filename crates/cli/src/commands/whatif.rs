@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
+use serde_json::json;
 use tickscope_analysis::replay::{Outcome, Prediction, Question};
 use tickscope_model::text::printable;
 
@@ -52,13 +53,6 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
     Ok((name.to_owned(), value.to_owned()))
 }
 
-#[derive(serde::Serialize)]
-struct Report {
-    truncated: bool,
-    #[serde(flatten)]
-    prediction: Prediction,
-}
-
 pub fn run(args: Args) -> Result<()> {
     let question = args.set.iter().fold(Question::new(), |it, (name, value)| it.set(name, value));
     let question = args.was.iter().fold(question, |it, (name, value)| it.was(name, value));
@@ -68,11 +62,38 @@ pub fn run(args: Args) -> Result<()> {
     let prediction = prediction.with_context(|| name_of(&args.file))?;
     prediction.warnings.iter().for_each(output::warn);
     if args.json {
-        return output::json(&Report { truncated: read.truncated, prediction });
+        return output::json(&json!({
+            "truncated": read.truncated,
+            "connection": prediction.connection,
+            "connection_id": read.connection.0,
+            "duration_s": prediction.duration_s,
+            "changes": prediction.changes,
+            "recorded": figures(&prediction.recorded),
+            "replayed": figures(&prediction.replayed),
+            "predicted": figures(&prediction.predicted),
+            "added_delay_ms": prediction.added_delay_ms,
+            "assumptions": prediction.assumptions,
+            "warnings": prediction.warnings,
+        }));
     }
     let mut out = output::stdout();
     write(&mut out, &prediction)?;
     Ok(out.flush()?)
+}
+
+/// Each figure lies where a connection of `summary` has it, so one script reads both.
+fn figures(it: &Outcome) -> serde_json::Value {
+    json!({
+        "down": {
+            "updates_per_s": it.updates_per_s,
+            "wire_bytes_per_s": it.wire_bytes_per_s,
+            "choke_percent": it.choke_percent,
+        },
+        "up": {"choke_percent": it.up_choke_percent},
+        "frames": {"extrapolated_percent": it.extrapolated_percent},
+        "inputs": {"missed_percent": it.missed_inputs_percent},
+        "input_to_screen_ms": it.input_to_screen_ms,
+    })
 }
 
 fn write(out: &mut dyn Write, it: &Prediction) -> io::Result<()> {

@@ -85,7 +85,10 @@ fn the_json_has_the_figures_of_the_chosen_moment() {
     assert_eq!(json["connection"].as_str(), Some("alice"));
     assert_eq!(json["down"]["last_bytes"].as_u64(), Some(130));
     assert_eq!(json["down"]["bytes_per_s"].as_f64().map(f64::round), Some(2600.0));
-    assert!(json.get("server_fps").unwrap().is_null());
+    assert_eq!(json["connection_id"].as_u64(), Some(1));
+    for unknown in ["/server_fps", "/server_frame_deviation_ms", "/down/choke_percent"] {
+        assert!(json.pointer(unknown).unwrap().is_null(), "{unknown}");
+    }
 }
 
 #[test]

@@ -41,13 +41,13 @@ fn comes_true(link: &str, settings: &str, changes: &str) {
     let answers = play(folder.path(), link, settings, 40).map(|file| whatif(&file, changes));
     let [client, server] = play(folder.path(), link, &format!("{settings} {changes}"), 40);
     let summary = tickscope!("summary", client, server, "--json").json();
-    let truth = |pointer: &str| number(&summary["connections"][0], pointer);
+    let truth = |figure| (figure, number(&summary["connections"][0], &format!("/{figure}")));
     let delay = number(&whatif(&client, ""), "/recorded/input_to_screen_ms");
     let mut has_moved = false;
     for (figure, truth) in [
-        ("choke_percent", truth("/down/choke_percent")),
-        ("extrapolated_percent", truth("/frames/extrapolated_percent")),
-        ("missed_inputs_percent", truth("/inputs/missed_percent")),
+        truth("down/choke_percent"),
+        truth("frames/extrapolated_percent"),
+        truth("inputs/missed_percent"),
         ("input_to_screen_ms", delay),
     ] {
         let is_near = |answer: &Json, column: &str| {
@@ -114,9 +114,9 @@ fn the_rate_cap_of_a_real_game_is_found_only_where_there_is_one() {
         let found = json["changes"][0]["from"].as_f64();
         let is_near = |(found, cap): (f64, f64)| (found / cap - 1.0).abs() < 0.15;
         assert!(found == cap || found.zip(cap).is_some_and(is_near), "{name}: {found:?}");
-        assert!(number(&json, "/predicted/choke_percent") < 1.0, "{name}");
+        assert!(number(&json, "/predicted/down/choke_percent") < 1.0, "{name}");
         // These clients sent at their full pace, even above the server's cap.
-        assert!(number(&json, "/replayed/up_choke_percent") < 10.0, "{name}");
+        assert!(number(&json, "/replayed/up/choke_percent") < 10.0, "{name}");
     }
 }
 

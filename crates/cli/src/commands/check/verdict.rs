@@ -23,7 +23,7 @@ pub struct Verdict<'a> {
     pub over_by: Option<f64>,
     pub over_percent: Option<f64>,
     /// Where the value is from, or why there is none.
-    pub detail: String,
+    pub detail: Option<String>,
     #[serde(skip)]
     pub quantity: &'a Quantity,
 }
@@ -63,7 +63,8 @@ impl<'a> Verdict<'a> {
             value,
             over_by,
             over_percent: over_by.filter(|_| most > 0.0).map(|over| over * 100.0 / most),
-            detail: reading.map_or_else(|why| why, |(_, detail)| detail),
+            detail: Some(reading.map_or_else(|why| why, |(_, detail)| detail))
+                .filter(|detail| !detail.is_empty()),
             quantity: &limit.most,
         }
     }
