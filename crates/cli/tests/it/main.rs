@@ -12,6 +12,7 @@ mod export;
 mod graph;
 mod input;
 mod join;
+mod manual;
 mod program;
 mod simulated;
 mod summary;
