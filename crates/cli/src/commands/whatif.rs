@@ -41,11 +41,11 @@ Examples:
   tickscope whatif evening.pcap --was cl_interp=0.05 --set cl_interp=0.1";
 
 fn long_help() -> String {
-    let mut table = Table::new("<<");
-    Question::settings().iter().for_each(|setting| table.row([setting.name, setting.help]));
-    let mut settings = Vec::new();
-    table.write(&mut settings, 2).expect("writing to memory");
-    format!("{EXAMPLES}\n\nSettings:\n{}", String::from_utf8_lossy(&settings))
+    let rows = Question::settings()
+        .iter()
+        .map(|it| format!("  {}\n      {}\n", it.name, it.help))
+        .collect::<String>();
+    format!("{EXAMPLES}\n\nSettings:\n{rows}")
 }
 
 fn assignment(text: &str) -> Result<(String, String), &'static str> {
