@@ -166,6 +166,10 @@ impl RingWriter {
         if self.free_records < reserve + 2 {
             self.free_records = self.records.get().slots();
         }
+        // Only rare records go without a reserve, and those are not held back.
+        if self.open_gap.is_some() && reserve > 0 && !self.has_recovered() {
+            return self.drop_record(time);
+        }
         let words = tail.words();
         if self.free_records < reserve + 2 || (words > 0 && !self.push_words(tail, words)) {
             return self.drop_record(time);
@@ -174,6 +178,15 @@ impl RingWriter {
             self.report_gap(time);
         }
         self.push_record(Record::new(time, connection, words, body));
+    }
+
+    /// Whether a quarter of both rings is free. To take each slot as it comes free would put a gap
+    /// before every record, and a gap costs the writer as much as a record of every connection does.
+    #[cold]
+    fn has_recovered(&mut self) -> bool {
+        let (records, words) = (self.records.get(), self.words.get());
+        records.slots() >= records.buffer().capacity() / 4
+            && words.slots() >= words.buffer().capacity() / 4
     }
 
     #[cold]
