@@ -17,6 +17,9 @@ pub(super) struct Departures {
     /// The packets that have not been acked, by number.
     waiting: VecDeque<Waiting>,
     newest: Option<(Sequence, i64)>,
+    last_sent: Micros,
+    /// When it last sent after a long silence, which may have been a jump of the clock.
+    resumed: Option<Micros>,
     sent: u64,
     /// The place in `sent` of the newest packet that has a fate. Those after it are in flight.
     judged: u64,
@@ -55,9 +58,13 @@ impl Departures {
     /// Gives the packet's number.
     #[inline]
     pub fn add(&mut self, time: Micros, sequence: Sequence, fragment: Option<Fragment>) -> i64 {
-        while self.waiting.len() >= MAX_WAITING
-            || self.waiting.front().is_some_and(|oldest| time - oldest.time > MEMORY)
-        {
+        if time - std::mem::replace(&mut self.last_sent, time) > MEMORY {
+            self.resumed = Some(time);
+        }
+        // The packets that are in flight across a jump still get their fates.
+        let resumed = self.resumed.filter(|&resumed| resumed <= time);
+        let is_old = |it: &Waiting| time - it.time.max(resumed.unwrap_or(it.time)) > MEMORY;
+        while self.waiting.len() >= MAX_WAITING || self.waiting.front().is_some_and(is_old) {
             self.waiting.pop_front();
         }
         let number = match self.newest {
@@ -125,7 +132,7 @@ impl Departures {
                 self.lost -= u64::from(was_lost);
                 self.late_acks += u64::from(was_lost);
                 verdict.late_ack = was_lost;
-                let timing = timing.filter(|_| !repeated && time >= sent);
+                let timing = timing.filter(|_| !repeated && (sent..=sent + MEMORY).contains(&time));
                 verdict.round_trip = timing.map(|timing| RoundTrip::new(time - sent, timing));
             }
         }

@@ -276,3 +276,27 @@ fn an_input_that_is_missed_and_also_reported_counts_once() {
     assert_eq!(tracker.recent(ms(3)).missed_inputs, Some(1));
     assert_eq!(server.summary().inputs.missed, Some(1));
 }
+
+#[test]
+fn packets_in_flight_when_the_clock_jumps_get_their_fates_and_give_no_round_trip() {
+    let mut summary = Summary::new();
+    let sent = |number: u16| {
+        EventKind::Packet(Packet::new(Direction::Down, 9).with_sequence(Sequence::from(number)))
+    };
+    let fate = |number: u16, outcome| EventKind::Fate(Fate { sequence: number.into(), outcome });
+    let (before, after) = (Micros::SECOND, Micros::from_secs(20_000));
+    for (time, kind) in [
+        (before, EventKind::Open(ConnectionInfo::new(Role::Server, "alice"))),
+        (before, sent(0)),
+        (before, sent(1)),
+        (after, sent(2)),
+        (after, sent(3)),
+        (after, fate(0, Outcome::Lost)),
+        (after, fate(1, Outcome::Acked(Some(AckTiming::default())))),
+    ] {
+        summary.event(&Event::new(time, ConnectionId(0), kind));
+    }
+    let connection = &summary.report().connections[0];
+    assert_eq!(connection.down.lost, Some(1));
+    assert!(connection.rtt_ms.is_none());
+}

@@ -94,11 +94,14 @@ impl Flight {
     pub fn keep(&mut self, mut block: Block) {
         let Some(options) = &self.options else { return };
         block.bytes.shrink_to_fit();
-        let horizon = block.extent.last - options.reach - AFTERMATH;
+        let (now, reach) = (block.extent.last, options.reach + AFTERMATH);
+        // Blocks from before the clock was set back are old too, once two later ones agree on that.
+        let latest = self.blocks.back().map_or(now, |before| before.extent.last.max(now));
+        let is_old = |it: &Block| !(now - reach..=latest + reach).contains(&it.extent.last);
         self.bytes += block.bytes.len() + size_of::<Block>();
         self.blocks.push_back(Arc::new(block));
         while let Some(oldest) =
-            self.blocks.pop_front_if(|it| it.extent.last < horizon || self.bytes > options.memory)
+            self.blocks.pop_front_if(|it| is_old(it) || self.bytes > options.memory)
         {
             self.bytes -= oldest.bytes.len() + size_of::<Block>();
         }
@@ -106,7 +109,9 @@ impl Flight {
 
     #[inline]
     pub fn event(&mut self, event: &Event) {
-        self.newest = self.newest.max(event.time);
+        if !event.kind.is_definition() {
+            self.newest = event.time;
+        }
         self.watch.event(event, |Trip { connection, reason }| {
             let first = || Tripped {
                 reason,

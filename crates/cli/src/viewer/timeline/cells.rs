@@ -45,8 +45,8 @@ pub struct Grid {
 impl Grid {
     /// The finest that covers the range with about `columns` or fewer.
     pub fn new(from: Micros, to: Micros, columns: usize) -> Self {
-        let width = ((to - from).0.max(1) as u64).div_ceil(columns.max(1) as u64);
-        let shift = width.next_power_of_two().ilog2().min(62);
+        let width = to.0.max(from.0).abs_diff(from.0).max(1).div_ceil(columns.max(1) as u64);
+        let shift = width.min(1 << 62).next_power_of_two().ilog2();
         let (first, last) = (from.0 >> shift, to.0.max(from.0) >> shift);
         Self { shift, first, columns: (last.abs_diff(first) as usize).min(columns) + 1 }
     }
@@ -60,7 +60,7 @@ impl Grid {
     }
 
     pub fn end(self) -> Micros {
-        self.start() + self.step() * self.columns as i64
+        self.step() * self.first.saturating_add(self.columns as i64)
     }
 
     pub fn column_of(self, time: Micros) -> Option<usize> {
