@@ -1,10 +1,14 @@
 //! The recorder as a game uses it.
 
+mod clock;
 mod common;
 mod disk;
 mod dumps;
 mod flight;
+mod kill;
 mod live;
 mod logging;
 mod recording;
 mod settings;
+mod threads;
+mod turnover;
