@@ -1,5 +1,7 @@
 //! Keeps the trees of recent messages, and cuts out the ranges that packets carry.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use rustc_hash::FxHashMap;
 use tickscope_model::{LabelId, Message, Micros, Span, Value};
 
@@ -8,6 +10,14 @@ pub(crate) const LATEST_TREE: Micros = Micros::from_secs(10);
 /// A message that no packet has carried for this long is forgotten.
 const MEMORY: Micros = Micros::from_secs(30);
 const MAX_BYTES: usize = 64 << 20;
+
+// A part costs a file a few bytes, and its reader as many steps as it has spans. So a message's large
+// ranges draw on an allowance, which keeps the time in proportion to the file.
+const SMALL_RANGE_SPANS: usize = 256;
+const ALLOWED_COPIES: usize = 64;
+const FEWEST_ALLOWED_SPANS: usize = 4 << 20;
+/// What stands in the place of spans that a limit leaves out.
+pub(crate) const PAST_THE_LIMIT: &str = "past the limit of spans";
 
 #[derive(Debug, Default)]
 pub(crate) struct Messages {
@@ -59,6 +69,8 @@ pub(crate) struct MessageTree {
     details: Vec<(Option<u64>, Option<Value>)>,
     used: Micros,
     bytes: usize,
+    /// The spans that its large ranges have given so far. A cell would cost the views their `Sync`.
+    spent: AtomicUsize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -143,7 +155,8 @@ impl MessageTree {
             _ => 0,
         });
         let bytes = 2 * size_of::<Self>() + size_of_val(&*places) + size_of_val(&*details);
-        Self { bits: message.bits, bytes: bytes + text.sum::<usize>(), places, details, used: time }
+        let (bytes, spent) = (bytes + text.sum::<usize>(), AtomicUsize::new(0));
+        Self { bits: message.bits, bytes, places, details, used: time, spent }
     }
 
     /// Replaces each label by the one at its index in `labels`.
@@ -153,12 +166,19 @@ impl MessageTree {
         }
     }
 
-    /// The spans in the `bits` from `offset` on, each before its children.
-    pub fn range(&self, offset: u32, bits: u32) -> impl Iterator<Item = Piece<'_>> {
+    /// The spans in the `bits` from `offset` on, each before its children. `None` once the message
+    /// has used up its allowance.
+    pub fn range(&self, offset: u32, bits: u32) -> Option<impl Iterator<Item = Piece<'_>>> {
         let end = offset.saturating_add(bits);
         let first = self.places.partition_point(|place| place.start < offset);
         // What has no width and lies at the message's very end goes with its last slice.
         let last = self.places.partition_point(|place| place.start < end || end >= self.bits);
+        let count = last.saturating_sub(first);
+        if count > SMALL_RANGE_SPANS {
+            let allowed = (self.places.len() * ALLOWED_COPIES).max(FEWEST_ALLOWED_SPANS);
+            let spend = |spent: usize| Some(spent + count).filter(|&spent| spent <= allowed);
+            self.spent.try_update(Relaxed, Relaxed, spend).ok()?;
+        }
         let up = |&at: &usize| Some(self.places[at].parent as usize).filter(|&above| above != at);
         // A span of no width belongs to a parent that may end just where it lies.
         let depth = self.places[..last].get(first).map_or(0, |place| place.depth);
@@ -166,7 +186,7 @@ impl MessageTree {
             .filter(|&at| self.places[at].end > offset || self.places[at].depth < depth)
             .collect();
         straddling.reverse();
-        straddling.into_iter().chain(first..last).map(move |at| {
+        Some(straddling.into_iter().chain(first..last).map(move |at| {
             let (place, details) = (self.places[at], self.details.get(at));
             let bits = place.end.min(end).saturating_sub(place.start.max(offset));
             Piece {
@@ -178,6 +198,6 @@ impl MessageTree {
                 instance: details.and_then(|details| details.0),
                 value: details.and_then(|details| details.1.as_ref()),
             }
-        })
+        }))
     }
 }

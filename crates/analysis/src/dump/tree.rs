@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use tickscope_model::{LabelInfo, LabelKind, Labels, Micros, Packet, Value};
 
 use super::text::{Safe, Shown, put};
-use crate::messages::{Expansion, MessageTree, Messages, Piece};
+use crate::messages::{Expansion, MessageTree, Messages, PAST_THE_LIMIT, Piece};
 
 static UNKNOWN: LazyLock<LabelInfo> =
     LazyLock::new(|| LabelInfo::new("(unknown)", LabelKind::Group));
@@ -83,11 +83,13 @@ impl<'a> Line<'a> {
             match range.map(|range| (range, messages.get(range.message, time))) {
                 None => tree.add(span.into(), 0, None),
                 Some((_, None)) => tree.add(span.into(), 0, Some("of a message not yet decoded")),
-                Some(_) if !expansion.has_room() => {
-                    tree.add(span.into(), 0, Some("past the limit of spans"));
-                }
                 Some((range, Some(message))) => {
-                    for piece in message.range(range.offset_bits, span.bits) {
+                    let pieces = || message.range(range.offset_bits, span.bits);
+                    let Some(pieces) = expansion.has_room().then(pieces).flatten() else {
+                        tree.add(span.into(), 0, Some(PAST_THE_LIMIT));
+                        continue;
+                    };
+                    for piece in pieces {
                         let remark = (range.resent && piece.depth == 0).then_some("resent");
                         expansion.add(&piece);
                         tree.add(piece, span.depth.into(), remark);
@@ -101,7 +103,11 @@ impl<'a> Line<'a> {
     /// The root of a message's tree.
     pub fn of_message(message: &'a MessageTree, labels: &'a Labels) -> Self {
         let mut tree = Builder::new(labels, message.bits);
-        message.range(0, message.bits).for_each(|piece| tree.add(piece, 0, None));
+        message
+            .range(0, message.bits)
+            .into_iter()
+            .flatten()
+            .for_each(|piece| tree.add(piece, 0, None));
         tree.finish()
     }
 

@@ -101,9 +101,14 @@ impl Entries {
         expansion: &mut Expansion,
     ) {
         let Some((parent, _, bits)) = self.place(carrier) else { return };
+        let Some(pieces) = tree.range(part.offset_bits, bits as u32) else {
+            // It takes its room again, as a plain span.
+            self.open.last_mut().into_iter().flatten().for_each(|(_, room)| *room += bits);
+            return self.add(carrier, part.resent);
+        };
         let above = self.open.len();
         self.open.push(Some((parent, bits)));
-        for piece in tree.range(part.offset_bits, bits as u32) {
+        for piece in pieces {
             expansion.add(&piece);
             self.add(Piece { depth: above + piece.depth, ..piece }, part.resent);
         }

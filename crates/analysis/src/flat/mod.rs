@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 pub use entries::Entry;
 pub use paths::{Path, Paths};
-use tickscope_model::{ConnectionId, Event, EventKind, Micros, Packet};
+use tickscope_model::{ConnectionId, Event, EventKind, MessagePart, Micros, Packet};
 
 use crate::messages::{LATEST_TREE, MessageTree, Messages};
 use entries::Entries;
@@ -42,6 +42,8 @@ pub struct Flattener {
     messages: Messages,
     waiting: VecDeque<(Micros, Option<ConnectionId>, Packet)>,
     waiting_bytes: usize,
+    /// The first waiting packet's parts before this one have their messages.
+    parts_found: usize,
     packets: u64,
 }
 
@@ -58,7 +60,9 @@ impl Flattener {
             }
             EventKind::Packet(packet) => {
                 packet.parts.iter().for_each(|part| self.messages.touch(part.message, event.time));
-                if self.waiting.is_empty() && self.is_complete(event.time, packet) {
+                if self.waiting.is_empty()
+                    && self.found(event.time, &packet.parts) == packet.parts.len()
+                {
                     return self.give(event.time, event.connection, packet, each);
                 }
                 self.waiting_bytes += memory(packet);
@@ -71,7 +75,7 @@ impl Flattener {
 
     /// Gives `each` the packets that are still waiting, as they stand.
     pub fn finish(&mut self, each: &mut dyn FnMut(&FlatPacket<'_>)) {
-        self.waiting_bytes = 0;
+        (self.waiting_bytes, self.parts_found) = (0, 0);
         while let Some((time, connection, packet)) = self.waiting.pop_front() {
             self.give(time, connection, &packet, each);
         }
@@ -85,17 +89,20 @@ impl Flattener {
         !self.waiting.is_empty()
     }
 
-    fn is_complete(&self, time: Micros, packet: &Packet) -> bool {
-        packet.parts.iter().all(|part| self.messages.get(part.message, time).is_some())
+    /// How many of `parts`, from the first on, have their messages.
+    fn found(&self, time: Micros, parts: &[MessagePart]) -> usize {
+        parts.iter().take_while(|part| self.messages.get(part.message, time).is_some()).count()
     }
 
     fn release(&mut self, now: Micros, each: &mut dyn FnMut(&FlatPacket<'_>)) {
-        while let Some((time, _, packet)) = self.waiting.front()
-            && (now - *time > LATEST_TREE
-                || self.waiting_bytes > MAX_WAITING_BYTES
-                || self.is_complete(*time, packet))
-            && let Some((time, connection, packet)) = self.waiting.pop_front()
-        {
+        while let Some((time, _, packet)) = self.waiting.front() {
+            self.parts_found += self.found(*time, &packet.parts[self.parts_found..]);
+            let may_wait = now - *time <= LATEST_TREE && self.waiting_bytes <= MAX_WAITING_BYTES;
+            if may_wait && self.parts_found < packet.parts.len() {
+                return;
+            }
+            let Some((time, connection, packet)) = self.waiting.pop_front() else { return };
+            self.parts_found = 0;
             self.waiting_bytes -= memory(&packet);
             self.give(time, connection, &packet, each);
         }

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use tickscope_model::{LabelId, LabelInfo, LabelKind, MessagePart, Micros};
 
 use super::accounts::{Accounts, Id, Title};
-use crate::messages::{MessageTree, Piece};
+use crate::messages::{MessageTree, PAST_THE_LIMIT, Piece};
 
 #[derive(Clone, Debug)]
 pub(super) struct Book {
@@ -100,8 +100,12 @@ impl Book {
     }
 
     pub fn splice(&mut self, part: &Part, tree: &MessageTree) {
+        let Some(pieces) = tree.range(part.range.offset_bits, part.bits) else {
+            let title = self.accounts.title(&format!("({PAST_THE_LIMIT})"), None);
+            return self.give_up(&Part { title, ..*part });
+        };
         self.begin(part.parent, part.bits);
-        for piece in tree.range(part.range.offset_bits, part.bits) {
+        for piece in pieces {
             self.span(piece, part.range.resent);
         }
         self.end();

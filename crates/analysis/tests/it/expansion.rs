@@ -1,7 +1,8 @@
-//! A small file whose packet refers to one large message over and over.
+//! A small file whose packets refer to one large message over and over.
 
 use tickscope_analysis::dump::{Filter, Formatter};
 use tickscope_analysis::flat::Flattener;
+use tickscope_analysis::ledger::{Ledger, Stretch};
 use tickscope_model::*;
 
 const PARTS: u32 = 100;
@@ -42,4 +43,67 @@ fn a_dump_stops_expanding_and_says_so() {
     let rows = formatter.outline(Micros::ZERO, packet);
     assert_eq!(rows.iter().filter(|row| row.bits == 0).count(), 16 << 16);
     assert_eq!(rows.iter().filter(|row| row.remark == Some("past the limit of spans")).count(), 84);
+}
+
+/// The same packet 1,000 times: 100,000 parts, each of all 65,536 spans of the message.
+fn repeated() -> Vec<Event> {
+    let mut events = recording(vec![Span::default(); 1 << 16]);
+    let packet = events[3].clone();
+    events.resize(1_003, packet);
+    events
+}
+
+#[test]
+fn the_ledger_expands_a_large_message_64_times_and_keeps_every_bit() {
+    let (mut ledger, mut joined, mut stretch) = (Ledger::new(), Ledger::new(), Stretch::default());
+    repeated().iter().for_each(|event| (&mut ledger, &mut stretch).event(event));
+    joined.append(stretch);
+    let report = ledger.report();
+    let figures = |name| report.root.find(["down", name]).map(|node| (node.count, node.bits));
+    assert_eq!(figures("part"), Some((64 << 16, 0)));
+    assert_eq!(figures("(past the limit of spans)"), Some((100_000 - 64, 8 * (100_000 - 64))));
+    assert_eq!((report.root.bits, &joined.report()), (800_000, &report));
+}
+
+#[test]
+fn so_do_flat_packets() {
+    let (mut flattener, mut spans, mut bits) = (Flattener::default(), 0, 0);
+    for event in repeated() {
+        flattener.event(&event, &mut |flat| {
+            spans += flat.entries.iter().filter(|it| it.bits == 0).count();
+            bits += flat.entries.iter().map(|it| it.own_bits).sum::<i64>();
+            assert!(flat.entries.iter().filter(|it| it.bits == 8).count() >= 84);
+        });
+    }
+    assert_eq!((spans, bits), (64 << 16, 800_000));
+}
+
+#[test]
+fn a_small_message_is_expanded_however_often_it_is_sent() {
+    let mut events = recording(vec![Span::default(); 256]);
+    events.resize(3 + 200, events[3].clone());
+    let mut ledger = Ledger::new();
+    events.iter().for_each(|event| ledger.event(event));
+    assert_eq!(ledger.report().root.find(["down", "part"]).unwrap().count, 200 * 100 * 256);
+}
+
+/// If each message had all of the packet's parts looked up again, this would take 5 billion steps.
+#[test]
+fn a_packet_waits_for_a_hundred_thousand_messages_that_come_one_by_one() {
+    const COUNT: u32 = 100_000;
+    let part =
+        |span: u32| MessagePart { span, message: span.into(), offset_bits: 0, resent: false };
+    let packet = Packet::new(Direction::Down, COUNT)
+        .with_spans(vec![Span { bits: 8, ..Span::default() }; COUNT as usize])
+        .with_parts((0..COUNT).map(part).collect());
+    let spans = vec![Span { bits: 3, ..Span::default() }];
+    let message = |id: u32| Message::new(id.into(), 8).with_spans(spans.clone());
+    let kinds = [EventKind::Packet(packet)].into_iter();
+    let (mut flattener, mut seen) = (Flattener::default(), Vec::new());
+    for kind in kinds.chain((0..COUNT).map(message).map(EventKind::Message)) {
+        flattener.event(&Event::new(Micros::ZERO, ConnectionId(0), kind), &mut |flat| {
+            seen.push(flat.entries.iter().filter(|it| it.bits == 3).count());
+        });
+    }
+    assert_eq!(seen, [COUNT as usize]);
 }
