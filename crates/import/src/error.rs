@@ -55,15 +55,22 @@ pub enum ImportError {
 /// Runs a dependency's parser on the record at `offset`, and turns its panic into an error.
 ///
 /// Keep the sink out of `parse`, so that the file is not blamed for the sink's bugs.
+#[inline]
 pub(crate) fn guarded<T>(
     format: Format,
     offset: u64,
     parse: impl FnOnce() -> T,
 ) -> Result<T, ImportError> {
+    caught(parse).map_err(|cause| ImportError::Damaged { format, offset, cause })
+}
+
+/// As [`guarded`], for a reader that names the place itself. The error is the cause.
+#[inline]
+pub(crate) fn caught<T>(parse: impl FnOnce() -> T) -> Result<T, String> {
     panic::catch_unwind(AssertUnwindSafe(parse)).map_err(|payload| {
         let message = payload.downcast_ref::<String>().map(String::as_str);
         let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        ImportError::Damaged { format, offset, cause: format!("its parser gave up ({message})") }
+        format!("its parser gave up ({message})")
     })
 }
 

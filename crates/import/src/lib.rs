@@ -21,6 +21,8 @@ mod demo;
 mod error;
 mod format;
 mod input;
+#[cfg(any(feature = "jsonl", feature = "qlog"))]
+mod json;
 #[cfg(feature = "jsonl")]
 mod jsonl;
 mod options;

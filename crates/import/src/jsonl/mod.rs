@@ -8,17 +8,14 @@ mod packet;
 use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Read};
 
-use serde_json::Value as Json;
-use serde_json::error::Category;
 use tickscope_model::{ReadReport, Sink, limits};
 
 use crate::ImportError;
+use crate::json::JsonError;
 use events::Decoder;
-use object::{Object, Problem};
+use object::{MAX_UNKNOWN_KEYS, Object, Problem};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
-/// The distinct unknown keys that are remembered, so that each is warned of once.
-const MAX_UNKNOWN_KEYS: usize = 64;
 
 pub(crate) fn read(input: &mut dyn Read, sink: &mut dyn Sink) -> Result<ReadReport, ImportError> {
     let (mut input, mut line) = (BufReader::with_capacity(64 << 10, input), Vec::new());
@@ -58,15 +55,14 @@ impl Reader {
         if self.number == 1 && text.contains(&0) {
             return Err("this is UTF-16: save it as UTF-8".to_owned());
         }
-        let json = match serde_json::from_slice::<Json>(text) {
-            Ok(json) => json,
+        let mut object = match Object::parse(text) {
+            Ok(object) => object,
             Err(error) if error.is_eof() && self.has_events && !line.ends_with(b"\n") => {
                 self.report.truncate(format!("it is cut short in line {}", self.number));
                 return Ok(());
             }
             Err(error) => return Err(syntax(&error, text)),
         };
-        let mut object = Object::new(json)?;
         match object.need::<String>("event")?.to_ascii_lowercase().as_str() {
             "truncated" if self.report.truncated => {}
             "truncated" => self.report.truncate("the recording that it was made of is cut short"),
@@ -82,15 +78,13 @@ impl Reader {
     }
 }
 
-fn syntax(error: &serde_json::Error, text: &[u8]) -> Problem {
-    if error.classify() == Category::Eof {
+fn syntax(error: &JsonError, text: &[u8]) -> Problem {
+    let JsonError::Syntax(place) = error else { return error.cause() };
+    if error.is_eof() {
         return "it ends inside its JSON: each event must be whole on one line".to_owned();
     }
     if str::from_utf8(text).is_err() {
         return "it is not UTF-8".to_owned();
     }
-    // The parser saw this line alone, so its own line number would mislead.
-    let message = error.to_string();
-    let cause = message.split(" at line ").next().unwrap_or_default();
-    format!("this is not JSON: {cause} at column {}", error.column())
+    format!("this is not JSON: {} at column {}", error.cause(), place.column())
 }

@@ -1,7 +1,17 @@
 //! Takes typed values out of a JSON object, and says which key was wrong.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::value::RawValue;
 use serde_json::{Map, Value as Json};
 use tickscope_model::{Micros, text};
+
+use crate::json::{self, JsonError};
+
+/// The distinct unknown keys that are remembered, so that each is warned of once.
+pub(super) const MAX_UNKNOWN_KEYS: usize = 64;
+/// The one list that may hold more values than are parsed at once.
+const LONG_LIST: &str = "spans";
 
 /// What is wrong with a line.
 pub(super) type Problem = String;
@@ -9,13 +19,34 @@ pub(super) type Problem = String;
 pub(super) struct Object {
     keys: Map<String, Json>,
     /// Those of the objects inside it.
-    unused: Vec<String>,
+    unused: BTreeSet<String>,
+    /// In a long line, the text of [`LONG_LIST`], whose items are parsed one at a time.
+    long_list: Option<Box<str>>,
 }
 
 impl Object {
+    pub fn parse(line: &[u8]) -> Result<Self, JsonError> {
+        if line.len() <= json::MAX_VALUES || !line.trim_ascii_start().starts_with(b"{") {
+            return Self::new(json::parse(line)?).map_err(JsonError::Refused);
+        }
+        let mut values = json::count_values(line, 1);
+        json::check_count(values)?;
+        let (mut keys, mut long_list) = (Map::new(), None);
+        for (key, text) in json::parse_uncounted::<BTreeMap<String, &RawValue>>(line)? {
+            if key == LONG_LIST && text.get().starts_with('[') {
+                long_list = Some(text.get().into());
+            } else {
+                values += json::count_values(text.get().as_bytes(), usize::MAX);
+                json::check_count(values)?;
+                keys.insert(key, json::parse_uncounted(text.get().as_bytes())?);
+            }
+        }
+        Ok(Self { keys, unused: BTreeSet::new(), long_list })
+    }
+
     pub fn new(json: Json) -> Result<Self, Problem> {
         match json {
-            Json::Object(keys) => Ok(Self { keys, unused: Vec::new() }),
+            Json::Object(keys) => Ok(Self { keys, unused: BTreeSet::new(), long_list: None }),
             other => Err(format!("expected an object, and found {}", excerpt(&other))),
         }
     }
@@ -73,31 +104,40 @@ impl Object {
         max: usize,
         mut read: impl FnMut(&mut Self) -> Result<T, Problem>,
     ) -> Result<Vec<T>, Problem> {
-        let items = match self.json(key) {
-            None => return Ok(Vec::new()),
-            Some(Json::Array(items)) if items.len() <= max => items,
-            Some(Json::Array(_)) => {
-                return Err(format!("`{key}` is over the limit of {max} items"));
+        let long_list = self.long_list.take_if(|_| key == LONG_LIST);
+        let too_long = || format!("`{key}` is over the limit of {max} items");
+        let items: Box<dyn Iterator<Item = _>> = match (&long_list, self.json(key)) {
+            (Some(text), _) if json::count_values(text.as_bytes(), 1) <= max => {
+                let items = json::parse_uncounted::<Vec<&RawValue>>(text.as_bytes());
+                let items = items.map_err(|error| error.cause())?.into_iter();
+                Box::new(items.map(|item| json::parse(item.get().as_bytes())))
             }
-            Some(other) => {
+            (None, None) => return Ok(Vec::new()),
+            (None, Some(Json::Array(items))) if items.len() <= max => {
+                Box::new(items.into_iter().map(Ok))
+            }
+            (Some(_), _) | (None, Some(Json::Array(_))) => return Err(too_long()),
+            (None, Some(other)) => {
                 return Err(format!("`{key}` is {}, and must be a list", excerpt(&other)));
             }
         };
-        let mut one = |json| {
-            let mut item = Self::new(json)?;
+        let mut one = |json: Result<Json, JsonError>| {
+            let mut item = Self::new(json.map_err(|error| error.cause())?)?;
             let made = read(&mut item)?;
-            self.unused.extend(item.unused());
+            let room = MAX_UNKNOWN_KEYS.saturating_sub(self.unused.len());
+            self.unused.extend(item.unused().take(room));
             Ok(made)
         };
         let placed =
             |(index, json)| one(json).map_err(|it: Problem| format!("{key}[{index}]: {it}"));
-        items.into_iter().enumerate().map(placed).collect()
+        items.enumerate().map(placed).collect()
     }
 
     /// The keys that nothing has taken.
     pub fn unused(self) -> impl Iterator<Item = String> {
         let own = self.keys.into_iter().filter(|(_, json)| !json.is_null());
-        own.map(|(key, _)| text::truncate(&key, 64).to_owned()).chain(self.unused)
+        let own = own.map(|(key, _)| text::truncate(&key, 64).to_owned());
+        own.chain(self.long_list.map(|_| LONG_LIST.to_owned())).chain(self.unused)
     }
 }
 

@@ -124,7 +124,12 @@ fn spans(
                 (span.or_default("offset_bits")?, span.or_default("resent")?);
             parts.push(MessagePart { span: names.len() as u32, message, offset_bits, resent });
         }
-        names.push(span.json("label").ok_or_else(|| missing("label"))?);
+        let name = span.json("label").ok_or_else(|| missing("label"))?;
+        if !name.is_string() {
+            // Anything else could be large, and a million of these are held.
+            convert::<u16>("label", &name)?;
+        }
+        names.push(name);
         let (bits, instance) = (span.need("bits")?, span.get("instance")?);
         Ok(Span { depth, bits, instance, value: value(span)?, ..Span::default() })
     })?;

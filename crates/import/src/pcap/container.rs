@@ -4,7 +4,7 @@ use pcap_parser::traits::PcapNGPacketBlock;
 use pcap_parser::{Block, InterfaceDescriptionBlock, PcapHeader, PcapNGOption};
 use tickscope_model::{Micros, limits};
 
-use crate::error::guarded;
+use crate::error::{caught, guarded};
 use crate::format::{PCAP_MAGICS, PCAPNG_MAGIC, starts_like};
 use crate::input::{Window, bytes_at};
 use crate::{Format, ImportError};
@@ -57,7 +57,8 @@ impl Container {
         if head.starts_with(&PCAPNG_MAGIC) {
             return Ok(Self::PcapNg(Section::default()));
         }
-        let header = pcap_parser::parse_pcap_header(window.take(PCAP_HEADER_BYTES));
+        let bytes = window.take(PCAP_HEADER_BYTES);
+        let header = guarded(Format::Pcap, 0, || pcap_parser::parse_pcap_header(bytes))?;
         Ok(Self::Pcap(header.map_err(|_| ImportError::WrongFormat(Format::Pcap))?.1))
     }
 
@@ -100,7 +101,10 @@ fn next_record<'w>(header: &PcapHeader, window: &'w mut Window) -> Result<Step<'
         (_, true) => pcap_parser::parse_pcap_frame_be,
         _ => pcap_parser::parse_pcap_frame,
     };
-    let Ok((_, record)) = parse(window.take(length)) else { return Ok(Step::Cut) };
+    let (offset, bytes) = (window.offset(), window.take(length));
+    let Ok((_, record)) = guarded(Format::Pcap, offset, || parse(bytes))? else {
+        return Ok(Step::Cut);
+    };
     let micros = record.ts_usec / if header.is_nanosecond_precision() { 1_000 } else { 1 };
     if micros > 1_000_000 || record.origlen == 0 {
         return Ok(Step::Damaged("a record's header makes no sense".to_owned()));
@@ -129,7 +133,6 @@ struct Interface {
 
 impl Section {
     fn next_block<'w>(&mut self, window: &'w mut Window) -> Result<Step<'w>, ImportError> {
-        let offset = window.offset();
         let head = window.peek(BLOCK_HEAD_BYTES)?;
         let (Some(length), Some(order)) = (bytes_at(head, 4), bytes_at(head, 8)) else {
             return Ok(if head.is_empty() { Step::End } else { Step::Cut });
@@ -148,9 +151,11 @@ impl Section {
         let bytes = window.take(length);
         let parse =
             if self.big_endian { pcap_parser::parse_block_be } else { pcap_parser::parse_block_le };
-        Ok(match guarded(Format::Pcap, offset, || parse(bytes)) {
-            Ok(Ok((_, block))) => self.block(block),
-            _ => Step::Damaged("a block's lengths do not agree".to_owned()),
+        let step = caught(|| parse(bytes).map(|(_, block)| self.block(block)));
+        Ok(match step {
+            Ok(Ok(step)) => step,
+            Ok(Err(_)) => Step::Damaged("a block's lengths do not agree".to_owned()),
+            Err(cause) => Step::Damaged(cause),
         })
     }
 

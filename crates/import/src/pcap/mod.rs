@@ -18,6 +18,7 @@ use tickscope_model::{Event, EventKind, Micros, ReadReport, RecordingInfo, Sink}
 use self::container::{Container, Frame, Step};
 use self::importer::Importer;
 use self::network::Content;
+use crate::error::guarded;
 use crate::input::Window;
 use crate::{Format, ImportError, Options};
 
@@ -33,7 +34,10 @@ pub(crate) fn read(
     while !importer.sink().is_done() {
         let offset = window.offset();
         match container.next(&mut window)? {
-            Step::Frame(frame) => frames.take(&frame, &mut importer),
+            Step::Frame(frame) => {
+                let content = guarded(Format::Pcap, offset, || network::dissect(&frame))?;
+                frames.take(&frame, content, &mut importer);
+            }
             Step::Other => {}
             Step::End => break,
             Step::Cut => {
@@ -76,7 +80,7 @@ struct Frames {
 
 impl Frames {
     #[inline]
-    fn take(&mut self, frame: &Frame, importer: &mut Importer) {
+    fn take(&mut self, frame: &Frame, content: Content, importer: &mut Importer) {
         if self.count == 0 {
             let source = Format::Pcap.name().to_owned();
             let recording = RecordingInfo::new(source).with_origin(frame.time);
@@ -87,7 +91,7 @@ impl Frames {
             Some(time) => self.now = time - *self.origin.get_or_insert(time),
             None => self.untimed += 1,
         }
-        match network::dissect(frame) {
+        match content {
             Content::Udp(datagram) => {
                 self.udp += 1;
                 importer.datagram(self.now, &datagram);

@@ -18,6 +18,7 @@ use serde_json::Value;
 use tickscope_model::text::printable;
 use tickscope_model::{ReadReport, Sink};
 
+use crate::json::{self, JsonError};
 use crate::{Format, ImportError};
 use scanner::{Place, Scanner, Stop};
 use trace::{Output, Trace};
@@ -117,7 +118,7 @@ impl Reader<'_> {
                         self.release()?;
                     }
                 }
-                None => self.event(place, serde_json::from_slice(&self.text))?,
+                None => self.event(place, json::parse(&self.text))?,
             }
         }
         Ok(())
@@ -125,7 +126,7 @@ impl Reader<'_> {
 
     fn records(&mut self) -> Result<(), Stop> {
         while let Some(place) = self.scanner.record(&mut self.text)? {
-            match serde_json::from_slice::<Value>(&self.text) {
+            match json::parse(&self.text) {
                 Err(error) if error.is_eof() && self.scanner.peek()?.is_none() => {
                     return Err(Stop::Cut(place));
                 }
@@ -144,20 +145,20 @@ impl Reader<'_> {
 
     fn parsed_value(&mut self) -> Result<Value, Stop> {
         let place = self.scanner.value(&mut self.text)?;
-        serde_json::from_slice(&self.text).map_err(|error| Stop::Damaged(place, cause(&error)))
+        json::parse(&self.text).map_err(|error| Stop::Damaged(place, error.cause()))
     }
 
-    fn event(&mut self, place: Place, parsed: serde_json::Result<Value>) -> Result<(), Stop> {
+    fn event(&mut self, place: Place, parsed: Result<Value, JsonError>) -> Result<(), Stop> {
         match parsed {
             Ok(event) => self.trace.event(place, &event, &mut self.output)?,
-            Err(error) => self.trace.skip(place, &cause(&error), &mut self.output),
+            Err(error) => self.trace.skip(place, &error.cause(), &mut self.output),
         }
         if self.output.sink.is_done() { Err(Stop::Done) } else { Ok(()) }
     }
 
     fn release(&mut self) -> Result<(), Stop> {
         let mut waiting = self.waiting.take().into_iter().flatten();
-        waiting.try_for_each(|(place, text)| self.event(place, serde_json::from_slice(&text)))
+        waiting.try_for_each(|(place, text)| self.event(place, json::parse(&text)))
     }
 
     fn end_trace(&mut self) -> Result<(), Stop> {
@@ -166,10 +167,4 @@ impl Reader<'_> {
         (self.waiting, self.waiting_bytes) = (Some(Vec::new()), 0);
         released
     }
-}
-
-/// The parser's words, without its line and column, which count from the start of the value.
-fn cause(error: &serde_json::Error) -> String {
-    let text = error.to_string();
-    text.rsplit_once(" at line ").map_or(&*text, |(cause, _)| cause).to_owned()
 }

@@ -4,8 +4,8 @@
 use std::fmt;
 use std::io::Read;
 
-use crate::ImportError;
 use crate::input::Window;
+use crate::{ImportError, json};
 
 const RECORD_SEPARATOR: u8 = 0x1e;
 /// The longest event or header.
@@ -108,7 +108,7 @@ impl<'a> Scanner<'a> {
         let mut text = Vec::new();
         let place = self.value(&mut text)?;
         let not_a_key = |_| Stop::Damaged(place, "expected a name in quotes".to_owned());
-        let key = serde_json::from_slice(&text).map_err(not_a_key)?;
+        let key = json::parse_uncounted(&text).map_err(not_a_key)?;
         self.expect(b':').map(|()| key)
     }
 

@@ -21,7 +21,9 @@ use std::io::Read;
 
 use output::Output;
 use scanner::Scanner;
-use tickscope_model::{Event, EventKind, LabelsFull, Micros, ReadReport, RecordingInfo, Sink};
+use tickscope_model::{
+    Event, EventKind, LabelsFull, Micros, ReadReport, RecordingInfo, Sink, limits,
+};
 use words::Faults;
 
 use crate::{Format, ImportError, Options};
@@ -96,5 +98,8 @@ fn read_records<D: Dialect>(
         return Err(first_fault.unwrap_or_else(empty));
     }
     dialect.finish(&mut out, &mut report);
+    if out.has_cut_a_name {
+        report.warn(format!("names were cut to the limit of {} B", limits::LABEL_BYTES));
+    }
     Ok(report)
 }

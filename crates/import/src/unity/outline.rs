@@ -83,6 +83,8 @@ fn parse<'a>(lines: &'a str, bits: u32, faults: &mut Faults) -> Node<'a> {
         close(&mut open, indent);
         if open.len() <= MAX_DEPTH {
             open.push((indent, node));
+        } else {
+            faults.add(text, "spans past the limit of 64 levels count towards the one above");
         }
     }
     close(&mut open, 1);

@@ -15,13 +15,15 @@ const MAX_NOTE_BYTES: usize = 4096;
 pub(super) struct Output<'a> {
     pub sink: &'a mut dyn Sink,
     labels: Labels,
+    /// A name was longer than a label may be.
+    pub has_cut_a_name: bool,
     /// Spares each span the copies of its name that interning makes.
     known: HashMap<LabelKind, HashMap<String, LabelId>>,
 }
 
 impl<'a> Output<'a> {
     pub fn new(sink: &'a mut dyn Sink) -> Self {
-        Self { sink, labels: Labels::default(), known: HashMap::new() }
+        Self { sink, labels: Labels::default(), has_cut_a_name: false, known: HashMap::new() }
     }
 
     pub fn event(&mut self, time: Micros, connection: ConnectionId, kind: EventKind) {
@@ -66,6 +68,7 @@ impl<'a> Output<'a> {
             return Ok(id);
         }
         let label = LabelInfo::new(name, kind);
+        self.has_cut_a_name |= label.name.len() < name.len();
         let name = label.name.clone();
         let id = self.labels.intern(label, self.sink)?;
         known.insert(name, id);
