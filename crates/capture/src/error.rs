@@ -61,6 +61,7 @@ impl Fault {
     pub const PACKET_SIZE: Self = Self::OverLimit("16 MiB in a packet");
     pub const SPAN_DEPTH: Self = Self::OverLimit("64 levels of spans");
     pub const SPAN_COUNT: Self = Self::OverLimit("1,048,576 spans in a packet");
+    pub const VALUE_COUNT: Self = Self::OverLimit("4,194,304 series of values in a block");
     pub const LABEL_SIZE: Self = Self::OverLimit("256 bytes in a label");
     pub const LABEL_COUNT: Self = Self::OverLimit("65,535 labels");
     pub const CONNECTION_COUNT: Self = Self::OverLimit("65,536 connections open at once");

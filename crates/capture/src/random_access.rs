@@ -11,6 +11,9 @@ use crate::block::decode::BlockDecoder;
 use crate::error::Fault;
 use crate::unpack::{Unpacker, is_within_limit};
 
+/// A listing is held in memory. This is three weeks of blocks of a second each.
+const MAX_BLOCKS: usize = 2_000_000;
+
 /// What a block's announcement says of it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Block {
@@ -48,6 +51,8 @@ pub enum Ending {
     /// At something that only [`read`](crate::read) can deal with: another format, a damaged
     /// announcement, a block past the limit, or more after the closing.
     Irregular,
+    /// At the limit of 2,000,000 blocks in a listing. [`read`](crate::read) has no such limit.
+    Full,
 }
 
 /// The blocks of a capture, which may still be growing.
@@ -91,6 +96,7 @@ impl Contents {
             match (announcement::parse(&bytes), is_first) {
                 (Ok(Announcement::Opening), true) | (Ok(Announcement::Unknown), false) => {}
                 (Ok(Announcement::Closing), false) if end == length => return Ok(Ending::Closed),
+                _ if self.blocks.len() == MAX_BLOCKS => return Ok(Ending::Full),
                 (Ok(Announcement::Missing(gap, until)), false) => {
                     let info = BlockInfo { first: gap.since, last: until, ..BlockInfo::EMPTY };
                     self.blocks.push(Block::new(end, &info, Content::Missing(gap)));

@@ -119,7 +119,10 @@ impl ReadReport {
 
     /// Marks the file as cut short, with a warning that says where.
     pub fn truncate(&mut self, warning: impl Into<String>) {
-        self.truncated = true;
-        self.warnings.push(warning.into());
+        // The first is kept however many came before it.
+        match std::mem::replace(&mut self.truncated, true) {
+            false => self.warnings.push(warning.into()),
+            true => self.warn(warning),
+        }
     }
 }

@@ -11,6 +11,8 @@ use crate::bytes::{Cursor, Put};
 use crate::error::Fault;
 
 const MAX_SPANS: usize = 1 << 20;
+/// Room for a full block, and then a packet whose every span is a vector of its own instance.
+const MAX_SERIES: usize = 4 << 20;
 const BAD_DEPTH: Fault = Fault::Malformed("a span is more than one level below the span before it");
 
 const NO_VALUE: u8 = 0;
@@ -61,6 +63,10 @@ impl History {
     #[inline(always)]
     fn value(&mut self, label: u16, instance: u64, place: u32) -> &mut u64 {
         self.values.entry((instance, u32::from(label) * 4 + place)).or_default()
+    }
+
+    fn check_size(&self) -> Result<(), Fault> {
+        if self.values.len() <= MAX_SERIES { Ok(()) } else { Err(Fault::VALUE_COUNT) }
     }
 
     fn clear(&mut self) {
@@ -186,7 +192,7 @@ impl SpansOut {
             }
         }
         self.keys = keys;
-        Ok(())
+        self.history.check_size()
     }
 
     #[inline(always)]
@@ -339,7 +345,7 @@ impl<'a> SpansIn<'a> {
             span.bits = span.bits.wrapping_add(std::mem::take(&mut sums[depth + 1]));
             sums[depth] = sums[depth].wrapping_add(span.bits);
         }
-        Ok(())
+        self.history.check_size()
     }
 
     #[inline]

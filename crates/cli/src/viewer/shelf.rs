@@ -7,6 +7,8 @@ use std::ops::Range;
 use tickscope_capture::random_access::{Block, Contents, Ending};
 use tickscope_model::Micros;
 
+use crate::table::count;
+
 #[derive(Default)]
 pub struct Shelf {
     contents: Contents,
@@ -28,6 +30,13 @@ impl Shelf {
     /// Lists the blocks that `file` has gained.
     pub fn update(&mut self, file: &File) -> io::Result<Ending> {
         let ending = self.contents.update(file)?;
+        if ending == Ending::Full {
+            let limit = count(self.contents.blocks().len());
+            let why = format!(
+                "it is over the viewer's limit of {limit} blocks: choose a part with --from and --to"
+            );
+            return Err(io::Error::other(why));
+        }
         let known = self.bounds.len();
         for block in &self.contents.blocks()[known..] {
             let before = self.bounds.last();

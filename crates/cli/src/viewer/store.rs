@@ -68,7 +68,7 @@ impl Store {
     fn in_place(file: File) -> io::Result<Option<Self>> {
         let (mut shelf, mut report) = (Shelf::default(), ReadReport::default());
         match shelf.update(&file)? {
-            Ending::Irregular => return Ok(None),
+            Ending::Irregular | Ending::Full => return Ok(None),
             Ending::Cut => report.truncate("the capture is cut short"),
             Ending::Closed => {}
         }
