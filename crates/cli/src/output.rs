@@ -2,13 +2,15 @@
 
 use std::fmt::Display;
 use std::fs::{self, File};
-use std::io::{self, BufWriter, IsTerminal, StdoutLock, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail};
 use serde::Serialize;
 use tickscope_model::text::printable;
+
+const STDOUT: &str = "to standard output";
 
 static ON_SCREEN: AtomicBool = AtomicBool::new(false);
 
@@ -19,9 +21,32 @@ pub fn has_begun() -> bool {
 
 /// Standard output, buffered. Flush it, to hear of an error. Unlike `println!`, writing to it does
 /// not panic on a closed pipe.
-pub fn stdout() -> BufWriter<StdoutLock<'static>> {
+pub fn stdout() -> BufWriter<impl Write> {
     ON_SCREEN.store(io::stdout().is_terminal(), Relaxed);
-    BufWriter::new(io::stdout().lock())
+    BufWriter::new(Named { out: io::stdout().lock(), name: STDOUT.to_owned() })
+}
+
+/// A writer whose errors say what could not be written.
+struct Named<W> {
+    out: W,
+    /// What follows `cannot write`.
+    name: String,
+}
+
+impl<W> Named<W> {
+    fn blame(&self, error: &io::Error) -> io::Error {
+        io::Error::new(error.kind(), format!("cannot write {}: {error}", self.name))
+    }
+}
+
+impl<W: Write> Write for Named<W> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.out.write(bytes).map_err(|error| self.blame(&error))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.out.flush().map_err(|error| self.blame(&error))
+    }
 }
 
 /// Prints `value` as JSON.
@@ -48,7 +73,7 @@ fn complain(kind: &str, text: &str) {
 }
 
 /// Has `write` fill the file at `path`, which appears whole or not at all, and is never one of
-/// `inputs`. `-` is standard output.
+/// `inputs`. `-` is standard output. An error in writing names the file.
 pub fn write_file<T>(
     path: &Path,
     inputs: &[&Path],
@@ -56,7 +81,7 @@ pub fn write_file<T>(
 ) -> Result<T> {
     let failed = || format!("cannot write {}", path.display());
     if path == Path::new("-") {
-        return fill(io::stdout(), write, || "cannot write to standard output".to_owned());
+        return fill(io::stdout(), STDOUT, write);
     }
     // Through a link, its target is what is replaced.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
@@ -65,7 +90,7 @@ pub fn write_file<T>(
     }
     if fs::metadata(&target).is_ok_and(|existing| !existing.is_file()) {
         // A pipe or a device is written to, not replaced.
-        return fill(File::create(&target).with_context(failed)?, write, failed);
+        return fill(File::create(&target).with_context(failed)?, path.display(), write);
     }
     let folder = target.parent().filter(|folder| *folder != Path::new(""));
     let make = || {
@@ -76,7 +101,7 @@ pub fn write_file<T>(
         // The draft's name would only confuse.
         .map_err(|error| io::Error::from(error.kind()))
         .with_context(failed)?;
-    let result = fill(draft.as_file(), write, failed)?;
+    let result = fill(draft.as_file(), path.display(), write)?;
     draft.persist(&target).map_err(|error| error.error).with_context(failed)?;
     Ok(result)
 }
@@ -89,11 +114,11 @@ fn behind(input: &Path) -> Option<PathBuf> {
 
 fn fill<T>(
     out: impl Write + Send,
+    name: impl Display,
     write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
-    failed: impl FnOnce() -> String,
 ) -> Result<T> {
-    let mut out = BufWriter::new(out);
+    let mut out = BufWriter::new(Named { out, name: name.to_string() });
     let result = write(&mut out)?;
-    out.flush().with_context(failed)?;
+    out.flush()?;
     Ok(result)
 }

@@ -5,7 +5,7 @@ mod fleet;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tickscope_capture::Writer;
 use tickscope_export::{Csv, JsonLines, Perfetto, Table, Tables};
@@ -96,33 +96,29 @@ type Out<'a> = &'a mut (dyn Write + Send);
 
 impl Args {
     fn capture(&self, file: &Path, out: Out<'_>) -> Result<()> {
-        let mut writer = Writer::new(out).with_context(|| self.failed())?;
+        let mut writer = Writer::new(out)?;
         let report = self.input.read(file, &mut writer)?;
         // What is made of a cut file still says that it is cut.
         let written = if report.truncated { writer.finish_cut() } else { writer.finish() };
-        written.map(drop).with_context(|| self.failed())
+        Ok(written.map(drop)?)
     }
 
     fn json_lines(&self, file: &Path, out: Out<'_>) -> Result<()> {
         let mut writer = JsonLines::new(out);
         let report = self.input.read(file, &mut writer)?;
-        writer.finish(report.truncated).map(drop).with_context(|| self.failed())
+        Ok(writer.finish(report.truncated).map(drop)?)
     }
 
     fn csv(&self, file: &Path, out: Out<'_>) -> Result<()> {
         let (table, name) = (self.table.unwrap_or(Table::Packets), file.to_string_lossy());
         let mut tables = Tables::new(&name, &name, vec![Csv::new(table, out)]);
         let report = self.input.read(file, &mut tables)?;
-        tables.finish(report.truncated).with_context(|| self.failed())
+        Ok(tables.finish(report.truncated)?)
     }
 
     fn perfetto(&self, file: &Path, out: Out<'_>) -> Result<()> {
         let mut writer = Perfetto::new(out);
         self.input.read(file, &mut writer)?;
-        writer.finish().map(drop).with_context(|| self.failed())
-    }
-
-    fn failed(&self) -> String {
-        format!("cannot write {}", self.output.display())
+        Ok(writer.finish().map(drop)?)
     }
 }

@@ -177,9 +177,7 @@ fn figures(graph: &NetGraph, connection: ConnectionId, truncated: bool) -> serde
 }
 
 fn write_picture(picture: &Picture, path: &Path, input: &Path) -> Result<()> {
-    output::write_file(path, &[input], |out| {
-        picture.write_png(out).with_context(|| format!("cannot write {}", path.display()))
-    })
+    output::write_file(path, &[input], |out| Ok(picture.write_png(out)?))
 }
 
 /// The graph as it stood at the chosen moment, the connection to show, and whether the file was

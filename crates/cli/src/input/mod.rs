@@ -12,8 +12,9 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use import_flags::ImportFlags;
+pub use panics::guarded;
 use progress::Progress;
 use tickscope_analysis::{Select, Selection};
 use tickscope_import::Format;
@@ -79,14 +80,18 @@ impl Input {
     pub fn read_stream(&self, bytes: impl Read, sink: &mut dyn Sink) -> Result<ReadReport> {
         let mut file = Unpacked::new(bytes)?;
         let sink = &mut Select::new(self.selection(), sink);
-        let mut report = if tickscope_capture::is_capture(file.head()) {
-            tickscope_capture::read(&mut file, sink)?
+        let report = if tickscope_capture::is_capture(file.head()) {
+            tickscope_capture::read(&mut file, sink).map_err(Into::into)
         } else if let Some(format) = Format::detect(file.head()) {
             let options = self.import.options();
-            panics::quietly(|| tickscope_import::read(format, &mut file, &options, sink))?
+            panics::quietly(|| tickscope_import::read(format, &mut file, &options, sink))
+                .map_err(Into::into)
         } else {
-            bail!("{}", file.why_unknown());
+            Err(anyhow!(file.why_unknown()))
         };
+        // The reader saw only that the content ended.
+        file.check_limits()?;
+        let mut report = report?;
         if let Some(fault) = file.fault() {
             report.truncate(fault);
         }

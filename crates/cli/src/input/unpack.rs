@@ -1,37 +1,58 @@
 //! Opens gzip and zstd, and keeps the head of what is inside for finding its format.
 
-use std::cell::RefCell;
+use std::cell::{Cell, OnceCell};
 use std::io::{self, Cursor, Read};
 use std::rc::Rc;
 
 use anyhow::{Result, bail};
 use tickscope_import::Format;
 
+use super::panics::guarded;
+
 /// More layers than anyone makes by accident; a file can be made to unpack to itself.
 const MAX_LAYERS: usize = 3;
+/// Recordings pack to a tenth or a hundredth. A bomb packs to a thousandth in each layer.
+const MAX_RATIO: u64 = 500;
+/// So much may come of any file, whatever its ratio.
+const FREE_BYTES: u64 = 16 << 20;
+/// What zstd says of a frame whose window is over its default limit.
+const WINDOW_TOO_LARGE: &str = "requires too much memory";
 
 /// A file's content, whatever it was packed in.
 pub struct Unpacked<'a> {
     head: Cursor<Vec<u8>>,
     rest: Box<dyn Read + 'a>,
-    fault: Fault,
+    shared: Rc<Shared>,
 }
 
-/// Why unpacking stopped early.
-type Fault = Rc<RefCell<Option<String>>>;
+/// What the layers have in common.
+#[derive(Default)]
+struct Shared {
+    /// How much of the file itself has been read.
+    packed_bytes: Cell<u64>,
+    /// Why unpacking stopped early.
+    fault: OnceCell<Fault>,
+}
+
+enum Fault {
+    Damage(String),
+    OverLimit(String),
+}
 
 impl<'a> Unpacked<'a> {
     pub fn new(file: impl Read + 'a) -> Result<Self> {
-        let (mut rest, fault): (Box<dyn Read + 'a>, _) = (Box::new(file), Fault::default());
+        let shared = Rc::<Shared>::default();
+        let mut rest: Box<dyn Read + 'a> = Box::new(Counted { file, shared: Rc::clone(&shared) });
         for _ in 0..=MAX_LAYERS {
             let mut head = Vec::new();
             rest.by_ref().take(Format::HEAD_BYTES as u64).read_to_end(&mut head)?;
             let packing = Packing::of(&head);
             let head = Cursor::new(head);
-            let Some(packing) = packing else { return Ok(Self { head, rest, fault }) };
+            let Some(packing) = packing else { return Ok(Self { head, rest, shared }) };
             let decoder = packing.decoder(head.chain(rest))?;
+            let shared = Rc::clone(&shared);
             rest =
-                Box::new(UntilFault { decoder, packing, fault: Rc::clone(&fault), ended: false });
+                Box::new(UntilFault { decoder, packing, shared, unpacked_bytes: 0, ended: false });
         }
         bail!("it is packed more than {MAX_LAYERS} times over")
     }
@@ -43,7 +64,17 @@ impl<'a> Unpacked<'a> {
 
     /// Why the content ended before the file did.
     pub fn fault(&self) -> Option<String> {
-        self.fault.borrow().clone()
+        self.shared.fault.get().map(|(Fault::Damage(why) | Fault::OverLimit(why))| why.clone())
+    }
+
+    /// An error if the content ended at one of our limits.
+    pub fn check_limits(&self) -> Result<()> {
+        match self.shared.fault.get() {
+            Some(Fault::OverLimit(why)) => {
+                bail!("{why}; if you trust it, unpack it and pipe that in")
+            }
+            _ => Ok(()),
+        }
     }
 
     /// What to tell the user when no reader knows the content.
@@ -73,6 +104,19 @@ impl Read for Unpacked<'_> {
             0 => self.rest.read(buffer),
             count => Ok(count),
         }
+    }
+}
+
+struct Counted<R> {
+    file: R,
+    shared: Rc<Shared>,
+}
+
+impl<R: Read> Read for Counted<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.file.read(buffer)?;
+        self.shared.packed_bytes.update(|bytes| bytes + count as u64);
+        Ok(count)
     }
 }
 
@@ -112,7 +156,8 @@ impl Packing {
 struct UntilFault<'a> {
     decoder: Box<dyn Read + 'a>,
     packing: Packing,
-    fault: Fault,
+    shared: Rc<Shared>,
+    unpacked_bytes: u64,
     ended: bool,
 }
 
@@ -121,16 +166,27 @@ impl Read for UntilFault<'_> {
         if self.ended {
             return Ok(0);
         }
-        self.decoder.read(buffer).or_else(|error| {
-            let name = self.packing.name();
-            let fault = match error.kind() {
-                _ if error.raw_os_error().is_some() => return Err(error),
-                io::ErrorKind::UnexpectedEof => format!("its {name} packing is cut short"),
-                _ => format!("its {name} packing is damaged: {error}"),
-            };
-            self.fault.borrow_mut().get_or_insert(fault);
-            self.ended = true;
-            Ok(0)
-        })
+        let read = guarded(|| self.decoder.read(buffer));
+        let name = self.packing.name();
+        let fault = match read.unwrap_or_else(|panic| Err(io::Error::other(panic))) {
+            Ok(count) => {
+                self.unpacked_bytes += count as u64;
+                if self.unpacked_bytes <= FREE_BYTES + MAX_RATIO * self.shared.packed_bytes.get() {
+                    return Ok(count);
+                }
+                Fault::OverLimit(format!("it unpacks past the limit of {MAX_RATIO} times its size"))
+            }
+            Err(error) if error.raw_os_error().is_some() => return Err(error),
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
+                Fault::Damage(format!("its {name} packing is cut short"))
+            }
+            Err(error) if error.to_string().contains(WINDOW_TOO_LARGE) => {
+                Fault::OverLimit("its zstd window is over the limit of 128 MiB".to_owned())
+            }
+            Err(error) => Fault::Damage(format!("its {name} packing is damaged: {error}")),
+        };
+        self.shared.fault.get_or_init(|| fault);
+        self.ended = true;
+        Ok(0)
     }
 }

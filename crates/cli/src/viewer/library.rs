@@ -22,6 +22,8 @@ pub struct Library {
     /// A recording's number is its place here.
     recordings: Mutex<Vec<Arc<Recording>>>,
     pub(super) joins: ends::Joins,
+    /// The bytes of the files that were dropped on the page, and of those on their way.
+    pub(super) uploaded: Mutex<u64>,
 }
 
 pub struct Recording {

@@ -11,6 +11,7 @@ use tickscope_model::text::nearest;
 use toml::de::{DeTable, DeValue};
 
 use super::quantity::Quantity;
+use crate::input::guarded;
 
 const MAX_BYTES: u64 = 1 << 20;
 const LEDGER: &str = "ledger";
@@ -45,7 +46,7 @@ pub fn read(path: &Path) -> Result<Vec<Limit>> {
     let text = decode(&bytes)?.replace("\r\n", "\n").replace('\r', "\n").replace('\u{feff}', "");
     let text = text.lines().map(straighten).collect::<Vec<_>>().join("\n");
 
-    let table = DeTable::parse(&text).map_err(|error| {
+    let table = guarded(|| DeTable::parse(&text))?.map_err(|error| {
         let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
         let typed = text.lines().nth(line - 1).unwrap_or_default();
         let hint = if typed.contains('=') && typed.matches(['"', '\'']).count() < 4 {

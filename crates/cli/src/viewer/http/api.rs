@@ -1,26 +1,25 @@
 //! What the page asks. An answer is JSON, and an error is one line of text.
 
-use std::io::Write;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use axum::body::Body;
-use axum::extract::{Path, Query, State};
+use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{Html, IntoResponse, Response};
 use axum::routing::{MethodRouter, get, post};
 use axum::{Json, Router};
-use futures_util::{StreamExt, stream};
+use futures_util::stream;
+use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde::{Deserialize, Serialize};
-use tickscope_model::text::{printable, truncate};
 
+use super::upload::upload;
 use crate::viewer::game::Game;
 use crate::viewer::library::{Library, Recording};
-use crate::viewer::store::{NO_SCRATCH, Store};
+use crate::viewer::store::Store;
 use crate::viewer::{ends, net_graph, packet, report};
 
-type Shared = State<Arc<Library>>;
+pub(super) type Shared = State<Arc<Library>>;
 
 pub fn routes(library: Arc<Library>) -> Router {
     let of_a_recording = Router::new()
@@ -43,7 +42,7 @@ pub fn routes(library: Arc<Library>) -> Router {
         .with_state(library)
 }
 
-struct Failure(anyhow::Error);
+pub(super) struct Failure(anyhow::Error);
 
 impl<E: Into<anyhow::Error>> From<E> for Failure {
     fn from(error: E) -> Self {
@@ -58,7 +57,7 @@ impl IntoResponse for Failure {
 }
 
 /// Runs `work` where it keeps no other request waiting.
-async fn aside<T: IntoResponse>(
+pub(super) async fn aside<T: IntoResponse>(
     work: impl FnOnce() -> Result<T> + Send + 'static,
 ) -> Result<Response, Failure> {
     Ok(tokio::task::spawn_blocking(|| work().map(T::into_response)).await??)
@@ -84,30 +83,6 @@ fn game(recording: &Recording) -> Result<&Game> {
 
 async fn list(State(library): Shared) -> Result<Response, Failure> {
     aside(move || Ok(Json(library.all().iter().map(|it| it.entry()).collect::<Vec<_>>()))).await
-}
-
-#[derive(Deserialize)]
-struct Upload {
-    name: String,
-}
-
-/// The name is only ever shown: the bytes go to a file that has none.
-async fn upload(
-    State(library): Shared,
-    Query(Upload { name }): Query<Upload>,
-    body: Body,
-) -> Result<Response, Failure> {
-    let name = printable(truncate(&name, 256)).into_owned();
-    let (mut file, mut chunks) =
-        (tempfile::tempfile().context(NO_SCRATCH)?, body.into_data_stream());
-    while let Some(chunk) = chunks.next().await {
-        file.write_all(&chunk?).context(NO_SCRATCH)?;
-    }
-    aside(move || {
-        let store = Store::adopt(file).context(name.clone())?;
-        Ok(Json(library.add(name, store, None).number))
-    })
-    .await
 }
 
 async fn capture(State(library): Shared, Path(number): Path<usize>) -> Result<Response, Failure> {

@@ -3,6 +3,7 @@
 mod api;
 mod assets;
 mod guard;
+mod upload;
 
 use std::io::Write;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
