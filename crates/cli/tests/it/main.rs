@@ -9,6 +9,8 @@ mod diff;
 mod doctor;
 mod dump;
 mod export;
+#[cfg(target_os = "linux")]
+mod faults;
 mod graph;
 mod input;
 mod join;

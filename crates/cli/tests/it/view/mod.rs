@@ -2,7 +2,7 @@
 
 mod figures;
 mod live;
-mod served;
+pub mod served;
 mod trust;
 
 use std::ops::Range;

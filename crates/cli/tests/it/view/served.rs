@@ -18,7 +18,11 @@ pub struct Served {
 
 impl Served {
     pub fn start(arguments: &[&dyn AsRef<OsStr>]) -> Self {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_tickscope"));
+        Self::start_as(Command::new(env!("CARGO_BIN_EXE_tickscope")), arguments)
+    }
+
+    /// As [`Self::start`], with a `command` that runs the program.
+    pub fn start_as(mut command: Command, arguments: &[&dyn AsRef<OsStr>]) -> Self {
         command.args(["view", "--no-open"]).args(arguments).stdout(Stdio::piped());
         let (mut child, mut url) = (command.spawn().unwrap(), String::new());
         BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
