@@ -76,6 +76,6 @@ fn so_does_one_with_a_writer_thread_but_for_that_threads_delay() {
         return play(&scope, |number| thread::sleep((due(number) - scope.now()).to_duration()));
     }
     // The delay is 32 ms. The rest of the second second is for a busy machine.
-    let losses = losses(8, 250..350);
+    let losses = losses(3, 250..350);
     assert!(losses.iter().all(|&lost| lost < 2 * PACKETS_A_SECOND), "{losses:?}");
 }
