@@ -1,35 +1,59 @@
 #!/usr/bin/env bash
-# Installs tickscope from git as a user would, outside the checkout, and uses the program and the library.
+# Installs tickscope as a user would, outside the checkout, from its packages and from git, and uses the
+# program and the library.
 # apt: curl
 set -euo pipefail
 checkout=$PWD
 work=$(mktemp -d)
 viewer=
 trap '[[ -z $viewer ]] || kill "$viewer"; rm -rf "$work"' EXIT
+# The dependencies that the tests were built with serve here too.
+export CARGO_TARGET_DIR=$checkout/target
 
-cargo package --quiet --workspace --exclude tickscope-manual --locked --allow-dirty --no-verify
+plays_and_shows() {
+    local url
+    "$1" demo --headless --seconds 2 --out demo >/dev/null
+    mkfifo said
+    "$1" view demo/server.tickscope --no-open >said &
+    viewer=$!
+    read -r -t 60 url <said
+    curl --silent --show-error --fail --max-time 30 --noproxy '*' "$url" | grep -i '<script' >/dev/null
+    kill "$viewer"
+    viewer=
+}
+
+rm -f target/package/*.crate
+packaging=(--quiet --allow-dirty --no-verify)
+cargo package "${packaging[@]}" --locked --workspace --exclude tickscope-manual
+mkdir "$work/packaged"
+for crate in target/package/*.crate; do tar -xzf "$crate" -C "$work/packaged"; done
+# It is outside the workspace, so its lock could be made only once `tickscope` is published.
+cargo package "${packaging[@]}" --exclude-lockfile --manifest-path adapters/bevy/Cargo.toml -p tickscope-bevy
+
+# The packages stand in for the registry's.
+cd "$work/packaged"
+{
+    printf '[workspace]\nresolver = "3"\nmembers = ["tickscope-cli-*"]\n[patch.crates-io]\n'
+    for folder in tickscope-*; do echo "${folder%-*} = { path = '$folder' }"; done
+    sed -n '/^\[profile/,$p' "$checkout/Cargo.toml" | grep -v '^tickscope'
+} >Cargo.toml
+cp "$checkout/Cargo.lock" .
+cargo build --quiet --offline
+plays_and_shows "$CARGO_TARGET_DIR/debug/tickscope"
 
 # A repository of its own, since cargo cannot fetch from a shallow clone.
 mkdir "$work/repo"
-tar -c --exclude=.git --exclude=target --exclude=node_modules . | tar -xC "$work/repo"
+tar -cC "$checkout" --exclude=.git --exclude=target --exclude=node_modules . | tar -xC "$work/repo"
 cd "$work/repo"
 git init --quiet
 git add .
 git -c user.name=CI -c user.email=ci@example.invalid commit --quiet --message Release
 
 cd "$work"
-# The dependencies that the tests were built with serve here too.
-export CARGO_TARGET_DIR=$checkout/target
 cargo install --quiet --locked --debug --root . --git "file://$work/repo" tickscope-cli
 # Cargo has moved the program out of the folder where other checks look for it.
-cp bin/tickscope "$CARGO_TARGET_DIR/debug/"
-bin/tickscope demo --headless --seconds 2 --out demo >/dev/null
-
-mkfifo said
-bin/tickscope view demo/server.tickscope --no-open >said &
-viewer=$!
-read -r -t 60 url <said
-curl --silent --show-error --fail --max-time 30 --noproxy '*' "$url" | grep -i '<script' >/dev/null
+cp --remove-destination bin/tickscope "$CARGO_TARGET_DIR/debug/"
+plays_and_shows bin/tickscope
 
 cargo new --quiet --vcs none game
 cp "$checkout"/crates/tickscope/examples/foreign_writer/*.rs game/src
