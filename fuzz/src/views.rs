@@ -1,5 +1,6 @@
 //! Odd values that a reader lets through must not break what is computed from them.
 
+use std::collections::HashSet;
 use std::io;
 
 use tickscope::graph::{DrawList, NetGraph, Options, Screen};
@@ -35,7 +36,14 @@ pub fn export(events: &[Event]) {
     let writers = Table::ALL.iter().map(|&table| Csv::new(table, io::sink())).collect();
     fed(Tables::new("id", "file", writers), events).finish(false).expect("nothing is written");
 
-    let lines = fed(JsonLines::new(Vec::new()), events).finish(false).expect("memory is writable");
+    // JSON Lines hold a stream to its rule that each connection is opened first, and once.
+    let mut opened = HashSet::new();
+    let mut events = events.to_vec();
+    events.retain(|event| match (event.connection, &event.kind) {
+        (Some(id), EventKind::Open(_)) => opened.insert(id),
+        (id, _) => id.is_none_or(|id| opened.contains(&id)),
+    });
+    let lines = fed(JsonLines::new(Vec::new()), &events).finish(false).expect("memory is writable");
     let options = tickscope_import::Options::default();
     tickscope_import::read(Format::JsonLines, &mut &lines[..], &options, &mut Vec::new())
         .expect("what was written is readable");

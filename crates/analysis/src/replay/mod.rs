@@ -54,6 +54,8 @@ pub enum ReplayError {
     NoUpdates,
     /// The recording is longer than can be replayed at its tick.
     TooLong,
+    /// The recording has few packets for the time that it spans, as when its clock jumps.
+    TooSparse,
     /// A setting is unknown, or its value is bad.
     Setting(SettingError),
 }
@@ -67,6 +69,8 @@ impl fmt::Display for ReplayError {
                 tape::FEWEST_UPDATES
             ),
             Self::NoUpdates => f.write_str("it has no steady stream of updates from a server"),
+            Self::TooSparse => f.write_str(
+"it has too few packets for the time that it spans, as when a clock jumps: choose a part of it"),
             Self::TooLong => write!(
                 f,
                 "it spans more than {} million ticks or frames: choose a part of it",

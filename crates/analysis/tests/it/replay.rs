@@ -113,6 +113,9 @@ fn too_little_or_too_much_is_refused() {
     let mut server = steady_server(100);
     server.sent(Micros::from_secs(1_000_000_000), 400u16);
     assert_eq!(predict(&server, Question::new()), Err(ReplayError::TooLong));
+    let mut server = steady_server(100);
+    server.sent(Micros::from_secs(100_000), 400u16);
+    assert_eq!(predict(&server, Question::new()), Err(ReplayError::TooSparse));
 }
 
 #[test]

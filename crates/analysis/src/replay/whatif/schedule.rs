@@ -9,6 +9,8 @@ use crate::replay::tape::{FEWEST_UPDATES, Tape};
 use crate::stats::quantile;
 
 pub(in crate::replay) const MAX_STEPS: i64 = 10_000_000;
+/// Ties the work to the size of the recording, whatever its clock says.
+const MAX_STEPS_PER_RECORD: i64 = 512;
 /// A sender is taken to have stopped when a packet is this much overdue.
 const SHORTEST_PAUSE: Micros = Micros::from_millis(40);
 
@@ -25,6 +27,16 @@ pub(super) struct Step {
     pub tick: i64,
 }
 
+fn check_steps(steps: i64, tape: &Tape) -> Result<(), ReplayError> {
+    if steps > MAX_STEPS {
+        Err(ReplayError::TooLong)
+    } else if steps > MAX_STEPS_PER_RECORD * tape.len() as i64 {
+        Err(ReplayError::TooSparse)
+    } else {
+        Ok(())
+    }
+}
+
 pub(super) fn server_updates(
     tape: &Tape,
     server_ticks: &[(Micros, ServerTick)],
@@ -33,9 +45,7 @@ pub(super) fn server_updates(
     (start, end): Play,
 ) -> Result<Vec<Step>, ReplayError> {
     let tick = rules.tick;
-    if (end - start).0 / tick.0 > MAX_STEPS {
-        return Err(ReplayError::TooLong);
-    }
+    check_steps((end - start).0 / tick.0, tape)?;
     let number = |time: Micros| (time - start + tick / 2).0 / tick.0;
     let own = server_ticks.iter().filter(|(time, _)| (start - tick..=end).contains(time));
     let own = own.map(|&(read, it)| (read, read + it.work.unwrap_or_default().abs(), it.tick));
@@ -104,9 +114,7 @@ pub(super) fn frames(
     let usual = Micros(quantile(lengths, 0.5).unwrap_or(0.0) as i64);
     let fps = rules.at(start).fps;
     let length = fps.map_or(usual, |fps| Micros::from_secs_f64(fps.recip())).max(Micros(100));
-    if (end - start).0 / length.0 > MAX_STEPS {
-        return Err(ReplayError::TooLong);
-    }
+    check_steps((end - start).0 / length.0, tape)?;
     let recorded = tape.frames.iter().filter(|(time, _)| (start..=end).contains(time));
     let mut frames = Vec::<Micros>::new();
     if fps.is_none() {
