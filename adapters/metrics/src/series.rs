@@ -119,8 +119,7 @@ impl Flow {
         let labels = &[Label::new("role", role.name()), Label::new("direction", direction.name())];
         let counter = |name, help| Lazy::new(name, help, labels);
         let category = |category: Category| {
-            let custom = || format!("custom{}", category.index() - Category::custom(0).index());
-            let name = category.standard_name().map_or_else(custom, str::to_owned);
+            let name = category.to_string();
             let labels = [&labels[..], &[Label::new("category", name)]].concat();
             Lazy::new("tickscope_category_bits_total", "Bits in each category", &labels)
         };

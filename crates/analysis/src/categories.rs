@@ -10,9 +10,6 @@ impl CategoryNames {
     }
 
     pub fn get(&mut self, category: Category) -> &str {
-        self.0[category.index()].get_or_insert_with(|| match category.standard_name() {
-            Some(name) => name.to_owned(),
-            None => format!("category {}", category.index() - Category::custom(0).index()),
-        })
+        self.0[category.index()].get_or_insert_with(|| category.to_string())
     }
 }

@@ -1,3 +1,5 @@
+use std::fmt;
+
 /// What a part of a packet is for, as the net graph colours it: one of the ten of the Source
 /// engine, or one of the game's own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -60,6 +62,16 @@ impl Category {
     /// The legend's name for one of the ten standard categories.
     pub fn standard_name(self) -> Option<&'static str> {
         STANDARD_NAMES.get(self.index()).copied()
+    }
+}
+
+impl fmt::Display for Category {
+    /// Its name unless the game gives it one: a standard name, or such as `custom0`.
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.standard_name() {
+            Some(name) => f.write_str(name),
+            None => write!(f, "custom{}", self.index() - STANDARD_NAMES.len()),
+        }
     }
 }
 

@@ -41,12 +41,9 @@ impl Categories {
         let names_none = self.names.iter().all(Option::is_none);
         self.names.iter().enumerate().filter_map(move |(index, &name)| {
             let is_used = self.used & (1 << index) != 0;
-            let name = name.or_else(|| match Category::from_index(index)?.standard_name() {
-                Some(standard) => (is_used || names_none).then(|| Line::new(standard)),
-                None => is_used.then(|| {
-                    Line::new(format_args!("category {}", index - Category::custom(0).index()))
-                }),
-            });
+            let category = Category::from_index(index)?;
+            let is_shown = is_used || names_none && category.standard_name().is_some();
+            let name = name.or_else(|| is_shown.then(|| Line::new(category)));
             Some((index, name?))
         })
     }

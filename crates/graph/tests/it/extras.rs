@@ -21,7 +21,7 @@ fn with_own_categories() -> Link {
 #[test]
 fn a_game_has_its_own_categories_and_colours() {
     let list = with_own_categories().draw("");
-    assert_eq!(list.lines(Part::Legend), ["entities", r"car\ts", "category 3"]);
+    assert_eq!(list.lines(Part::Legend), ["entities", r"car\ts", "custom3"]);
     let colors = |part| list.rects(part).iter().map(|rect| rect.color).collect::<Vec<_>>();
     assert_eq!(colors(Part::Payload), colors(Part::Legend));
     assert_eq!(colors(Part::Payload)[1], [9, 8, 7, 255]);

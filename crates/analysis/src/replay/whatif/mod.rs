@@ -69,7 +69,6 @@ impl Question {
 
 /// The answer to a [`Question`].
 #[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Prediction {
     /// The connection's name.

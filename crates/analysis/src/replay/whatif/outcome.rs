@@ -11,7 +11,6 @@ use crate::stats::{mean, quantile};
 
 /// How a connection plays. What cannot be known or predicted from the recording is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]
 pub struct Outcome {
     /// The wanted snapshots that the server did not send.

@@ -39,9 +39,7 @@ pub fn of(styles: &BTreeMap<usize, CategoryStyle>) -> BTreeMap<usize, Key> {
 }
 
 fn plain(category: Category) -> CategoryStyle {
-    let custom = || format!("category {}", category.index() - Category::custom(0).index());
-    let name = category.standard_name().map_or_else(custom, str::to_owned);
-    CategoryStyle { category, name, color: None }
+    CategoryStyle { category, name: category.to_string(), color: None }
 }
 
 #[cfg(test)]
@@ -56,7 +54,7 @@ mod tests {
         assert_eq!(keys.len(), Category::COUNT);
         assert_eq!(
             [2, 10, 11].map(|index| (keys[&index].name.as_str(), keys[&index].color.as_str())),
-            [("entities", "#ff0000"), ("category 0", "#ff00ff"), ("terrain", "#0102ab")]
+            [("entities", "#ff0000"), ("custom0", "#ff00ff"), ("terrain", "#0102ab")]
         );
     }
 }
