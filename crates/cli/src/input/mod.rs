@@ -40,12 +40,21 @@ pub struct Input {
     import: ImportFlags,
 }
 
-/// Parses a time in a recording.
+/// Parses a time in a recording: seconds, or as the debugger's axis shows it.
 pub fn seconds(text: &str) -> Result<Micros, String> {
-    match text.trim().trim_end_matches('s').parse::<f64>() {
-        Ok(seconds) if seconds.is_finite() => Ok(Micros::from_secs_f64(seconds)),
-        _ => Err("expected seconds, such as 12.5".to_owned()),
-    }
+    let text = text.trim();
+    let sixtieths = |text: &str| text.parse::<f64>().ok().filter(|it| (0.0..60.0).contains(it));
+    let seconds = match text.split_once(':') {
+        None => text.trim_end_matches('s').parse().ok(),
+        Some((first, rest)) => {
+            first.parse::<u32>().ok().filter(|_| rest.split(':').count() <= 2).and_then(|first| {
+                rest.split(':')
+                    .try_fold(first.into(), |sum: f64, part| Some(sum * 60.0 + sixtieths(part)?))
+            })
+        }
+    };
+    let time = seconds.filter(|seconds| seconds.is_finite()).map(Micros::from_secs_f64);
+    time.ok_or_else(|| "expected seconds, such as 12.5, or a time such as 5:00".to_owned())
 }
 
 impl Input {
@@ -134,4 +143,17 @@ pub fn open(path: &Path) -> Result<Progress> {
         bail!("this is a folder: name a file in it");
     }
     Ok(Progress::new(file, metadata.is_file().then_some(metadata.len())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_is_seconds_or_has_minutes_and_hours() {
+        let read = |text| seconds(text).ok().map(Micros::as_secs_f64);
+        let good = ["12.5s", "-2", "5:00", "0:07.5", "1:02:03"].map(read);
+        assert_eq!(good, [12.5, -2.0, 300.0, 7.5, 3723.0].map(Some));
+        assert_eq!(["5:", "5:60", "-1:30", "1:-5", "1:2:3:4", "inf"].map(read), [None; 6]);
+    }
 }
