@@ -13,7 +13,7 @@ pub struct Distribution {
     min: i64,
 }
 
-/// The figures of a [`Distribution`].
+/// The figures of many values. Percentiles are nearest-rank, and within 1%.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]
 #[non_exhaustive]

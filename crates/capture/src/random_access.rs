@@ -16,6 +16,7 @@ const MAX_BLOCKS: usize = 2_000_000;
 
 /// What a block's announcement says of it.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Block {
     /// Where its packed bytes lie in the file.
     pub place: Range<u64>,

@@ -20,8 +20,8 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
 
 fn check(json: &Path, update: bool) -> Result<bool, Box<dyn Error>> {
     let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build()?;
-    let current = condensed(api.items().map(ToString::to_string));
-    let name = json.file_name().ok_or("expected a file")?;
+    let name = json.file_stem().and_then(|it| it.to_str()).ok_or("expected a file")?;
+    let current = condensed(api.items().map(|item| without_modules(&item.to_string(), name)));
     let list = Path::new(env!("CARGO_MANIFEST_DIR")).join("released").join(name);
     let list = list.with_extension("txt");
     let released: Items = match fs::read_to_string(&list) {
@@ -37,6 +37,20 @@ fn check(json: &Path, update: bool) -> Result<bool, Box<dyn Error>> {
     }
     current.difference(&released).for_each(|it| eprintln!("not listed (see --update): {it}"));
     Ok(current == released)
+}
+
+/// rustdoc names a type of another crate by the private module that holds it, which may change.
+fn without_modules(item: &str, this_crate: &str) -> String {
+    let shorten = |path: &str| match path.split_once("::") {
+        Some((owner, rest)) if owner.starts_with("tickscope") && owner != this_crate => {
+            let start = rest.find(char::is_uppercase).unwrap_or(0);
+            format!("{owner}::{}", &rest[start..])
+        }
+        _ => path.to_owned(),
+    };
+    item.split_inclusive(|it: char| !it.is_alphanumeric() && !"_:".contains(it))
+        .map(shorten)
+        .collect()
 }
 
 /// Leaves out what another line implies, and the traits that depend on the compiler's version.
@@ -120,6 +134,13 @@ mod tests {
     fn a_changed_function_and_a_new_variant_are_breaks() {
         assert_eq!(breaks_of(&["pub fn a::run(u16)"], 1), 1);
         assert_eq!(breaks_of(&["pub a::Closed::Two(u8)"], 0), 1);
+    }
+
+    #[test]
+    fn only_other_crates_lose_their_modules() {
+        let item = "pub fn tickscope::live::at(&tickscope_model::time::Micros)";
+        let listed = "pub fn tickscope::live::at(&tickscope_model::Micros)";
+        assert_eq!(without_modules(item, "tickscope"), listed);
     }
 
     #[test]

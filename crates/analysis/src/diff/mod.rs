@@ -132,7 +132,8 @@ pub struct LinkChange {
     pub figure: String,
     /// What it is counted in.
     pub unit: Unit,
-    /// Its [overall](Measure::overall) value in A.
+    /// Its value in A: the mean over the connections, each weighing as much as it lasted. The largest
+    /// packet is the largest of all.
     pub a: Option<f64>,
     /// The same in B.
     pub b: Option<f64>,

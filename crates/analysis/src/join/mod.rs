@@ -35,6 +35,7 @@ pub struct Joined {
 
 /// One connection, as both ends saw it. Its times are on the client's clock.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Pair {
     /// The first recording is the client's. This is settled by the packets' timing, so it may
     /// contradict the role that was guessed for a pcap.

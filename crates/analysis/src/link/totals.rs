@@ -4,6 +4,7 @@ use crate::ratio;
 
 /// What travelled in one direction, in all or within a window.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Traffic {
     /// Datagrams, duplicates and handshakes too.
     pub packets: u64,

@@ -12,6 +12,7 @@ const MAX_PACKETS: usize = 16_384;
 
 /// The figures of a trailing window: the packets sent and received in it, and what is known of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Recent {
     traffic: [Option<Traffic>; 2],
     /// Packets and bytes a second.

@@ -19,6 +19,7 @@ const fn address(host: u8, port: u16) -> SocketAddr {
 
 /// The server of a [`Simulation`](super::Simulation).
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct SimServer {
     /// The game.
     pub game: ArenaServer,
@@ -32,6 +33,7 @@ pub struct SimServer {
 
 /// A client of a [`Simulation`](super::Simulation).
 #[derive(Debug)]
+#[non_exhaustive]
 pub struct SimClient {
     /// The game.
     pub game: ArenaClient,

@@ -40,6 +40,7 @@ impl Default for Setup {
 }
 
 /// A server and its clients. Change their settings, machines and links between runs.
+#[non_exhaustive]
 pub struct Simulation {
     /// The server.
     pub server: SimServer,
