@@ -16,6 +16,7 @@ mod input;
 mod join;
 mod manual;
 mod program;
+mod released;
 mod simulated;
 mod summary;
 mod unity;
