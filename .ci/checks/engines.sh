@@ -70,7 +70,14 @@ gcc -std=c99 "${strict[@]}" "$sources/examples/hello.c" -o hello "${static[@]}"
 env -u LD_LIBRARY_PATH ./hello
 expect "hello" "$(bits_of hello.tickscope health)" 7
 
-gcc -std=c11 "${strict[@]}" "$sources/tests/api.c" -o api -pthread "${shared[@]}"
+# This test has the library's own code instrumented too, which is where all of our `unsafe` is.
+printf '#!/bin/sh\nRUSTC_BOOTSTRAP=tickscope_c exec "$@"\n' >unstable
+chmod +x unstable
+RUSTC_WRAPPER=$work/unstable cargo rustc --quiet --manifest-path "$sources/Cargo.toml" --lib \
+    --crate-type staticlib -- -Zsanitizer=address -Zexternal-clangrt -Cunsafe-allow-abi-mismatch=sanitizer
+instrumented=$root/target/debug/libtickscope_c.a
+grep -aq __asan_report_load "$instrumented"
+gcc -std=c11 "${strict[@]}" "$sources/tests/api.c" -o api -pthread "$instrumented" -lm -ldl
 timeout 120 ./api
 expect "the flight recording" "$(bits_of flight.tickscope down)" $((100 * 321 * 8))
 expect "four threads' messages" "$(bits_of threads.tickscope second)" $((4 * 500 * 16))

@@ -3,14 +3,13 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
 use std::time::UNIX_EPOCH;
 
 use tickscope::graph::Overlay;
 use tickscope::{Scope, ScopeBuilder};
 
 use crate::choices;
-use crate::log::{Logger, TickscopeLogCallback};
+use crate::log::{Gate, Logger, TickscopeLogCallback};
 use crate::pointers::{self, Handle, need, text};
 use crate::scope::TickscopeScope;
 use crate::status::{Failure, Outcome, TickscopeStatus, create, guard, release};
@@ -20,7 +19,7 @@ pub struct TickscopeBuilder {
     options: ScopeBuilder,
     manual: bool,
     overlay: Option<Overlay>,
-    log_silenced: Arc<AtomicBool>,
+    log_gate: Arc<Gate>,
 }
 
 impl Handle for TickscopeBuilder {
@@ -39,7 +38,7 @@ impl TickscopeBuilder {
 pub extern "C" fn tickscope_builder_new() -> Option<Box<TickscopeBuilder>> {
     create(|| {
         let options = Scope::builder().environment(true).settings(tickscope::graph::settings::ALL);
-        Ok(TickscopeBuilder { options, manual: false, overlay: None, log_silenced: Arc::default() })
+        Ok(TickscopeBuilder { options, manual: false, overlay: None, log_gate: Arc::default() })
     })
 }
 
@@ -164,7 +163,7 @@ pub unsafe extern "C" fn tickscope_builder_log(
     guard(|| {
         let builder = need(builder)?;
         let callback = callback.ok_or_else(|| Failure::null(c"the callback is NULL"))?;
-        let logger = Logger { callback, user, silenced: Arc::clone(&builder.log_silenced) };
+        let logger = Logger { callback, user, gate: Arc::clone(&builder.log_gate) };
         builder.change(|options| options.log_to(move |level, line| logger.log(level, line)))
     })
 }
@@ -220,14 +219,14 @@ pub extern "C" fn tickscope_builder_start(
     builder: Option<Box<TickscopeBuilder>>,
 ) -> Option<Box<TickscopeScope>> {
     create(|| {
-        let TickscopeBuilder { options, manual, overlay, log_silenced } = *need(builder)?;
+        let TickscopeBuilder { options, manual, overlay, log_gate } = *need(builder)?;
         let (scope, drain) = if manual {
             let present = UNIX_EPOCH.elapsed().unwrap_or_default();
             options.origin(present.into()).manual().map(|(scope, drain)| (scope, Some(drain)))?
         } else {
             (options.build()?, None)
         };
-        Ok(TickscopeScope::new(scope, drain, overlay, log_silenced))
+        Ok(TickscopeScope::new(scope, drain, overlay, log_gate))
     })
 }
 

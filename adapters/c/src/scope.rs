@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_char};
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use tickscope::graph::Overlay;
 use tickscope::{Drain, Scope};
 
 use crate::connection::TickscopeConnection;
-use crate::log::outside_callback;
+use crate::log::{Gate, outside_callback};
 use crate::pointers::{Handle, answer, need, text};
 use crate::status::{Failure, TickscopeStatus, attempt, guard};
 
@@ -21,7 +21,7 @@ pub struct TickscopeScope {
     pub(crate) overlay: Option<Overlay>,
     /// Only where the host drains the scope.
     drain: Mutex<Option<Drain>>,
-    log_silenced: Arc<AtomicBool>,
+    log_gate: Arc<Gate>,
 }
 
 /// Tells the handles of one scope from those of another, whose connections have the same numbers.
@@ -37,11 +37,11 @@ impl TickscopeScope {
         scope: Scope,
         drain: Option<Drain>,
         overlay: Option<Overlay>,
-        log_silenced: Arc<AtomicBool>,
+        log_gate: Arc<Gate>,
     ) -> Self {
         static STARTED: AtomicU64 = AtomicU64::new(0);
         let id = ScopeId(STARTED.fetch_add(1, Ordering::Relaxed));
-        Self { scope, id, overlay, drain: Mutex::new(drain), log_silenced }
+        Self { scope, id, overlay, drain: Mutex::new(drain), log_gate }
     }
 
     fn drain(&self) {
@@ -53,7 +53,7 @@ impl TickscopeScope {
 
 impl Drop for TickscopeScope {
     fn drop(&mut self) {
-        self.log_silenced.store(true, Ordering::Release);
+        self.log_gate.shut();
     }
 }
 
