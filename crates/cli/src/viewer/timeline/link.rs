@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use tickscope_analysis::link::{Arrival, LinkTracker, Observation, RttKind};
-use tickscope_model::{ConnectionInfo, Direction, Event, EventKind, Micros};
+use tickscope_model::{ConnectionInfo, Direction, Event, EventKind, InputStage, Micros};
 
 use super::index::{Gauge, Incident, Index, Series};
 
@@ -27,6 +27,8 @@ pub struct Link {
     previous: [Option<Micros>; 2],
     /// The marks that a late packet may take back, oldest first.
     holes: VecDeque<Hole>,
+    /// A stack's own count of missed inputs would then count them again.
+    pub sees_inputs: bool,
 }
 
 struct Hole {
@@ -39,11 +41,14 @@ struct Hole {
 impl Link {
     pub fn new(info: &ConnectionInfo) -> Self {
         let (marked, previous, holes) = Default::default();
-        Self { tracker: LinkTracker::new(info), marked, previous, holes }
+        Self { tracker: LinkTracker::new(info), marked, previous, holes, sees_inputs: false }
     }
 
     pub fn observe(&mut self, event: &Event, index: &mut Index) {
         let (time, observation) = (event.time, self.tracker.observe(event));
+        if let EventKind::Input(input) = &event.kind {
+            self.sees_inputs |= matches!(input.stage, InputStage::Executed | InputStage::Missed);
+        }
         if let Some((rtt, kind)) = observation.rtt() {
             let gauge = match kind {
                 RttKind::Network => Gauge::RttNetwork,

@@ -94,8 +94,14 @@ impl Marker {
     fn mark(&mut self, event: &Event) {
         let time = event.time;
         let mut gauge = |gauge, value| self.index.add(Series::Gauge(None, gauge), time, value);
+        let sees_inputs = || {
+            let link = event.connection.and_then(|id| self.links.get(&id));
+            link.is_some_and(|link| link.sees_inputs)
+        };
         match &event.kind {
             EventKind::Packet(packet) => self.packet(time, packet),
+            EventKind::Sample(sample) if sample.figure == Figure::MissedInputs && sees_inputs() => {
+            }
             EventKind::Sample(sample) => self.sample(time, sample),
             EventKind::Input(input) => match input.stage {
                 InputStage::Arrived { margin } => gauge(Gauge::Margin, margin.into()),
