@@ -55,9 +55,13 @@ pub(super) fn parse(
 }
 
 fn table(known: &Known) -> Settings {
-    let mut table = Settings::with(&modelled());
-    for (name, value) in known {
-        // A recording may hold other settings, and a fraction for a whole number.
+    let modelled = modelled();
+    let mut table = Settings::with(&modelled);
+    // A recording may hold other settings, and to be refused one costs a search for a likely slip.
+    for (name, value) in
+        known.iter().filter(|(name, _)| modelled.iter().any(|it| it.name == **name))
+    {
+        // It may also hold a fraction for a whole number.
         let _ = table
             .set(name, &value.to_string())
             .or_else(|_| table.set(name, &format!("{value:.0}")));
