@@ -136,16 +136,40 @@ impl Dice<'_> {
             10 | 11 => {
                 use InputStage::*;
                 let arrived = Arrived { margin: self.number() as i32 };
-                EventKind::Input(Input::new(self.counter() as u32, self.pick(&[Sampled, Sent, arrived, Executed, Missed, Seen])).with_stream(self.flag().into()).with_packet(self.maybe(Self::counter)))
+                EventKind::Input(
+                    Input::new(
+                        self.counter() as u32,
+                        self.pick(&[Sampled, Sent, arrived, Executed, Missed, Seen]),
+                    )
+                    .with_stream(self.flag().into())
+                    .with_packet(self.maybe(Self::counter)),
+                )
             }
-            12 => EventKind::Frame(Frame::new(self.time()).with_interpolation(self.maybe(|dice| dice.float() as f32)).with_buffer_depth(self.maybe(Self::time)).with_sent_command(self.maybe(Self::flag))),
-            13 => EventKind::ServerTick(ServerTick::new(self.counter() as u32).with_work(self.maybe(Self::time)).with_batched(self.number() as _)),
-            14 => EventKind::Correction(Correction::new(self.counter() as u32, self.number() as _).with_errors(vec![(self.label(), self.float() as f32)])),
-            15 => {
-                EventKind::Sample(Sample { figure: self.pick(Figure::ALL), value: self.float() })
-            }
-            16 => EventKind::NotSent(NotSent::new(self.pick(HoldReason::ALL)).with_label(self.maybe(Self::label)).with_instance(self.maybe(Self::number)).with_bits(self.maybe(|dice| dice.number() as u32))),
-            17 => EventKind::Delivery(Delivery::new(self.flag().into(), self.time()).with_duplicates(self.number() as _)),
+            12 => EventKind::Frame(
+                Frame::new(self.time())
+                    .with_interpolation(self.maybe(|dice| dice.float() as f32))
+                    .with_buffer_depth(self.maybe(Self::time))
+                    .with_sent_command(self.maybe(Self::flag)),
+            ),
+            13 => EventKind::ServerTick(
+                ServerTick::new(self.counter() as u32)
+                    .with_work(self.maybe(Self::time))
+                    .with_batched(self.number() as _),
+            ),
+            14 => EventKind::Correction(
+                Correction::new(self.counter() as u32, self.number() as _)
+                    .with_errors(vec![(self.label(), self.float() as f32)]),
+            ),
+            15 => EventKind::Sample(Sample { figure: self.pick(Figure::ALL), value: self.float() }),
+            16 => EventKind::NotSent(
+                NotSent::new(self.pick(HoldReason::ALL))
+                    .with_label(self.maybe(Self::label))
+                    .with_instance(self.maybe(Self::number))
+                    .with_bits(self.maybe(|dice| dice.number() as u32)),
+            ),
+            17 => EventKind::Delivery(
+                Delivery::new(self.flag().into(), self.time()).with_duplicates(self.number() as _),
+            ),
             18 => EventKind::Gap(Gap {
                 since: self.now - self.time(),
                 records: self.maybe(Self::number),
@@ -154,7 +178,9 @@ impl Dice<'_> {
                 let name = self.pick(&SETTINGS).to_owned();
                 EventKind::Setting { name, value: self.float().to_string() }
             }
-            21 => EventKind::Message(Message::new(self.counter(), self.size()).with_spans(self.spans())),
+            21 => EventKind::Message(
+                Message::new(self.counter(), self.size()).with_spans(self.spans()),
+            ),
             22 => EventKind::Tier(self.pick(&Tier::ALL)),
             _ if self.flag() => EventKind::Close { reason: String::new() },
             _ => self.open(),
@@ -162,7 +188,13 @@ impl Dice<'_> {
     }
 
     fn open(&mut self) -> EventKind {
-        EventKind::Open(ConnectionInfo::new(self.pick(&[Role::Client, Role::Server]), "alice").with_carrier(self.maybe(|_| Carrier::UdpIpv4)).with_only_direction(self.flag().then(|| self.pick(&Direction::BOTH))).with_gaps_may_be_choke(self.flag()).with_messages_only(self.flag()))
+        EventKind::Open(
+            ConnectionInfo::new(self.pick(&[Role::Client, Role::Server]), "alice")
+                .with_carrier(self.maybe(|_| Carrier::UdpIpv4))
+                .with_only_direction(self.flag().then(|| self.pick(&Direction::BOTH)))
+                .with_gaps_may_be_choke(self.flag())
+                .with_messages_only(self.flag()),
+        )
     }
 
     fn packet(&mut self) -> Packet {
@@ -174,13 +206,26 @@ impl Dice<'_> {
             resent: self.flag(),
         });
         let category = self.flag().then(|| (Category::ENTITIES, self.number() as u32));
-        Packet::new(self.pick(&Direction::BOTH), self.size()).with_uncompressed_bytes(self.flag().then(|| self.size())).with_sequence(self.maybe(Self::sequence)).with_fragment(self.flag().then(|| Fragment {
+        Packet::new(self.pick(&Direction::BOTH), self.size())
+            .with_uncompressed_bytes(self.flag().then(|| self.size()))
+            .with_sequence(self.maybe(Self::sequence))
+            .with_fragment(self.flag().then(|| Fragment {
                 index: self.number() as u16,
                 count: self.maybe(|dice| dice.number() as u16),
-            })).with_ack(self.maybe(Self::counter)).with_tick(self.maybe(|dice| dice.counter() as u32)).with_sender_time(self.maybe(|dice| dice.now - dice.time())).with_socket_wait(self.maybe(Self::time)).with_choke(self.maybe(|dice| Choke {
+            }))
+            .with_ack(self.maybe(Self::counter))
+            .with_tick(self.maybe(|dice| dice.counter() as u32))
+            .with_sender_time(self.maybe(|dice| dice.now - dice.time()))
+            .with_socket_wait(self.maybe(Self::time))
+            .with_choke(self.maybe(|dice| Choke {
                 times: dice.number() as u32,
                 missed_updates: dice.float() as f32,
-            })).with_content_hash(self.flag().then(|| self.counter())).with_setup(self.flag() && self.flag()).with_categories(category.into_iter().collect()).with_spans(spans).with_parts(part.into_iter().collect())
+            }))
+            .with_content_hash(self.flag().then(|| self.counter()))
+            .with_setup(self.flag() && self.flag())
+            .with_categories(category.into_iter().collect())
+            .with_spans(spans)
+            .with_parts(part.into_iter().collect())
     }
 
     fn spans(&mut self) -> Vec<Span> {

@@ -106,7 +106,10 @@ fn record_tick(
     // A server that stops goes back to tick 0.
     if let Ok(batched @ 1..) = u16::try_from(tick.wrapping_sub(std::mem::replace(before, tick))) {
         let work = recording.clock.simulated().is_none().then(|| recording.now() - *began);
-        recording.recorder.server_tick(*began, tickscope::ServerTick::new(tick).with_work(work).with_batched(batched));
+        recording.recorder.server_tick(
+            *began,
+            tickscope::ServerTick::new(tick).with_work(work).with_batched(batched),
+        );
     }
 }
 

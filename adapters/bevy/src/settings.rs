@@ -28,7 +28,7 @@ impl TickscopeSettings {
 
     /// Changes a setting at once. A number out of range is clamped.
     pub fn set(&mut self, name: &str, value: impl ToString) -> Result<Applied, SettingError> {
-        self.scope.set(name, &value.to_string()).inspect(|_| _ = self.refresh())
+        self.scope.set(name, value).inspect(|_| _ = self.refresh())
     }
 
     /// Runs a line that a player typed, such as `net_graph 3`, and gives the reply.

@@ -44,6 +44,7 @@ enum Content {
 
 /// How a listing ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Ending {
     /// At the capture's closing.
     Closed,

@@ -68,9 +68,9 @@ impl Store {
     fn in_place(file: File) -> io::Result<Option<Self>> {
         let (mut shelf, mut report) = (Shelf::default(), ReadReport::default());
         match shelf.update(&file)? {
-            Ending::Irregular | Ending::Full => return Ok(None),
             Ending::Cut => report.truncate("the capture is cut short"),
             Ending::Closed => {}
+            _ => return Ok(None),
         }
         Ok(Some(Self::new(file, shelf, report)))
     }
