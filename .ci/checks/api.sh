@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Holds the public API to the lists in tests/api/released. With --update, adds what is new to them.
 set -euo pipefail
+shopt -s nullglob
 checkout=$PWD
 lister=(--quiet --locked --manifest-path tests/api/Cargo.toml --target-dir target)
 
@@ -18,4 +19,5 @@ cp adapters/bevy/target/doc/*.json target/doc/
 # Naming each list's crate makes a crate that is gone an error too.
 crates=$(basename -a target/doc/*.json tests/api/released/*.txt | sed 's/\..*//' | sort -u)
 mapfile -t files < <(awk '{ print "target/doc/" $0 ".json" }' <<<"$crates")
+mkdir -p tests/api/released
 cargo run "${lister[@]}" -- "$@" "${files[@]}"
