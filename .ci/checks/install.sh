@@ -6,7 +6,7 @@ set -euo pipefail
 checkout=$PWD
 work=$(mktemp -d)
 viewer=
-trap '[[ -z $viewer ]] || kill "$viewer"; rm -rf "$work"' EXIT
+trap '[[ -z $viewer ]] || kill "$viewer" || true; rm -rf "$work"' EXIT
 # The dependencies that the tests were built with serve here too.
 export CARGO_TARGET_DIR=$checkout/target
 
