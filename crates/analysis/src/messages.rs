@@ -13,7 +13,7 @@ const MAX_BYTES: usize = 64 << 20;
 
 // A part costs a file a few bytes, and its reader as many steps as it has spans. So a message's large
 // ranges draw on an allowance, which keeps the time in proportion to the file.
-const SMALL_RANGE_SPANS: usize = 256;
+const SMALL_RANGE_SPANS: usize = 4_096;
 const ALLOWED_COPIES: usize = 64;
 const FEWEST_ALLOWED_SPANS: usize = 4 << 20;
 /// What stands in the place of spans that a limit leaves out.

@@ -70,7 +70,8 @@ impl fmt::Display for ReplayError {
             ),
             Self::NoUpdates => f.write_str("it has no steady stream of updates from a server"),
             Self::TooSparse => f.write_str(
-"it has too few packets for the time that it spans, as when a clock jumps: choose a part of it"),
+                "it has too few packets for its length, as when a clock jumps: choose a part of it",
+            ),
             Self::TooLong => write!(
                 f,
                 "it spans more than {} million ticks or frames: choose a part of it",

@@ -79,12 +79,12 @@ fn so_do_flat_packets() {
 }
 
 #[test]
-fn a_small_message_is_expanded_however_often_it_is_sent() {
-    let mut events = recording(vec![Span::default(); 256]);
-    events.resize(3 + 200, events[3].clone());
+fn a_message_of_thousands_of_fields_is_expanded_however_often_it_is_sent() {
+    let mut events = recording(vec![Span::default(); 4_096]);
+    events.resize(3 + 12, events[3].clone());
     let mut ledger = Ledger::new();
     events.iter().for_each(|event| ledger.event(event));
-    assert_eq!(ledger.report().root.find(["down", "part"]).unwrap().count, 200 * 100 * 256);
+    assert_eq!(ledger.report().root.find(["down", "part"]).unwrap().count, 12 * 100 * 4_096);
 }
 
 /// If each message had all of the packet's parts looked up again, this would take 5 billion steps.

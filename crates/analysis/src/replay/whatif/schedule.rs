@@ -30,7 +30,7 @@ pub(super) struct Step {
 fn check_steps(steps: i64, tape: &Tape) -> Result<(), ReplayError> {
     if steps > MAX_STEPS {
         Err(ReplayError::TooLong)
-    } else if steps > MAX_STEPS_PER_RECORD * tape.len() as i64 {
+    } else if steps > MAX_STEPS_PER_RECORD * (tape.len() + tape.frames.len()) as i64 {
         Err(ReplayError::TooSparse)
     } else {
         Ok(())
