@@ -42,6 +42,23 @@ fn the_console_sets_shows_and_names_the_nearest() {
 }
 
 #[test]
+fn no_garbled_line_puts_a_setting_out_of_its_range() {
+    let (scope, _drain) = Scope::builder().settings(&[GRAVITY]).manual().unwrap();
+    let words =
+        ["gravity", "gravity", " ", " ", "=", ";", "\"", "-", "9", "e", ".", "nan", "inf", "é"];
+    let (mut random, mut values) = (fastrand::Rng::with_seed(1), std::collections::HashSet::new());
+    for _ in 0..2_000 {
+        let tail: String = (0..random.u8(1..5)).map(|_| random.choice(words).unwrap()).collect();
+        let line = format!("gravity {tail}");
+        let _ = (scope.console(&line), scope.complete(&line));
+        let gravity = scope.settings().number(&GRAVITY);
+        assert!((0.0..=100.0).contains(&gravity), "{line}");
+        values.insert(gravity.to_bits());
+    }
+    assert!(values.len() > 2);
+}
+
+#[test]
 fn a_wrong_setting_in_the_builder_is_an_error() {
     let error = Scope::builder().set("flight_rt", 100).manual().unwrap_err();
     assert_eq!(error.to_string(), "no setting `flight_rt`; did you mean `flight_rtt`?");

@@ -179,3 +179,31 @@ fn subject(keys: &[&str]) -> Result<(String, Subject), String> {
     };
     Err(format!("there is no limit `{typed}`; {hint}"))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_garbled_budget_is_refused_or_has_sound_limits() {
+        let clean = b"missed_inputs = 0\n[down]\nrate = '1.8 kB/s'\nloss = '2 %'\n[ledger]\n'down/*' = '9 B/s'\n";
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let (mut random, mut refused) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..2_000 {
+            let mut bytes = clean.to_vec();
+            for _ in 0..random.u8(1..4) {
+                bytes[random.usize(..clean.len())] =
+                    *random.choice(b"09e-.%/*'[]= \n\xffkB").unwrap();
+            }
+            std::fs::write(&file, &bytes).unwrap();
+            match read(file.path()) {
+                Ok(limits) => {
+                    let is_sound = |it: &Limit| (0.0..f64::INFINITY).contains(&it.most.value);
+                    assert!(limits.iter().all(is_sound), "{}", bytes.escape_ascii());
+                }
+                Err(_) => refused += 1,
+            }
+        }
+        assert!((100..1_990).contains(&refused), "{refused}");
+    }
+}
