@@ -132,8 +132,19 @@ impl Flight {
     }
 
     fn has_waited(&self, tripped: &Tripped) -> bool {
-        self.newest - tripped.at >= AFTERMATH
-            || tripped.noticed.elapsed() >= AFTERMATH.to_duration()
+        let is_after = self.newest - tripped.at >= AFTERMATH
+            || tripped.noticed.elapsed() >= AFTERMATH.to_duration();
+        is_after && (self.has_room() || self.is_forgotten(tripped))
+    }
+
+    /// Saves keep their blocks alive, so together they get as much memory again as the recorder.
+    fn has_room(&self) -> bool {
+        let held = self.saver.held_bytes();
+        held == 0 || self.options.as_ref().is_none_or(|it| held + self.bytes <= it.memory)
+    }
+
+    fn is_forgotten(&self, tripped: &Tripped) -> bool {
+        self.blocks.front().is_none_or(|oldest| oldest.extent.first > tripped.at)
     }
 
     /// Starts the saves that are due. The `last` time, that is all of them, and it waits for them.
@@ -148,7 +159,10 @@ impl Flight {
         if let Some(tripped) = self.tripped.take_if(|_| is_due)
             && let Some(job) = self.job(tripped.reason, Some(tripped.connections))
         {
-            self.saver.start(job, None);
+            match last || self.has_room() {
+                true => self.saver.start(job, None),
+                false => self.saver.refuse(),
+            }
         }
         if last {
             self.saver.finish();
@@ -157,7 +171,7 @@ impl Flight {
 
     fn job(&self, reason: &'static str, connections: Option<Vec<ConnectionId>>) -> Option<Job> {
         let &Options { keep, disk_limit, .. } = self.options.as_ref()?;
-        let blocks = self.blocks.iter().cloned().collect();
+        let blocks = Arc::new(self.blocks.iter().cloned().collect());
         Some(Job { reason, connections, blocks, keep, disk_limit })
     }
 }

@@ -1,9 +1,11 @@
 //! Turns kept blocks into a file, on a thread of its own so that the drain keeps up meanwhile.
 
-use std::io;
+use std::borrow::Cow;
+use std::collections::VecDeque;
+use std::io::{self, Read};
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
+use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
 use tickscope_capture::{Encoder, Writer};
@@ -24,12 +26,13 @@ const KIND: Kind = Kind {
 };
 /// Each waiting job keeps its blocks alive, so their number bounds the memory.
 const WAITING_JOBS: usize = 2;
+const BUSY: &str = "earlier ones are still being written";
 
 pub(super) struct Job {
     pub reason: &'static str,
     /// `None` for all.
     pub connections: Option<Vec<ConnectionId>>,
-    pub blocks: Vec<Arc<Block>>,
+    pub blocks: Arc<Vec<Arc<Block>>>,
     pub keep: Keep,
     pub disk_limit: Option<u64>,
 }
@@ -41,19 +44,34 @@ pub(super) struct Saver {
     notices: Notices,
     /// Started for the first job.
     worker: Option<(SyncSender<Order>, JoinHandle<()>)>,
+    /// The blocks of the jobs that may be unfinished, and their bytes.
+    held: Vec<(Weak<Vec<Arc<Block>>>, usize)>,
 }
 
 impl Saver {
     pub fn new(place: Place, notices: Notices) -> Self {
-        Self { place, notices, worker: None }
+        Self { place, notices, worker: None, held: Vec::new() }
+    }
+
+    /// The bytes that unfinished jobs keep alive.
+    pub fn held_bytes(&self) -> usize {
+        self.held.iter().filter(|(blocks, _)| blocks.strong_count() > 0).map(|it| it.1).sum()
+    }
+
+    /// Says that a save will not be made.
+    pub fn refuse(&self) {
+        answer(Err(io::Error::other(BUSY)), None, &self.notices);
     }
 
     pub fn start(&mut self, job: Job, reply: Option<Reply>) {
+        self.held.retain(|(blocks, _)| blocks.strong_count() > 0);
+        let bytes = job.blocks.iter().map(|block| block.bytes.len()).sum();
+        self.held.push((Arc::downgrade(&job.blocks), bytes));
         let (error, reply) = match self.orders() {
             Ok(orders) => match orders.try_send((job, reply)) {
                 Ok(()) => return,
                 Err(TrySendError::Full((_, reply)) | TrySendError::Disconnected((_, reply))) => {
-                    (io::Error::other("earlier ones are still being written"), reply)
+                    (io::Error::other(BUSY), reply)
                 }
             },
             Err(error) => (error, reply),
@@ -101,17 +119,8 @@ fn answer(saved: io::Result<PathBuf>, reply: Option<Reply>, notices: &Notices) {
 }
 
 fn save(job: Job, shelf: &mut Shelf) -> io::Result<PathBuf> {
-    let mut whole = Vec::new();
-    Encoder::opening(&mut whole);
-    for block in job.blocks {
-        if block.bytes.is_empty() {
-            Encoder::missing(&mut whole, block.extent.gap(), block.extent.last);
-        }
-        whole.extend_from_slice(&block.bytes);
-    }
-    Encoder::closing(&mut whole);
     let read = |sink: &mut dyn Sink| {
-        tickscope_capture::read(&mut &whole[..], sink).map_err(io::Error::other)
+        tickscope_capture::read(&mut as_capture(&job.blocks), sink).map_err(io::Error::other)
     };
     let (mut subject, mut writer) = (Subject::new(job.connections), Writer::new(Vec::new())?);
     read(&mut subject)?;
@@ -122,4 +131,33 @@ fn save(job: Job, shelf: &mut Shelf) -> io::Result<PathBuf> {
     let path = file.path.clone();
     shelf.close(file);
     Ok(path)
+}
+
+/// The blocks between an opening and a closing, with no copy of them all.
+fn as_capture(blocks: &[Arc<Block>]) -> impl Read {
+    fn made<'a>(write: impl FnOnce(&mut Vec<u8>)) -> Cow<'a, [u8]> {
+        let mut bytes = Vec::new();
+        write(&mut bytes);
+        bytes.into()
+    }
+    let blocks = blocks.iter().map(|block| match &block.bytes[..] {
+        [] => made(|out| Encoder::missing(out, block.extent.gap(), block.extent.last)),
+        bytes => bytes.into(),
+    });
+    let pieces = [made(Encoder::opening)].into_iter().chain(blocks).chain([made(Encoder::closing)]);
+    Pieces(pieces.map(io::Cursor::new).collect())
+}
+
+struct Pieces<'a>(VecDeque<io::Cursor<Cow<'a, [u8]>>>);
+
+impl Read for Pieces<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while let Some(piece) = self.0.front_mut() {
+            match piece.read(buffer)? {
+                0 if !buffer.is_empty() => drop(self.0.pop_front()),
+                count => return Ok(count),
+            }
+        }
+        Ok(0)
+    }
 }
