@@ -146,22 +146,24 @@ fn everything_on(folder: &Path, counts: &Arc<Counts>, seconds: usize) -> Result<
 
 /// Memory that is flat because nothing happened proves nothing.
 fn check_use(counts: &Counts, most_clients: usize, folder: &Path) -> Result<()> {
-    let (mut names, mut bytes) = (Vec::new(), 0);
+    let [mut captures, mut dumps, mut flights] = [const { Vec::new() }; 3];
     for entry in std::fs::read_dir(folder)? {
         let entry = entry?;
-        bytes += entry.metadata()?.len();
-        names.push(entry.file_name().to_string_lossy().into_owned());
+        let sizes = match entry.file_name().to_string_lossy() {
+            name if name.ends_with(".flight.tickscope") => &mut flights,
+            name if name.ends_with(".log") => &mut dumps,
+            _ => &mut captures,
+        };
+        sizes.push(entry.metadata()?.len());
     }
-    let count = |part: &str| names.iter().filter(|name| name.contains(part)).count() as u64;
-    let (flights, dumps) = (count("flight"), count(".log"));
     let figures = [
         ("clients at once", most_clients as u64, CLIENTS as u64),
         ("clients in all", counts.joined.load(Relaxed), CLIENTS as u64 + 5),
         ("values", counts.values.load(Relaxed), 1),
         ("log lines", counts.logged.load(Relaxed), 1),
-        ("capture files kept", count(".tickscope") - flights, 2),
-        ("dumps kept", dumps, 1),
-        ("flight recordings kept", flights, 1),
+        ("capture files kept", captures.len() as u64, 2),
+        ("dumps kept", dumps.len() as u64, 1),
+        ("flight recordings kept", flights.len() as u64, 1),
     ];
     for (what, found, least) in figures {
         println!("{found} {what}");
@@ -169,9 +171,16 @@ fn check_use(counts: &Counts, most_clients: usize, folder: &Path) -> Result<()> 
             return Err(format!("expected at least {least} {what}").into());
         }
     }
-    println!("{} MB on disk", bytes / 1_000_000);
-    if bytes > 3 * DISK_MB * 1_000_000 {
-        return Err("the files are over their limit".into());
+    // A flight recording is never cut to fit.
+    let one_flight = if flights.len() == 1 { flights[0] } else { 0 };
+    for (what, sizes, at_least) in
+        [("captures", captures, 0), ("dumps", dumps, 0), ("flight recordings", flights, one_flight)]
+    {
+        let bytes: u64 = sizes.iter().sum();
+        println!("{:.1} MB of {what}", bytes as f64 / 1e6);
+        if bytes > at_least.max(DISK_MB * 1_000_000) {
+            return Err(format!("the {what} are over their limit").into());
+        }
     }
     Ok(())
 }
