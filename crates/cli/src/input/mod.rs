@@ -42,19 +42,21 @@ pub struct Input {
 
 /// Parses a time in a recording: seconds, or as the debugger's axis shows it.
 pub fn seconds(text: &str) -> Result<Micros, String> {
-    let text = text.trim();
-    let sixtieths = |text: &str| text.parse::<f64>().ok().filter(|it| (0.0..60.0).contains(it));
-    let seconds = match text.split_once(':') {
-        None => text.trim_end_matches('s').parse().ok(),
-        Some((first, rest)) => {
-            first.parse::<u32>().ok().filter(|_| rest.split(':').count() <= 2).and_then(|first| {
-                rest.split(':')
-                    .try_fold(first.into(), |sum: f64, part| Some(sum * 60.0 + sixtieths(part)?))
-            })
-        }
-    };
-    let time = seconds.filter(|seconds| seconds.is_finite()).map(Micros::from_secs_f64);
+    let time = to_seconds(text.trim()).filter(|it| it.is_finite()).map(Micros::from_secs_f64);
     time.ok_or_else(|| "expected seconds, such as 12.5, or a time such as 5:00".to_owned())
+}
+
+fn to_seconds(text: &str) -> Option<f64> {
+    let whole = |text: &str| text.parse::<u32>().ok().map(f64::from);
+    let sixtieths = |text: &str| text.parse::<f64>().ok().filter(|it| (0.0..60.0).contains(it));
+    match text.split(':').collect::<Vec<_>>()[..] {
+        [seconds] => seconds.trim_end_matches('s').parse().ok(),
+        [minutes, seconds] => Some(whole(minutes)? * 60.0 + sixtieths(seconds)?),
+        [hours, minutes, seconds] => {
+            Some((whole(hours)? * 60.0 + sixtieths(minutes)?) * 60.0 + sixtieths(seconds)?)
+        }
+        _ => None,
+    }
 }
 
 impl Input {
