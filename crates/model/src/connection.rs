@@ -157,6 +157,10 @@ pub struct ConnectionInfo {
     pub gaps_may_be_choke: bool,
     /// The source never sees packets: each [`Packet`](crate::Packet) is one message of the game's.
     pub messages_only: bool,
+    /// The source watches the wire from outside the game, as a pcap does. Its times are the wire's,
+    /// its role may be a guess, and it states every fate that the bytes prove, so a sent packet
+    /// without one is unknown even when later ones were acked.
+    pub passive: bool,
 }
 
 impl ConnectionInfo {
@@ -170,6 +174,7 @@ impl ConnectionInfo {
             only_direction: None,
             gaps_may_be_choke: false,
             messages_only: false,
+            passive: false,
         }
     }
 
@@ -190,4 +195,5 @@ crate::setters!(ConnectionInfo {
     with_only_direction(only_direction: impl Into<Option<Direction>>),
     with_gaps_may_be_choke(gaps_may_be_choke: bool),
     with_messages_only(messages_only: bool),
+    with_passive(passive: bool),
 });

@@ -36,6 +36,7 @@ pub use game::{Correction, Frame, Input, InputStage, ServerTick};
 pub use label::{LabelId, LabelInfo, LabelKind, Labels, LabelsFull};
 pub use packet::{
     AckTiming, Choke, Delivery, Fate, Fragment, HoldReason, Message, NotSent, Outcome, Packet,
+    Purpose,
 };
 pub use sequence::Sequence;
 pub use span::{MessagePart, Span, TreeBuilder, Value};

@@ -26,6 +26,13 @@ pub struct Packet {
     pub choke: Option<Choke>,
     /// XXH64 of its payload with seed 0, to recognise it at the other end.
     pub content_hash: Option<u64>,
+    /// The low half of XXH64, with seed 0, of the first [`Self::HEAD_BYTES`] of its payload, or of all
+    /// of a shorter one. It recognises a packet that a capture at either end has cut short.
+    pub head_hash: Option<u32>,
+    /// What it is for, if the source knows. Otherwise the views work that out where they safely can.
+    pub purpose: Option<Purpose>,
+    /// It carries something that was sent before, whatever else it is for.
+    pub resent: bool,
     /// It is part of connecting or loading, or a full state: no sample of steady play.
     pub setup: bool,
     /// Its bits in each category, each at most once and in stacking order. The rest are in none.
@@ -39,6 +46,10 @@ pub struct Packet {
 }
 
 impl Packet {
+    /// The bytes that [`Self::head_hash`] covers: what a snap length of 96 B leaves of a payload under
+    /// the longest usual headers (Linux's cooked header 20 B, IPv6 40 B, UDP 8 B).
+    pub const HEAD_BYTES: usize = 28;
+
     /// A packet of which only direction and size are known.
     pub fn new(direction: Direction, bytes: u32) -> Self {
         Self { direction, bytes, ..Self::default() }
@@ -60,12 +71,53 @@ crate::setters!(Packet {
     with_socket_wait(socket_wait: impl Into<Option<Micros>>),
     with_choke(choke: impl Into<Option<Choke>>),
     with_content_hash(content_hash: impl Into<Option<u64>>),
+    with_head_hash(head_hash: impl Into<Option<u32>>),
+    with_purpose(purpose: impl Into<Option<Purpose>>),
+    with_resent(resent: bool),
     with_setup(setup: bool),
     with_categories(categories: Vec<(Category, u32)>),
     with_spans(spans: Vec<Span>),
     with_parts(parts: Vec<MessagePart>),
     with_payload(payload: impl Into<Option<Vec<u8>>>),
 });
+
+/// What a packet is for. Only updates show the game's rhythm; all count in packets and bytes.
+///
+/// A packet that holds several things has the first purpose in this list that fits one of them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Purpose {
+    /// It carries the game's state or input.
+    Update,
+    /// It opens or closes the connection.
+    Handshake,
+    /// It carries something new that the game sends only now and then, such as chat or a score.
+    Message,
+    /// It repeats what was sent before.
+    Resend,
+    /// It keeps the connection alive, or probes or times the path.
+    Ping,
+    /// It acknowledges packets of the other direction.
+    Ack,
+}
+
+impl Purpose {
+    /// Every purpose, in the order of their numbers in a capture.
+    pub const ALL: &[Self] =
+        &[Self::Update, Self::Handshake, Self::Message, Self::Resend, Self::Ping, Self::Ack];
+
+    /// Its name in lower case.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Update => "update",
+            Self::Handshake => "handshake",
+            Self::Message => "message",
+            Self::Resend => "resend",
+            Self::Ping => "ping",
+            Self::Ack => "ack",
+        }
+    }
+}
 
 /// One of several datagrams that share a sequence number, which arrives only if all of them do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -34,6 +34,7 @@ mod column {
     pub const INSTANCES: usize = 16;
     pub const VALUES: usize = 17;
     pub const PARTS: usize = 18;
+    pub const HEAD_HASHES: usize = 19;
     /// Plus an event's kind: the rows of that kind.
     pub const ROWS: usize = 32;
     pub const COUNT: usize = 64;

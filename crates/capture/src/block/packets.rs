@@ -3,8 +3,8 @@
 
 use rustc_hash::FxHashMap;
 use tickscope_model::{
-    Category, Choke, ConnectionId, Direction, Fragment, MessagePart, Micros, Packet, Sequence,
-    limits,
+    Category, Choke, ConnectionId, Direction, Fragment, MessagePart, Micros, Packet, Purpose,
+    Sequence, limits,
 };
 
 use super::{ColumnsIn, ColumnsOut, Wanted, column};
@@ -26,6 +26,10 @@ const PAYLOAD: u64 = 1 << 11;
 const SETUP: u64 = 1 << 12;
 const FRAGMENT: u64 = 1 << 13;
 const UNCOMPRESSED: u64 = 1 << 14;
+const HEAD_HASH: u64 = 1 << 15;
+const RESENT: u64 = 1 << 16;
+/// Four bits from here on hold 0, or the purpose's number plus 1.
+const PURPOSE_SHIFT: u32 = 17;
 
 const BAD_PART: Fault = Fault::Malformed("a message part names no span of its packet");
 
@@ -65,8 +69,11 @@ fn flags(packet: &Packet) -> u64 {
         (SETUP, packet.setup),
         (FRAGMENT, packet.fragment.is_some()),
         (UNCOMPRESSED, packet.uncompressed_bytes.is_some()),
+        (HEAD_HASH, packet.head_hash.is_some()),
+        (RESENT, packet.resent),
     ];
-    flags.into_iter().map(|(flag, set)| if set { flag } else { 0 }).sum()
+    let purpose = packet.purpose.map_or(0, |purpose| purpose as u64 + 1) << PURPOSE_SHIFT;
+    flags.into_iter().map(|(flag, set)| if set { flag } else { 0 }).sum::<u64>() | purpose
 }
 
 impl Packets {
@@ -114,6 +121,7 @@ impl Packets {
 
         put_categories(&packet.categories, &mut columns[column::CATEGORIES])?;
         packet.content_hash.inspect(|hash| columns[column::HASHES].raw(&hash.to_le_bytes()));
+        packet.head_hash.inspect(|hash| columns[column::HEAD_HASHES].raw(&hash.to_le_bytes()));
         packet.payload.as_ref().inspect(|payload| columns[column::PAYLOADS].blob(payload));
         self.put_parts(packet, &mut columns[column::PARTS])
     }
@@ -148,6 +156,9 @@ impl Packets {
         let has = |flag| flags & flag != 0;
         packet.direction = if has(UP) { Direction::Up } else { Direction::Down };
         packet.setup = has(SETUP);
+        packet.resent = has(RESENT);
+        let purpose = ((flags >> PURPOSE_SHIFT & 0xf) as usize).checked_sub(1);
+        packet.purpose = purpose.and_then(|number| Purpose::ALL.get(number).copied());
         let previous = self.previous.entry((connection, packet.direction)).or_default();
 
         let mut size = || within_limit(columns[column::SIZES].uint()?);
@@ -188,6 +199,8 @@ impl Packets {
         }
         let hash = has(HASH).then(|| columns[column::HASHES].array()).transpose()?;
         packet.content_hash = hash.map(u64::from_le_bytes);
+        let head_hash = has(HEAD_HASH).then(|| columns[column::HEAD_HASHES].array()).transpose()?;
+        packet.head_hash = head_hash.map(u32::from_le_bytes);
         let payload = (has(PAYLOAD) && wanted.contents)
             .then(|| columns[column::PAYLOADS].blob())
             .transpose()?;

@@ -125,7 +125,11 @@ impl Rows {
                 row.optional(info.peer.as_deref(), Put::text);
                 row.optional(info.carrier, |row, carrier| row.choice(carrier, &CARRIERS));
                 row.optional(info.only_direction, |row, only| row.choice(only, &Direction::BOTH));
-                row.uint(u64::from(info.gaps_may_be_choke) | u64::from(info.messages_only) << 1);
+                row.uint(
+                    u64::from(info.gaps_may_be_choke)
+                        | u64::from(info.messages_only) << 1
+                        | u64::from(info.passive) << 2,
+                );
             }
             EventKind::Close { reason } => row.text(reason),
             EventKind::Tier(tier) => row.choice(*tier, &Tier::ALL),
@@ -271,7 +275,8 @@ fn take_open(row: &mut Cursor<'_>) -> Result<ConnectionInfo, Fault> {
         .with_carrier(carrier)
         .with_only_direction(only_direction)
         .with_gaps_may_be_choke(gaps_may_be_choke)
-        .with_messages_only(messages_only))
+        .with_messages_only(messages_only)
+        .with_passive(flags & 4 != 0))
 }
 
 fn put_fate(fate: &Fate, previous: &mut Previous, row: &mut Vec<u8>) {

@@ -90,6 +90,9 @@ fn packet(rng: &mut Rng) -> Packet {
         .with_socket_wait(maybe(rng, micros))
         .with_choke(maybe(rng, |rng| Choke { times: rng.u32(..), missed_updates: rng.f32() }))
         .with_content_hash(maybe(rng, number))
+        .with_head_hash(maybe(rng, |rng| rng.u32(..)))
+        .with_purpose(maybe(rng, |rng| pick(rng, Purpose::ALL)))
+        .with_resent(rng.bool())
         .with_setup(rng.bool())
         .with_categories(categories)
         .with_spans(spans)
@@ -180,7 +183,8 @@ pub fn recording(seed: u64, count: i64) -> Vec<Event> {
             .with_carrier(maybe(rng, |rng| pick(rng, &[Carrier::UdpIpv4, Carrier::UdpIpv6])))
             .with_only_direction(maybe(rng, |rng| pick(rng, &Direction::BOTH)))
             .with_gaps_may_be_choke(rng.bool())
-            .with_messages_only(rng.bool());
+            .with_messages_only(rng.bool())
+            .with_passive(rng.bool());
         events.push(Event::new(Micros::ZERO, connection, EventKind::Open(info)));
     }
     for step in 0..count {

@@ -159,6 +159,7 @@ fn connection<'a>(line: &'a mut Line, info: &ConnectionInfo) -> &'a mut Line {
         .maybe("only_direction", info.only_direction.map(Direction::name))
         .unless_default("gaps_may_be_choke", info.gaps_may_be_choke)
         .unless_default("messages_only", info.messages_only)
+        .unless_default("passive", info.passive)
 }
 
 fn fate<'a>(line: &'a mut Line, fate: &Fate) -> &'a mut Line {

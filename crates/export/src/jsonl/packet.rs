@@ -54,6 +54,9 @@ pub(super) fn packet<'a>(line: &'a mut Line, packet: &Packet, labels: &LabelName
         line.put("choked", choke.times).maybe("missed_updates", missed);
     }
     line.maybe("content_hash", packet.content_hash).unless_default("setup", packet.setup);
+    line.maybe("head_hash", packet.head_hash)
+        .maybe("purpose", packet.purpose.map(tickscope_model::Purpose::name))
+        .unless_default("resent", packet.resent);
     if !packet.categories.is_empty() {
         line.key("categories").object(|line| {
             for &(category, bits) in &packet.categories {

@@ -187,7 +187,8 @@ fn connection(object: &mut Object) -> Result<ConnectionInfo, Problem> {
         .with_carrier(object.choice("carrier", &carriers, |it| it.0)?.map(|it| it.1))
         .with_only_direction(object.choice("only_direction", &Direction::BOTH, Direction::name)?)
         .with_gaps_may_be_choke(object.or_default("gaps_may_be_choke")?)
-        .with_messages_only(object.or_default("messages_only")?))
+        .with_messages_only(object.or_default("messages_only")?)
+        .with_passive(object.or_default("passive")?))
 }
 
 fn fate(object: &mut Object) -> Result<Fate, Problem> {

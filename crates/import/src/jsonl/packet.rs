@@ -2,8 +2,8 @@
 
 use serde_json::Value as Json;
 use tickscope_model::{
-    Category, Choke, Direction, Fragment, LabelKind, Message, MessagePart, Packet, Sequence, Sink,
-    Span, Value, limits,
+    Category, Choke, Direction, Fragment, LabelKind, Message, MessagePart, Packet, Purpose,
+    Sequence, Sink, Span, Value, limits,
 };
 
 use super::labels::LabelTable;
@@ -34,6 +34,9 @@ pub(super) fn packet(
         times.map(|times| Choke { times, missed_updates: missed_updates.unwrap_or(times as f32) }),
     )
     .with_content_hash(object.get("content_hash")?)
+    .with_head_hash(object.get("head_hash")?)
+    .with_purpose(object.choice("purpose", Purpose::ALL, Purpose::name)?)
+    .with_resent(object.or_default("resent")?)
     .with_setup(object.or_default("setup")?)
     .with_categories(categories(object)?)
     .with_spans(spans)

@@ -25,6 +25,7 @@ impl Connection {
         let direction = if held.side == self.server_side { Direction::Down } else { Direction::Up };
         let mut packet = Packet::new(direction, held.bytes.into());
         packet.content_hash = held.content_hash;
+        packet.head_hash = held.head_hash;
         let meaning =
             if whole { self.protocol.read(held, &mut packet) } else { Meaning::Play(None) };
         let round_trip = match meaning {

@@ -74,6 +74,9 @@ impl<'a> Importer<'a> {
         let held = Held {
             time,
             content_hash: hashed.then(|| XxHash64::oneshot(0, payload)),
+            head_hash: (payload.get(..usize::from(bytes).min(Packet::HEAD_BYTES)))
+                .filter(|_| self.wants_hashes)
+                .map(|head| XxHash64::oneshot(0, head) as u32),
             slot,
             side,
             bytes,
@@ -192,7 +195,10 @@ impl<'a> Importer<'a> {
         let loads =
             !protocol.shows_handshakes() && Loading::shows_in(by_client.map(|held| held.time));
 
-        let id = self.announce(first.time, ConnectionInfo::new(role, name).udp(ends[1 - here]));
+        let id = self.announce(
+            first.time,
+            ConnectionInfo::new(role, name).udp(ends[1 - here]).with_passive(true),
+        );
         let loading = loads.then(|| Loading::new(first.time));
         let server_side = server as u8;
         State::Open(Connection { id, role, server_side, protocol, loading, request: None })

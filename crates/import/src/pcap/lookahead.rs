@@ -15,6 +15,7 @@ const HEAD_BYTES: usize = 28;
 pub(super) struct Held {
     pub time: Micros,
     pub content_hash: Option<u64>,
+    pub head_hash: Option<u32>,
     /// Its conversation's place in the table.
     pub slot: u32,
     /// Which of the conversation's two ends sent it.

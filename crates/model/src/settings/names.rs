@@ -18,3 +18,6 @@ pub const LERP: &str = "lerp";
 pub const TARGET_MARGIN: &str = "target_margin";
 /// The inputs in each command packet, the newest included.
 pub const COMMANDS_PER_PACKET: &str = "commands_per_packet";
+/// The protocol that a dissector recognised, such as `enet`. Reports show it apart from the game's
+/// settings, and the brackets keep it from clashing with one of those.
+pub const PROTOCOL: &str = "(protocol)";
