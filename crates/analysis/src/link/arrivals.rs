@@ -1,9 +1,9 @@
 //! Sequence accounting at a receiver.
 
-use tickscope_model::{Fragment, Micros, Sequence};
+use tickscope_model::{Direction, Fragment, Micros, Sequence};
 
 use super::holes::{Hole, Holes, Progress, Reassembly};
-use super::{Arrival, Traffic, Unarrived};
+use super::{Arrival, Loss, Traffic, Unarrived};
 
 /// A step forward of up to this is believed however soon it comes (RFC 3550's `MAX_DROPOUT`).
 const BELIEVABLE_STEP: i64 = 3_000;
@@ -19,9 +19,10 @@ const REPEATS_TO_RESTART: u64 = 8;
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Arrivals {
+    direction: Direction,
     run: Option<Run>,
     holes: Holes,
-    reassembly: Reassembly,
+    pub reassembly: Reassembly,
     rival: Option<Rival>,
     /// The longest that a missing number has taken to turn up.
     worst_lateness: Micros,
@@ -53,6 +54,15 @@ struct Rival {
 }
 
 impl Arrivals {
+    pub fn new(direction: Direction) -> Self {
+        Self { direction, ..Self::default() }
+    }
+
+    /// The mean time for each number, once there is enough of the run to tell.
+    pub fn interval(&self) -> Option<Micros> {
+        self.run?.interval()
+    }
+
     pub fn reserve(&mut self) {
         self.holes.reserve();
     }
@@ -66,11 +76,13 @@ impl Arrivals {
 
     /// Records are missing between two moments. Gives the moment from which holes are in doubt: a
     /// link that reorders may have filled an earlier one in the meantime.
-    pub fn interrupt(&mut self, since: Micros, until: Micros) -> Micros {
+    pub fn interrupt(&mut self, since: Micros, until: Micros, losses: &mut Vec<Loss>) -> Micros {
         let since = since - self.worst_lateness + Micros(1);
-        let excused = self.holes.excuse(since);
-        self.missing.count -= excused;
-        self.missing.out_of -= excused;
+        for loss in self.holes.excuse(since).flat_map(|hole| hole.losses(self.direction, -1)) {
+            self.missing.count -= loss.count.unsigned_abs();
+            self.missing.out_of -= loss.count.unsigned_abs();
+            losses.push(loss);
+        }
         self.blind_until = Some(until + self.worst_lateness);
         if let Some(run) = &mut self.run {
             run.incomplete = run.incomplete.map(|_| false);
@@ -79,7 +91,13 @@ impl Arrivals {
     }
 
     #[inline]
-    pub fn add(&mut self, time: Micros, sequence: Sequence, fragment: Option<Fragment>) -> Arrival {
+    pub fn add(
+        &mut self,
+        time: Micros,
+        sequence: Sequence,
+        fragment: Option<Fragment>,
+        losses: &mut Vec<Loss>,
+    ) -> Arrival {
         let Some(run) = self.run else {
             let number = (sequence.value() & (u64::MAX >> 2)) as i64;
             return self.begin(time, sequence, number, fragment);
@@ -87,11 +105,11 @@ impl Arrivals {
         let rival = self.rival.take();
         let arrival = match run.step(time, sequence) {
             step @ 1.. if run.could_reach(time, step) => {
-                return self.advance(run, time, sequence, step, fragment);
+                return self.advance(run, time, sequence, step, fragment, losses);
             }
             0 if run.incomplete.is_some() => return self.further_fragment(run, fragment),
             step if (-GREATEST_STEP..=0).contains(&step) => {
-                self.older(run, time, run.newest + step, fragment)
+                self.older(run, time, run.newest + step, fragment, losses)
             }
             _ => Arrival::Stray,
         };
@@ -101,8 +119,9 @@ impl Arrivals {
             _ => return arrival,
         };
         let follows = |rival: &Rival| (1..=NEAR as i64).contains(&sequence.since(rival.sequence));
-        let (packets, duplicates) =
-            rival.filter(follows).map_or((0, 0), |it| (it.packets, it.counted_as_duplicates));
+        let (packets, duplicates) = rival
+            .filter(follows)
+            .map_or((0, 0), |so_far| (so_far.packets, so_far.counted_as_duplicates));
         let rival =
             Rival { sequence, packets: packets + 1, counted_as_duplicates: duplicates + repeats };
         if rival.packets < needed {
@@ -145,18 +164,21 @@ impl Arrivals {
         sequence: Sequence,
         step: i64,
         fragment: Option<Fragment>,
+        losses: &mut Vec<Loss>,
     ) -> Arrival {
         let (number, counted) = (run.newest + step, self.blind_until.is_none());
         self.blind_until.take_if(|until| time >= *until || self.worst_lateness == Micros::ZERO);
         if let Some(counted) = run.incomplete {
-            self.holes.add(Hole { start: run.newest, end: run.newest + 1, found: time, counted });
+            self.open(
+                Hole::new(run.newest..run.newest + 1, run.newest_time, time, counted),
+                losses,
+            );
         }
         if step > 1 {
-            self.holes.add(Hole { start: run.newest + 1, end: number, found: time, counted });
+            self.open(Hole::new(run.newest + 1..number, run.newest_time, time, counted), losses);
         }
         let missing = if counted { step as u64 - 1 } else { 0 };
         let after_incomplete = run.incomplete == Some(true);
-        self.missing.count += missing + u64::from(after_incomplete);
         self.missing.out_of += missing + 1;
         let incomplete =
             (self.reassembly.add(number, fragment) != Progress::Whole).then_some(counted);
@@ -168,6 +190,12 @@ impl Arrivals {
             ..run
         });
         Arrival::New { number, missing, after_incomplete }
+    }
+
+    fn open(&mut self, hole: Hole, losses: &mut Vec<Loss>) {
+        self.holes.add(hole);
+        self.missing.count += if hole.counted { hole.end.abs_diff(hole.start) } else { 0 };
+        losses.extend(hole.losses(self.direction, 1));
     }
 
     fn further_fragment(&mut self, run: Run, fragment: Option<Fragment>) -> Arrival {
@@ -185,6 +213,7 @@ impl Arrivals {
         time: Micros,
         number: i64,
         fragment: Option<Fragment>,
+        losses: &mut Vec<Loss>,
     ) -> Arrival {
         let behind = run.newest.abs_diff(number);
         if number < run.lowest {
@@ -192,8 +221,7 @@ impl Arrivals {
             if restarted || time - run.began > OPENING || run.lowest - number > BELIEVABLE_STEP {
                 return Arrival::Stray;
             }
-            self.holes.add(Hole { start: number, end: run.lowest, found: time, counted: true });
-            self.missing.count += run.lowest.abs_diff(number);
+            self.open(Hole::new(number..run.lowest, time, time, true), losses);
             self.missing.out_of += run.lowest.abs_diff(number);
             self.run = Some(Run { lowest: number, ..run });
         }
@@ -209,8 +237,10 @@ impl Arrivals {
         if progress == Progress::Whole {
             self.holes.fill(number);
             self.missing.count -= u64::from(recovered);
+            losses
+                .extend(Hole { start: number, end: number + 1, ..hole }.losses(self.direction, -1));
         }
-        self.worst_lateness = self.worst_lateness.max((time - hole.found).min(OPENING));
+        self.worst_lateness = self.worst_lateness.max((time - hole.origin.found).min(OPENING));
         self.reordered += 1;
         Arrival::Late { number, behind, recovered }
     }

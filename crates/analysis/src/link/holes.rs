@@ -1,10 +1,15 @@
 //! The numbers, and the fragments, that a receiver still lacks.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
-use tickscope_model::{Fragment, Micros};
+use tickscope_model::{Direction, Fragment, Micros};
+
+use super::{Loss, LossBasis};
 
 const MAX_HOLES: usize = 128;
+/// A longer run of missing numbers is placed in time in this many lumps.
+const MAX_LUMPS: i64 = 64;
 const MAX_PARTIAL: usize = 32;
 
 /// Runs of numbers that have not come, oldest first. A clean link has none.
@@ -19,9 +24,40 @@ pub(super) struct Holes {
 pub(super) struct Hole {
     pub start: i64,
     pub end: i64,
-    pub found: Micros,
     /// Its numbers count as missing. They do not if they may have come unrecorded.
     pub counted: bool,
+    pub origin: Origin,
+}
+
+/// A run of missing numbers as it was found, before late packets split it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Origin {
+    start: i64,
+    length: i64,
+    /// When the packets before and after it came.
+    since: Micros,
+    pub found: Micros,
+}
+
+impl Hole {
+    pub fn new(numbers: Range<i64>, since: Micros, found: Micros, counted: bool) -> Self {
+        let Range { start, end } = numbers;
+        Self { start, end, counted, origin: Origin { start, length: end - start, since, found } }
+    }
+
+    /// Its numbers as losses, spread evenly over the time in which they should have come. A `sign`
+    /// of -1 takes them back.
+    pub fn losses(self, direction: Direction, sign: i64) -> impl Iterator<Item = Loss> {
+        let Origin { start, length, since, found } = self.origin;
+        let lumps = if self.counted { length.min(MAX_LUMPS) } else { 0 };
+        (0..lumps).filter_map(move |lump| {
+            let first = self.start.max(start + length * lump / lumps);
+            let count = self.end.min(start + length * (lump + 1) / lumps) - first;
+            let time = since + (found - since) * (lump + 1) / (lumps + 1);
+            let (number, basis) = (Some(first), LossBasis::Hole);
+            (count > 0).then_some(Loss { direction, number, count: count * sign, time, basis })
+        })
+    }
 }
 
 impl Holes {
@@ -54,13 +90,10 @@ impl Holes {
         }
     }
 
-    /// Stops counting the runs that were found from `since` on, and gives how many numbers they hold.
-    pub fn excuse(&mut self, since: Micros) -> u64 {
-        let doubtful = self.runs.iter_mut().filter(|run| run.counted && run.found >= since);
-        doubtful.fold(0, |numbers, run| {
-            run.counted = false;
-            numbers + run.end.abs_diff(run.start)
-        })
+    /// Stops counting the runs that were found from `since` on, and gives them as they were.
+    pub fn excuse(&mut self, since: Micros) -> impl Iterator<Item = Hole> {
+        let doubtful = self.runs.iter_mut().filter(move |run| run.origin.found >= since);
+        doubtful.map(|run| std::mem::replace(run, Hole { counted: false, ..*run }))
     }
 
     fn place(&self, number: i64) -> Option<usize> {
@@ -73,6 +106,10 @@ impl Holes {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Reassembly {
     partial: VecDeque<Partial>,
+    /// The last datagram was the first to come of its number.
+    pub began: bool,
+    /// The last datagram left its number with nothing more to come.
+    pub completed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -95,13 +132,12 @@ pub(super) enum Progress {
 impl Reassembly {
     #[inline]
     pub fn add(&mut self, number: i64, fragment: Option<Fragment>) -> Progress {
+        let index = self.partial.iter().rposition(|partial| partial.number == number);
+        (self.began, self.completed) = (index.is_none(), fragment.is_none());
         let Some(fragment) = fragment else {
-            if !self.partial.is_empty() {
-                self.partial.retain(|partial| partial.number != number);
-            }
+            index.and_then(|index| self.partial.remove(index));
             return Progress::Whole;
         };
-        let index = self.partial.iter().rposition(|partial| partial.number == number);
         let index = index.unwrap_or_else(|| {
             if self.partial.len() == MAX_PARTIAL {
                 self.partial.pop_front();
@@ -123,6 +159,7 @@ impl Reassembly {
             return Progress::Partial;
         }
         self.partial.remove(index);
+        self.completed = true;
         Progress::Whole
     }
 }

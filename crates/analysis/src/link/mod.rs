@@ -3,27 +3,42 @@
 //! Every view takes these from a [`LinkTracker`], so no two can disagree. `docs/figures.md` defines
 //! each figure.
 
+mod acks;
 mod arrivals;
+mod connections;
 mod departures;
+mod facts;
 mod holes;
+mod jitter;
 mod observation;
+mod packets;
+mod purpose;
+mod reported;
+mod silence;
 mod totals;
 mod window;
 
+#[doc(hidden)]
+pub use connections::{Connections, Followed};
+#[doc(hidden)]
+pub use facts::{Facts, InputCount, Loss, LossBasis, PacketFacts, Unrecorded};
+#[doc(hidden)]
+pub use jitter::Jitter;
 pub use observation::{Arrival, LatestRtt, Observation, RoundTrip, RttKind, Verdict};
+#[doc(hidden)]
+pub use reported::is_possible;
 use tickscope_model::{
-    Choke, ConnectionInfo, Direction, Event, EventKind, Figure, Micros, Packet, Role, Sample, Sink,
-    Tier,
+    ConnectionInfo, Direction, Event, EventKind, Figure, Micros, Role, Sample, Sink, Tier,
 };
 pub use totals::{Traffic, Unarrived};
 pub use window::Recent;
 
 use arrivals::Arrivals;
 use departures::Departures;
+use purpose::{Purposes, RENET_SETTING, Source};
+use reported::{Inputs, Shares};
+use silence::Silence;
 use window::Window;
-
-/// A greater change in transit time is a step of either clock, and not the network's doing.
-const CLOCK_STEP: Micros = Micros::from_secs(10);
 
 /// Follows one connection. Give it that connection's events and those of no connection, in order.
 ///
@@ -33,33 +48,60 @@ pub struct LinkTracker {
     role: Role,
     only_direction: Option<Direction>,
     gaps_may_be_choke: bool,
-    /// Without the figures that `arrivals` and `departures` keep.
-    traffic: [Traffic; 2],
+    source: Source,
+    flows: [Flow; 2],
     arrivals: Arrivals,
     departures: Departures,
-    transit: Option<Micros>,
+    silence: Silence,
+    jitter: Jitter,
     rtt: Option<LatestRtt>,
+    inputs: Inputs,
+    shares: Shares,
     /// What the stack says that it sent and lost, besides the packets that have fates.
-    reported: (u64, Option<u64>),
-    /// The connection is at the stats tier and no packet has come since, as in a capture.
-    unrecorded: bool,
+    reported_sent: u64,
+    reported_lost: Option<u64>,
+    /// The connection went to the stats tier then, and no packet has come since, as in a capture.
+    unrecorded_since: Option<Micros>,
+    /// What the last event changed in the counts of lost packets.
+    losses: Vec<Loss>,
     window: Option<Box<Window>>,
+}
+
+/// What is followed alike in both directions.
+#[derive(Clone, Debug, Default)]
+struct Flow {
+    /// Without the figures that `arrivals` and `departures` keep.
+    traffic: Traffic,
+    purposes: Purposes,
+    /// When the last update of steady play began.
+    last_update: Option<Micros>,
 }
 
 impl LinkTracker {
     /// A tracker of totals.
     pub fn new(connection: &ConnectionInfo) -> Self {
+        let source = match connection {
+            ConnectionInfo { passive: true, .. } => Source::Wire,
+            ConnectionInfo { messages_only: true, .. } => Source::Messages,
+            _ => Source::Game,
+        };
         Self {
             role: connection.role,
             only_direction: connection.only_direction,
             gaps_may_be_choke: connection.gaps_may_be_choke,
-            traffic: Default::default(),
-            arrivals: Arrivals::default(),
-            departures: Departures::default(),
-            transit: None,
+            source,
+            flows: Default::default(),
+            arrivals: Arrivals::new(connection.role.receives()),
+            departures: Departures::new(connection.role.sends(), connection.passive),
+            silence: Silence::new(connection.role.receives()),
+            jitter: Jitter::default(),
             rtt: None,
-            reported: (0, None),
-            unrecorded: false,
+            inputs: Inputs::default(),
+            shares: Shares::default(),
+            reported_sent: 0,
+            reported_lost: None,
+            unrecorded_since: None,
+            losses: Vec::new(),
             window: None,
         }
     }
@@ -67,10 +109,24 @@ impl LinkTracker {
     /// A tracker that also keeps a trailing window of this length, for [`Self::recent`].
     pub fn with_window(connection: &ConnectionInfo, length: Micros) -> Self {
         let mut tracker = Self::new(connection);
-        tracker.window = Some(Box::new(Window::new(length)));
-        tracker.arrivals.reserve();
-        tracker.departures.reserve();
+        tracker.keep_window(length);
+        tracker.reserve();
         tracker
+    }
+
+    /// Keeps a trailing window of this length from now on, unless it has one.
+    #[doc(hidden)]
+    pub fn keep_window(&mut self, length: Micros) {
+        self.window.get_or_insert_with(|| Box::new(Window::new(length)));
+    }
+
+    /// Makes room for the usual traffic now, so that a game's later frames allocate nothing.
+    #[doc(hidden)]
+    pub fn reserve(&mut self) {
+        self.arrivals.reserve();
+        self.departures.reserve();
+        self.losses.reserve(16);
+        self.window.iter_mut().for_each(|window| window.reserve());
     }
 
     /// The end at which the connection was recorded.
@@ -81,43 +137,82 @@ impl LinkTracker {
     /// Takes the next event, and says what it meant.
     #[inline]
     pub fn observe(&mut self, event: &Event) -> Observation {
-        let observation = match &event.kind {
-            EventKind::Packet(packet) => self.packet(event.time, packet),
-            EventKind::Fate(fate) => match self.departures.resolve(event.time, fate) {
-                Some(verdict) => Observation::Fate(verdict),
-                None => Observation::Nothing,
-            },
-            EventKind::Sample(sample) => self.sample(sample),
-            EventKind::Gap(gap) => self.interrupt(gap.since, event.time),
+        self.read(event).observation
+    }
+
+    /// As [`Self::observe`], with all that was decided of the event.
+    #[doc(hidden)]
+    #[inline]
+    pub fn read(&mut self, event: &Event) -> Facts {
+        let (time, mut facts) = (event.time, Facts::NONE);
+        self.losses.clear();
+        match &event.kind {
+            EventKind::Packet(packet) => facts = self.packet(time, packet),
+            EventKind::Fate(fate) => {
+                let verdict = self.departures.resolve(time, fate, &mut self.losses);
+                facts.observation = verdict.map_or(Observation::Nothing, Observation::Fate);
+            }
+            EventKind::Input(input) => facts.inputs = self.inputs.step(input.stage),
+            EventKind::Sample(sample) => facts = self.sample(time, sample),
+            EventKind::Gap(gap) => facts = self.interrupt(gap.since, gap.since, time),
             EventKind::Tier(tier) => {
-                match std::mem::replace(&mut self.unrecorded, *tier == Tier::Stats) {
-                    true => self.interrupt(event.time, event.time),
-                    false => Observation::Nothing,
+                let now_unrecorded = (*tier == Tier::Stats).then_some(time);
+                if let Some(since) = std::mem::replace(&mut self.unrecorded_since, now_unrecorded) {
+                    // The holes that were found before the tier fell are not in doubt.
+                    facts = self.interrupt(since, time, time);
                 }
             }
-            _ => Observation::Nothing,
-        };
-        if let Some((rtt, kind)) = observation.rtt() {
-            LatestRtt::update(&mut self.rtt, event.time, rtt, kind);
+            EventKind::Setting { name, .. } if name == RENET_SETTING => self.source = Source::Renet,
+            _ => {}
+        }
+        self.inputs.total += facts.inputs;
+        if let Some((rtt, kind)) = facts.rtt() {
+            LatestRtt::update(&mut self.rtt, time, rtt, kind);
         }
         if let Some(window) = &mut self.window {
-            window.observe(event, &observation, self.role);
+            window.observe(event, &facts, &self.losses, self.role);
         }
-        observation
+        facts
+    }
+
+    /// The losses that the last event showed, or took back.
+    #[doc(hidden)]
+    pub fn losses(&self) -> &[Loss] {
+        &self.losses
+    }
+
+    /// All the inputs that have fallen due.
+    #[doc(hidden)]
+    pub fn inputs(&self) -> InputCount {
+        self.inputs.total
+    }
+
+    /// Since when the connection has been at the stats tier with no packet stored.
+    #[doc(hidden)]
+    pub fn unrecorded_since(&self) -> Option<Micros> {
+        self.unrecorded_since
     }
 
     /// All that has travelled in `direction`, or nothing if the source cannot see it.
     pub fn totals(&self, direction: Direction) -> Option<Traffic> {
-        let mut traffic = self.traffic[direction.index()];
+        self.sees(direction).then(|| self.traffic(direction))
+    }
+
+    /// As [`Self::totals`], with what the stack reported of a direction that the source cannot see.
+    pub(crate) fn traffic(&self, direction: Direction) -> Traffic {
+        let mut traffic = self.flows[direction.index()].traffic;
+        traffic.reported_loss = self.shares.loss(direction);
+        traffic.reported_choke = self.shares.choke(direction);
         if direction == self.role.receives() {
             self.arrivals.count_into(&mut traffic, self.gaps_may_be_choke);
+            self.silence.count_into(&mut traffic);
         } else {
             self.departures.count_into(&mut traffic);
-            if let (sent, Some(lost)) = self.reported {
-                traffic.add_reported(sent, lost);
+            if let Some(lost) = self.reported_lost {
+                traffic.add_reported(self.reported_sent, lost);
             }
         }
-        self.sees(direction).then_some(traffic)
+        traffic
     }
 
     /// The figures of the window that ends at `now`. Without a window they are all unknown.
@@ -131,6 +226,7 @@ impl LinkTracker {
     }
 
     /// The number and sending time of each packet of the last ten seconds that has no fate yet.
+    /// Where acks take many seconds, it reaches further back.
     pub fn in_flight(&self) -> impl Iterator<Item = (i64, Micros)> {
         self.departures.in_flight()
     }
@@ -139,60 +235,40 @@ impl LinkTracker {
         self.only_direction.is_none_or(|only| only == direction)
     }
 
-    #[inline]
-    fn packet(&mut self, time: Micros, packet: &Packet) -> Observation {
-        self.unrecorded = false;
-        let observation = if packet.direction == self.role.sends() {
-            let number = packet.sequence.map(|it| self.departures.add(time, it, packet.fragment));
-            Observation::Sent { number }
-        } else {
-            let arrival = match packet.sequence {
-                Some(sequence) => self.arrivals.add(time, sequence, packet.fragment),
-                None => Arrival::Unnumbered,
-            };
-            let jitter = if arrival.is_first_copy() { self.jitter(time, packet) } else { None };
-            Observation::Received { arrival, jitter }
-        };
-        let choke = counted_choke(packet, &observation);
-        self.traffic[packet.direction.index()].add(packet.bytes, choke, observation.jitter());
-        observation
-    }
-
-    fn jitter(&mut self, time: Micros, packet: &Packet) -> Option<Micros> {
-        let transit = time - packet.socket_wait.unwrap_or_default() - packet.sender_time?;
-        let change = (transit - self.transit.replace(transit)?).abs();
-        (change < CLOCK_STEP && !packet.setup).then_some(change)
-    }
-
-    fn sample(&mut self, sample: &Sample) -> Observation {
-        let (sent, lost) = &mut self.reported;
+    fn sample(&mut self, time: Micros, sample: &Sample) -> Facts {
+        if !self.shares.add(sample) || self.inputs.already_tell(sample.figure) {
+            return Facts::NONE;
+        }
+        let mut facts = Facts { sample: Some(*sample), ..Facts::NONE };
+        let (count, rtt) = (u64::from(sample.value as u32), Micros::from_millis_f64(sample.value));
         match sample.figure {
-            Figure::Rtt if sample.value >= 0.0 && sample.value.is_finite() => {
-                return Observation::ReportedRtt(Micros::from_millis_f64(sample.value));
+            Figure::Rtt if self.source == Source::Wire => {
+                facts.observation = Observation::MeasuredRtt(rtt)
             }
-            Figure::PacketsSent => *sent = sent.saturating_add(sample.value as u64),
+            Figure::Rtt => facts.observation = Observation::ReportedRtt(rtt),
+            Figure::MissedInputs => facts.inputs.missed = Some(count),
+            Figure::PacketsSent => self.reported_sent += count,
             Figure::PacketsLost => {
-                *lost = Some(lost.unwrap_or(0).saturating_add(sample.value as u64));
+                *self.reported_lost.get_or_insert(0) += count;
+                let (direction, basis) = (self.role.sends(), LossBasis::Reported);
+                let loss = Loss { direction, number: None, count: count as i64, time, basis };
+                self.losses.extend((count > 0).then_some(loss));
             }
             _ => {}
         }
-        Observation::Nothing
+        facts
     }
 
-    fn interrupt(&mut self, since: Micros, until: Micros) -> Observation {
-        self.transit = None;
-        Observation::Interrupted { since: self.arrivals.interrupt(since, until) }
+    /// Records are missing from `since` to `until`. Holes found from `doubted` on may be their doing.
+    fn interrupt(&mut self, since: Micros, doubted: Micros, until: Micros) -> Facts {
+        self.jitter.interrupt();
+        self.flows.iter_mut().for_each(|flow| flow.last_update = None);
+        self.losses.extend(self.silence.interrupt());
+        self.departures.interrupt(since, &mut self.losses);
+        let doubted = self.arrivals.interrupt(doubted, until, &mut self.losses);
+        let observation = Observation::Interrupted { since: doubted };
+        Facts { observation, unrecorded: Some(Unrecorded { since, until }), ..Facts::NONE }
     }
-}
-
-/// A packet's choke, unless it is a copy or a further fragment of an update that has been counted.
-#[inline]
-fn counted_choke(packet: &Packet, observation: &Observation) -> Option<Choke> {
-    let repeats = matches!(
-        observation,
-        Observation::Received { arrival: Arrival::Duplicate { .. } | Arrival::Stray, .. }
-    );
-    packet.choke.filter(|_| !repeats && packet.fragment.is_none_or(|fragment| fragment.index == 0))
 }
 
 impl Sink for LinkTracker {

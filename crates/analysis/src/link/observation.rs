@@ -22,7 +22,7 @@ pub enum Observation {
     Received {
         /// Where it stands among the others.
         arrival: Arrival,
-        /// How much its transit time differs from that of the packet before, if they are stamped.
+        /// How much its transit time differs from that of the update before, if they are stamped.
         jitter: Option<Micros>,
     },
     /// A sent packet has a new fate.
@@ -35,6 +35,8 @@ pub enum Observation {
         /// Numbers that went missing from this moment on are no longer counted as missing.
         since: Micros,
     },
+    /// An observer of the wire timed a request and its answer, with the peer's hold time in it.
+    MeasuredRtt(Micros),
 }
 
 impl Observation {
@@ -44,13 +46,9 @@ impl Observation {
         match *self {
             Self::Fate(Verdict { round_trip: Some(round_trip), .. }) => Some(round_trip.best()),
             Self::ReportedRtt(rtt) => Some((rtt, RttKind::Reported)),
+            Self::MeasuredRtt(rtt) => Some((rtt, RttKind::UpperBound)),
             _ => None,
         }
-    }
-
-    #[inline]
-    pub(crate) fn jitter(&self) -> Option<Micros> {
-        if let Self::Received { jitter, .. } = *self { jitter } else { None }
     }
 }
 
@@ -106,11 +104,6 @@ impl Arrival {
             | Self::Duplicate { number, .. } => Some(number),
             Self::Unnumbered | Self::Stray => None,
         }
-    }
-
-    #[inline]
-    pub(super) fn is_first_copy(self) -> bool {
-        matches!(self, Self::Unnumbered | Self::New { .. } | Self::Late { .. })
     }
 }
 

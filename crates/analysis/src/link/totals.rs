@@ -2,6 +2,10 @@ use tickscope_model::{Choke, Micros};
 
 use crate::ratio;
 
+/// Loss is incomplete when more than one sent packet in this many is overdue for its fate. The
+/// usual budgets on loss are 1% to 5%.
+const PACKETS_FOR_AN_OVERDUE: u64 = 50;
+
 /// What travelled in one direction, in all or within a window.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -24,6 +28,25 @@ pub struct Traffic {
     pub unresolved: Option<u64>,
     /// The times that the sender held back a packet that was due.
     pub choked: Option<u64>,
+    /// The updates among the packets. The fragments of one, or the packets of one flush, count once.
+    pub update_count: u64,
+    /// Packets that carry something that was sent before, if the source can tell.
+    pub resent: Option<u64>,
+    /// Sent packets that are known to have arrived or to be lost. Not for a window.
+    pub fates: Option<u64>,
+    /// How long the peer has been silent while this end went on sending, if that is long enough for
+    /// a dead link. Only a receiver knows, and not for a window.
+    pub silent_for: Option<Micros>,
+    /// Those of `lost` that are presumed from that silence, and go if the peer is heard again.
+    pub presumed_lost: u64,
+    /// Those of `unresolved` that should have had a fate by now.
+    pub(super) overdue: u64,
+    /// The mean of what the stack reported.
+    pub(super) reported_loss: Option<f64>,
+    pub(super) reported_choke: Option<f64>,
+    interval_sum: Micros,
+    intervals: u64,
+    /// The updates whose choke is known.
     updates: u64,
     missed_updates: f64,
     jitter_sum: Micros,
@@ -52,6 +75,29 @@ impl Traffic {
         self.lost?.share()
     }
 
+    /// The share lost, from 0 to 1: as measured, or else as the stack reported it.
+    pub fn best_loss_share(&self) -> Option<f64> {
+        self.loss_share().or(self.reported_loss)
+    }
+
+    /// The share of wanted updates not sent, from 0 to 1: as measured, or else as reported.
+    pub fn best_choke_share(&self) -> Option<f64> {
+        self.choke_share().or(self.reported_choke)
+    }
+
+    /// Whether much more may have been lost than is known: many sent packets have no fate, or the
+    /// peer has fallen silent.
+    pub fn loss_is_incomplete(&self) -> bool {
+        let numbers = self.fates.unwrap_or(0) + self.overdue;
+        self.overdue * PACKETS_FOR_AN_OVERDUE > numbers
+            || self.silent_for.is_some() && self.presumed_lost == 0
+    }
+
+    /// Updates a second in steady play, which leaves out loading and missing records.
+    pub fn update_rate(&self) -> Option<f64> {
+        ratio(self.intervals as f64, self.interval_sum.as_secs_f64())
+    }
+
     /// The share of wanted updates that were not sent, from 0 to 1.
     pub fn choke_share(&self) -> Option<f64> {
         ratio(self.missed_updates, self.missed_updates + self.updates as f64)
@@ -62,15 +108,32 @@ impl Traffic {
         self.choked.map(|_| (self.updates, self.missed_updates))
     }
 
-    /// The mean change in transit time from one packet to the next.
+    /// The mean change in transit time from one update to the next.
     pub fn jitter(&self) -> Option<Micros> {
         (self.jitter_samples > 0).then(|| self.jitter_sum / self.jitter_samples as i64)
     }
 
     #[inline]
-    pub(super) fn add(&mut self, bytes: u32, choke: Option<Choke>, jitter: Option<Micros>) {
+    pub(super) fn add(&mut self, bytes: u32, begins_update: bool, resent: Option<bool>) {
         self.packets += 1;
         self.bytes += u64::from(bytes);
+        self.update_count += u64::from(begins_update);
+        if let Some(resent) = resent {
+            self.resent = Some(self.resent.unwrap_or(0) + u64::from(resent));
+        }
+    }
+
+    #[inline]
+    pub(super) fn add_timing(
+        &mut self,
+        choke: Option<Choke>,
+        jitter: Option<Micros>,
+        interval: Option<Micros>,
+    ) {
+        if let Some(interval) = interval {
+            self.interval_sum += interval;
+            self.intervals += 1;
+        }
         if let Some(choke) = choke {
             self.choked = Some(self.choked.unwrap_or(0) + u64::from(choke.times));
             self.updates += 1;

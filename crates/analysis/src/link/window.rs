@@ -2,9 +2,12 @@
 
 use std::collections::VecDeque;
 
-use tickscope_model::{Choke, Direction, Event, EventKind, Figure, InputStage, Micros, Role};
+use tickscope_model::{Choke, Direction, Event, EventKind, Figure, Micros, Role};
 
-use super::{Arrival, LatestRtt, LinkTracker, Observation, RttKind, Traffic, Unarrived};
+use super::{
+    Arrival, Facts, LatestRtt, LinkTracker, Loss, Observation, PacketFacts, RttKind, Traffic,
+    Unarrived,
+};
 use crate::ratio;
 
 /// Past this many packets in one direction, the window is shorter than was asked for.
@@ -15,8 +18,8 @@ const MAX_PACKETS: usize = 16_384;
 #[non_exhaustive]
 pub struct Recent {
     traffic: [Option<Traffic>; 2],
-    /// Packets and bytes a second.
-    rates: [Option<(f64, f64)>; 2],
+    /// The length that the window has reached in each direction, in seconds.
+    seconds: [Option<f64>; 2],
     /// Loss down, loss up and choke down, as the stack last reported them.
     reported: [Option<f64>; 3],
     /// The mean round trip of the packets sent in the window, or else the newest known.
@@ -37,12 +40,21 @@ impl Recent {
 
     /// Packets a second.
     pub fn packets_per_s(&self, direction: Direction) -> Option<f64> {
-        self.rates[direction.index()].map(|(packets, _)| packets)
+        self.rate(direction, self.traffic(direction)?.packets)
+    }
+
+    /// Updates a second.
+    pub fn updates_per_s(&self, direction: Direction) -> Option<f64> {
+        self.rate(direction, self.traffic(direction)?.update_count)
     }
 
     /// Bytes of UDP payload a second.
     pub fn bytes_per_s(&self, direction: Direction) -> Option<f64> {
-        self.rates[direction.index()].map(|(_, bytes)| bytes)
+        self.rate(direction, self.traffic(direction)?.bytes)
+    }
+
+    fn rate(&self, direction: Direction, amount: u64) -> Option<f64> {
+        ratio(amount as f64, self.seconds[direction.index()]?)
     }
 
     /// The share lost, from 0 to 1: as measured, or else as the stack reported it in the window.
@@ -73,8 +85,6 @@ pub(super) struct Window {
     newest_arrival: Option<Micros>,
     /// For each of [`COUNTED`] that this end is ever told of, when it rose and by how much.
     counts: [Option<VecDeque<(Micros, u32)>>; 3],
-    /// A stack's own count of missed inputs would then count them again.
-    sees_inputs: bool,
 }
 
 const COUNTED: [Figure; 3] = [Figure::MissedInputs, Figure::PacketsSent, Figure::PacketsLost];
@@ -85,6 +95,8 @@ struct Entry {
     bytes: u32,
     choke: Option<Choke>,
     jitter: Option<Micros>,
+    begins_update: bool,
+    resent: Option<bool>,
     state: State,
 }
 
@@ -102,27 +114,43 @@ impl Window {
         Self {
             length: length.max(Micros(1)),
             horizon: [None; 2],
-            packets: [VecDeque::with_capacity(80), VecDeque::with_capacity(80)],
+            packets: Default::default(),
             reported: [None; 3],
             newest_arrival: None,
             counts: Default::default(),
-            sees_inputs: false,
         }
     }
 
-    pub fn observe(&mut self, event: &Event, observation: &Observation, role: Role) {
+    pub fn reserve(&mut self) {
+        self.packets.iter_mut().for_each(|packets| packets.reserve(80));
+    }
+
+    pub fn observe(&mut self, event: &Event, facts: &Facts, losses: &[Loss], role: Role) {
         let (sent, received) = (role.sends().index(), role.receives().index());
-        match (&event.kind, *observation) {
-            (EventKind::Packet(packet), _) => {
-                let state = self.state(event.time, observation, sent, received);
-                let (choke, jitter) =
-                    (super::counted_choke(packet, observation), observation.jitter());
-                let entry = Entry { time: event.time, bytes: packet.bytes, choke, jitter, state };
+        for loss in losses.iter().filter(|loss| loss.direction == role.sends()) {
+            if let Some(State::Sent { lost, .. }) =
+                loss.number.and_then(|n| self.find_sent(sent, n))
+            {
+                *lost = (loss.count > 0).then_some(true);
+            }
+        }
+        if let Some(missed) = facts.inputs.missed {
+            self.count(event.time, Figure::MissedInputs, missed as u32);
+        }
+        match (&event.kind, facts.observation) {
+            (EventKind::Packet(packet), observation) => {
+                let Some(PacketFacts { choke, jitter, begins_update, resent, .. }) = facts.packet
+                else {
+                    return;
+                };
+                let (time, bytes) = (event.time, packet.bytes);
+                let state = self.state(time, &observation, sent, received);
+                let entry = Entry { time, bytes, choke, jitter, begins_update, resent, state };
                 self.push(packet.direction.index(), entry);
             }
             (_, Observation::Fate(verdict)) => {
                 if let Some(State::Sent { lost, rtt, .. }) = self.find_sent(sent, verdict.number) {
-                    (*lost, *rtt) = (Some(verdict.lost), observation.rtt());
+                    (*lost, *rtt) = (Some(verdict.lost), facts.rtt());
                 }
             }
             (_, Observation::Interrupted { since }) => {
@@ -132,22 +160,16 @@ impl Window {
                     }
                 }
             }
-            (EventKind::Input(input), _)
-                if matches!(input.stage, InputStage::Executed | InputStage::Missed) =>
-            {
-                self.sees_inputs = true;
-                let missed = input.stage == InputStage::Missed;
-                self.count(event.time, Figure::MissedInputs, missed.into());
-            }
-            (EventKind::Sample(sample), _)
-                if sample.figure == Figure::MissedInputs && self.sees_inputs => {}
-            (EventKind::Sample(sample), _) if COUNTED.contains(&sample.figure) => {
-                self.count(event.time, sample.figure, sample.value as u32);
-            }
-            (EventKind::Sample(sample), _) if (0.0..=1.0).contains(&sample.value) => {
-                let figures = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
-                if let Some(index) = figures.iter().position(|&figure| figure == sample.figure) {
-                    self.reported[index] = Some((event.time, sample.value));
+            (EventKind::Sample(sample), _) if sample.figure != Figure::MissedInputs => {
+                let shares = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
+                match shares.iter().position(|&figure| figure == sample.figure) {
+                    Some(index) => {
+                        self.reported[index] = facts.sample.map(|_| (event.time, sample.value))
+                    }
+                    None if facts.sample.is_some() => {
+                        self.count(event.time, sample.figure, sample.value as u32)
+                    }
+                    None => {}
                 }
             }
             _ => {}
@@ -155,7 +177,7 @@ impl Window {
     }
 
     fn count(&mut self, time: Micros, figure: Figure, amount: u32) {
-        let Some(index) = COUNTED.iter().position(|&it| it == figure) else { return };
+        let Some(index) = COUNTED.iter().position(|&counted| counted == figure) else { return };
         let rises = self.counts[index].get_or_insert_with(|| VecDeque::with_capacity(32));
         while rises.len() >= MAX_PACKETS
             || rises.front().is_some_and(|&(then, _)| (time - then).abs() > self.length)
@@ -211,8 +233,9 @@ impl Window {
 
     fn find_sent(&mut self, side: usize, wanted: i64) -> Option<&mut State> {
         let mut states = self.packets[side].iter_mut().rev().map(|entry| &mut entry.state);
-        let state = states.find(|it| matches!(it, State::Sent { number, .. } if *number <= wanted));
-        state.filter(|it| matches!(it, State::Sent { number, .. } if *number == wanted))
+        let state =
+            states.find(|state| matches!(state, State::Sent { number, .. } if *number <= wanted));
+        state.filter(|state| matches!(state, State::Sent { number, .. } if *number == wanted))
     }
 
     /// Takes a loss back from the packet that showed it, which is the oldest one after it.
@@ -228,7 +251,9 @@ impl Window {
 
     pub fn figures(&self, now: Micros, link: &LinkTracker) -> Recent {
         let start = now - self.length;
-        let fresh = |report: Option<(Micros, f64)>| report.filter(|it| it.0 > start).map(|it| it.1);
+        let fresh = |report: Option<(Micros, f64)>| {
+            report.filter(|&(time, _)| time > start).map(|(_, share)| share)
+        };
         let mut recent = Recent { reported: self.reported.map(fresh), ..Recent::default() };
         let [missed_inputs, sent, lost] = self.counts.each_ref().map(|rises| {
             let inside = rises.as_ref()?.iter().filter(|&&(time, _)| start < time && time <= now);
@@ -238,11 +263,16 @@ impl Window {
         for direction in Direction::BOTH.into_iter().filter(|&direction| link.sees(direction)) {
             let side = direction.index();
             let mut traffic = self.traffic(side, start, now, link.gaps_may_be_choke);
+            if direction == link.role.sends() && !link.departures.knows_loss() {
+                traffic.lost = None;
+            }
             if let Some(lost) = lost.filter(|_| direction == link.role.sends()) {
                 traffic.add_reported(sent.unwrap_or(0), lost);
             }
             recent.traffic[side] = Some(traffic);
-            recent.rates[side] = self.rates(side, start, now);
+            // A window that is not yet full runs from the connection's first packet.
+            recent.seconds[side] =
+                self.horizon[side].map(|first| (now - start.max(first)).as_secs_f64());
         }
         if let Some(LatestRtt { sample, kind, time, .. }) = link.rtt {
             let mean = self.mean_rtt(link.role.sends().index(), start, now, kind);
@@ -256,21 +286,13 @@ impl Window {
         self.packets[side].iter().filter(move |entry| start < entry.time && entry.time <= end)
     }
 
-    /// A window that is not yet full runs from the connection's first packet.
-    fn rates(&self, side: usize, start: Micros, now: Micros) -> Option<(f64, f64)> {
-        let start = start.max(self.horizon[side]?);
-        let add = |(packets, bytes), entry: &Entry| (packets + 1.0, bytes + f64::from(entry.bytes));
-        let (packets, bytes) = self.between(side, start, now).fold((0.0, 0.0), add);
-        let seconds = (now - start).as_secs_f64();
-        ratio(packets, seconds).zip(ratio(bytes, seconds))
-    }
-
     fn traffic(&self, side: usize, start: Micros, now: Micros, may_be_choke: bool) -> Traffic {
         let mut traffic = Traffic::default();
         let (mut gaps, mut late, mut duplicates) = (Unarrived::default(), 0, 0);
         let (mut fates, mut sent) = (Unarrived::default(), 0);
         for entry in self.between(side, start, now) {
-            traffic.add(entry.bytes, entry.choke, entry.jitter);
+            traffic.add(entry.bytes, entry.begins_update, entry.resent);
+            traffic.add_timing(entry.choke, entry.jitter, None);
             match entry.state {
                 State::New { missing, after_outage, .. } => {
                     // What is missing before the first packet is outside the window; but no window

@@ -1,0 +1,119 @@
+//! Decides the facts of each packet.
+
+use tickscope_model::{Micros, Packet, Purpose};
+
+use super::purpose::Source;
+use super::{Arrival, Facts, LinkTracker, Observation, PacketFacts};
+
+/// Where a datagram stands among those that share its number.
+struct Piece {
+    number: Option<i64>,
+    is_first: bool,
+    completes: bool,
+}
+
+impl LinkTracker {
+    #[inline]
+    pub(super) fn packet(&mut self, handled: Micros, packet: &Packet) -> Facts {
+        self.unrecorded_since = None;
+        let time = handled - packet.socket_wait.unwrap_or_default().max(Micros::ZERO);
+        let is_sent = packet.direction == self.role.sends();
+        let mut piece = Piece {
+            number: None,
+            is_first: packet.fragment.is_none_or(|part| part.index == 0),
+            completes: packet.fragment.is_none_or(|part| part.count == part.index.checked_add(1)),
+        };
+        let arrival = match is_sent {
+            true => self.send(handled, packet, &mut piece),
+            false => self.receive(handled, packet, &mut piece),
+        };
+        let is_copy = matches!(arrival, Arrival::Duplicate { .. });
+        let repeats = is_sent && !piece.is_first && packet.fragment.is_none();
+
+        let flow = &mut self.flows[packet.direction.index()];
+        let purpose = match repeats && packet.purpose.is_none() {
+            true => Purpose::Resend,
+            false => flow.purposes.of(time, packet, self.source),
+        };
+        let begins_update = piece.is_first
+            && flow.purposes.begins_update(
+                time,
+                packet,
+                piece.number,
+                purpose,
+                self.source,
+                is_sent,
+            );
+        let (mut interval, mut jitter) = (None, None);
+        if packet.setup {
+            flow.last_update = None;
+        } else if begins_update {
+            let previous = flow.last_update.replace(time).filter(|&previous| previous <= time);
+            interval = previous.map(|previous| time - previous);
+            let sent = packet.sender_time.filter(|_| !is_sent);
+            jitter = sent.and_then(|sent| self.jitter.add(time - sent));
+        }
+        let resent = !is_copy && (packet.resent || purpose == Purpose::Resend);
+        let resent = (resent || packet.purpose.is_some()).then_some(resent);
+        let is_counted = is_copy || arrival == Arrival::Stray;
+        let choke = packet
+            .choke
+            .filter(|_| !is_counted && packet.fragment.is_none_or(|part| part.index == 0));
+        flow.traffic.add(packet.bytes, begins_update, resent);
+        flow.traffic.add_timing(choke, jitter, interval);
+
+        let observation = match is_sent {
+            true => Observation::Sent { number: piece.number },
+            false => Observation::Received { arrival, jitter },
+        };
+        let completes = piece.completes;
+        let packet = PacketFacts {
+            time,
+            purpose,
+            begins_update,
+            completes,
+            is_copy,
+            resent,
+            interval,
+            jitter,
+            choke,
+        };
+        Facts { observation, packet: Some(packet), ..Facts::NONE }
+    }
+
+    #[inline]
+    fn send(&mut self, time: Micros, packet: &Packet, piece: &mut Piece) -> Arrival {
+        if let Some(sequence) = packet.sequence {
+            let needs_ack = !matches!(packet.purpose, Some(Purpose::Ack | Purpose::Ping));
+            let departure = self.departures.add(time, sequence, packet.fragment, needs_ack);
+            (piece.number, piece.is_first) = (Some(departure.number), departure.is_first);
+        }
+        // A game's messages may stop when it has nothing to say, while its transport lives on.
+        if !packet.setup && self.source != Source::Messages && self.silence.sent(time) {
+            let is_expected = self.departures.is_steadily_acked() && !self.gaps_may_be_choke;
+            let interval = self.arrivals.interval().filter(|_| is_expected);
+            self.losses.extend(interval.and_then(|interval| self.silence.presume_loss(interval)));
+        }
+        Arrival::Unnumbered
+    }
+
+    #[inline]
+    fn receive(&mut self, time: Micros, packet: &Packet, piece: &mut Piece) -> Arrival {
+        // A goodbye does not show what became of the packets before it, unless it has a number.
+        if !packet.setup || packet.sequence.is_some() {
+            self.losses.extend(self.silence.heard(time));
+        }
+        let arrival = packet.sequence.map_or(Arrival::Unnumbered, |sequence| {
+            self.arrivals.add(time, sequence, packet.fragment, &mut self.losses)
+        });
+        piece.number = arrival.number();
+        (piece.is_first, piece.completes) = match arrival {
+            Arrival::Unnumbered | Arrival::Stray => (piece.is_first, piece.completes),
+            Arrival::Duplicate { .. } => (false, false),
+            _ => (self.arrivals.reassembly.began, self.arrivals.reassembly.completed),
+        };
+        self.departures.acks.received(time, matches!(arrival, Arrival::New { missing: 1.., .. }));
+        self.departures.heard_peer(time, &mut self.losses);
+        arrival
+    }
+}
