@@ -97,6 +97,10 @@ pub enum Carrier {
     UdpIpv4,
     /// UDP over IPv6.
     UdpIpv6,
+    /// TCP over IPv4. Each packet is a segment.
+    TcpIpv4,
+    /// TCP over IPv6. Each packet is a segment.
+    TcpIpv6,
 }
 
 impl Carrier {
@@ -105,11 +109,23 @@ impl Carrier {
         if address.to_canonical().is_ipv4() { Self::UdpIpv4 } else { Self::UdpIpv6 }
     }
 
-    /// The bytes of UDP and IP header on each packet.
+    /// TCP to or from this address.
+    pub fn tcp(address: std::net::IpAddr) -> Self {
+        if address.to_canonical().is_ipv4() { Self::TcpIpv4 } else { Self::TcpIpv6 }
+    }
+
+    /// Whether it is TCP, which resends what is lost and delivers in order.
+    pub const fn is_tcp(self) -> bool {
+        matches!(self, Self::TcpIpv4 | Self::TcpIpv6)
+    }
+
+    /// The bytes of IP header and of UDP or TCP header on each packet, without options.
     pub const fn header_bytes(self) -> u32 {
         match self {
             Self::UdpIpv4 => 28,
             Self::UdpIpv6 => 48,
+            Self::TcpIpv4 => 40,
+            Self::TcpIpv6 => 60,
         }
     }
 }

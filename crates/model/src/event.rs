@@ -124,7 +124,7 @@ crate::setters!(RecordingInfo {
     with_tags(tags: Vec<(String, String)>),
 });
 
-/// A figure that was reported to us, and that we did not measure.
+/// A figure that a stack or the network reported, or that a source read from a transport's headers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sample {
     /// What it is, which also gives its unit.
@@ -163,6 +163,38 @@ pub enum Figure {
     PacketsSent,
     /// Packets that the stack declared lost since the last such sample, where we cannot see them.
     PacketsLost,
+    /// An ICMP message says that a packet on its way down was too big, and that the path carries IP
+    /// packets of this many bytes. It is 0 if the router did not say.
+    TooBigDown,
+    /// The same as [`Self::TooBigDown`], of a packet on its way up.
+    TooBigUp,
+    /// ICMP messages that say that nothing listens at the client's port.
+    PortClosedDown,
+    /// ICMP messages that say that nothing listens at the server's port.
+    PortClosedUp,
+    /// ICMP messages that say that there is no way to the client, or that a firewall forbids it.
+    UnreachableDown,
+    /// ICMP messages that say that there is no way to the server, or that a firewall forbids it.
+    UnreachableUp,
+    /// Times that the client's address or port changed since the last such sample.
+    AddressChanges,
+    /// A hole in TCP's stream down has just been filled, after holding the stream up for this many
+    /// milliseconds.
+    BlockedDown,
+    /// The same as [`Self::BlockedDown`], of the stream up.
+    BlockedUp,
+    /// The server has just sent a small segment that Nagle's algorithm held until the one before
+    /// was acked. Its first byte waited for at most this many milliseconds.
+    NagleDown,
+    /// The same as [`Self::NagleDown`], of the client.
+    NagleUp,
+    /// The milliseconds of the wait in the Nagle sample before this one that the receiver added by
+    /// delaying its ack.
+    DelayedAck,
+    /// The client had stopped reading, so TCP let nothing down for the last this many milliseconds.
+    WindowClosedDown,
+    /// The server had stopped reading, so TCP let nothing up for the last this many milliseconds.
+    WindowClosedUp,
 }
 
 impl Figure {
@@ -181,6 +213,20 @@ impl Figure {
         Self::SendQueueDrops,
         Self::PacketsSent,
         Self::PacketsLost,
+        Self::TooBigDown,
+        Self::TooBigUp,
+        Self::PortClosedDown,
+        Self::PortClosedUp,
+        Self::UnreachableDown,
+        Self::UnreachableUp,
+        Self::AddressChanges,
+        Self::BlockedDown,
+        Self::BlockedUp,
+        Self::NagleDown,
+        Self::NagleUp,
+        Self::DelayedAck,
+        Self::WindowClosedDown,
+        Self::WindowClosedUp,
     ];
 
     /// Its name, which ends in its unit where it has one.
@@ -199,6 +245,20 @@ impl Figure {
             Self::SendQueueDrops => "send_queue_drops",
             Self::PacketsSent => "packets_sent",
             Self::PacketsLost => "packets_lost",
+            Self::TooBigDown => "too_big_down_bytes",
+            Self::TooBigUp => "too_big_up_bytes",
+            Self::PortClosedDown => "port_closed_down",
+            Self::PortClosedUp => "port_closed_up",
+            Self::UnreachableDown => "unreachable_down",
+            Self::UnreachableUp => "unreachable_up",
+            Self::AddressChanges => "address_changes",
+            Self::BlockedDown => "blocked_down_ms",
+            Self::BlockedUp => "blocked_up_ms",
+            Self::NagleDown => "nagle_down_ms",
+            Self::NagleUp => "nagle_up_ms",
+            Self::DelayedAck => "delayed_ack_ms",
+            Self::WindowClosedDown => "window_closed_down_ms",
+            Self::WindowClosedUp => "window_closed_up_ms",
         }
     }
 }

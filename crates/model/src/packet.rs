@@ -6,7 +6,7 @@ use crate::{Category, Direction, LabelId, MessagePart, Micros, Sequence, Span};
 pub struct Packet {
     /// The way it travels.
     pub direction: Direction,
-    /// Its UDP payload; in a demo, its messages.
+    /// Its UDP or TCP payload; in a demo, its messages.
     pub bytes: u32,
     /// Its size before compression, which is what its spans and categories then describe.
     pub uncompressed_bytes: Option<u32>,

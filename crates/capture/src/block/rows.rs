@@ -62,7 +62,8 @@ pub(super) fn kind_of(event: &EventKind) -> Option<u8> {
 }
 
 const ROLES: [Role; 2] = [Role::Client, Role::Server];
-const CARRIERS: [Carrier; 2] = [Carrier::UdpIpv4, Carrier::UdpIpv6];
+const CARRIERS: [Carrier; 4] =
+    [Carrier::UdpIpv4, Carrier::UdpIpv6, Carrier::TcpIpv4, Carrier::TcpIpv6];
 const STAGES: [InputStage; 6] = [
     InputStage::Sampled,
     InputStage::Sent,

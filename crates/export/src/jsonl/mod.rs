@@ -150,6 +150,8 @@ fn connection<'a>(line: &'a mut Line, info: &ConnectionInfo) -> &'a mut Line {
     let carrier = info.carrier.map(|carrier| match carrier {
         Carrier::UdpIpv4 => "udp4",
         Carrier::UdpIpv6 => "udp6",
+        Carrier::TcpIpv4 => "tcp4",
+        Carrier::TcpIpv6 => "tcp6",
         _ => unreachable!("clippy names a variant that is left out"),
     });
     line.put("role", info.role.name())

@@ -180,7 +180,12 @@ fn recording(object: &mut Object) -> Result<RecordingInfo, Problem> {
 }
 
 fn connection(object: &mut Object) -> Result<ConnectionInfo, Problem> {
-    let carriers = [("udp4", Carrier::UdpIpv4), ("udp6", Carrier::UdpIpv6)];
+    let carriers = [
+        ("udp4", Carrier::UdpIpv4),
+        ("udp6", Carrier::UdpIpv6),
+        ("tcp4", Carrier::TcpIpv4),
+        ("tcp6", Carrier::TcpIpv6),
+    ];
     let role = object.need_choice("role", &[Role::Client, Role::Server], Role::name)?;
     Ok(ConnectionInfo::new(role, object.need::<String>("name")?)
         .with_peer(object.get("peer")?)
