@@ -19,6 +19,8 @@ mod event;
 mod game;
 mod label;
 pub mod limits;
+#[doc(hidden)]
+pub mod numbers;
 mod packet;
 mod sequence;
 mod setters;
@@ -28,6 +30,8 @@ mod stream;
 pub mod text;
 mod time;
 pub mod trace;
+#[doc(hidden)]
+pub mod units;
 
 pub use category::{Category, CategoryStyle};
 pub use connection::{Carrier, ConnectionId, ConnectionInfo, Direction, Role, Tier};

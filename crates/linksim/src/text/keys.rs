@@ -1,6 +1,6 @@
 use std::fmt;
 
-use super::units::{self, Problem};
+use super::values::{self, Problem};
 use crate::Faults;
 
 /// A key of the text form of [`Conditions`](crate::Conditions). It prints as a line of help.
@@ -41,31 +41,31 @@ macro_rules! key {
 
 #[rustfmt::skip]
 pub(super) static KEYS: [Key; 13] = [
-    key!("delay" = "40ms", delay, units::time, units::print_time,
+    key!("delay" = "40ms", delay, values::time, values::print_time,
         "one-way delay; the round trip is the sum of both directions"),
-    key!("jitter" = "10ms", jitter, units::time, units::print_time,
+    key!("jitter" = "10ms", jitter, values::time, values::print_time,
         "each packet's delay varies evenly by up to this, either way"),
-    key!("loss" = "5%", loss, units::share, units::print_share,
+    key!("loss" = "5%", loss, values::share, values::print_share,
         "share of packets lost at random"),
-    key!("burst" = "5%", burst, units::share, units::print_share,
+    key!("burst" = "5%", burst, values::share, values::print_share,
         "share of packets lost in runs"),
-    key!("burst-length" = "8", burst_length, units::packets, |length: f64| length.to_string(),
+    key!("burst-length" = "8", burst_length, values::packets, |length: f64| length.to_string(),
         "mean packets in such a run (default 5)"),
-    key!("outage" = "400ms/5s", outage, units::schedule, units::print_schedule,
+    key!("outage" = "400ms/5s", outage, values::schedule, values::print_schedule,
         "lose everything for 400 ms of every 5 s; 400ms@2s is once, at 2 s"),
-    key!("stall" = "300ms/5s", stall, units::schedule, units::print_schedule,
+    key!("stall" = "300ms/5s", stall, values::schedule, values::print_schedule,
         "hold everything, then let it go at once; timed like outage"),
-    key!("duplicate" = "2%", duplicate, units::share, units::print_share,
+    key!("duplicate" = "2%", duplicate, values::share, values::print_share,
         "share of packets that arrive twice"),
-    key!("reorder" = "2%", reorder, units::share, units::print_share,
+    key!("reorder" = "2%", reorder, values::share, values::print_share,
         "share of packets held back, so that later ones pass them"),
-    key!("reorder-delay" = "30ms", reorder_delay, units::time, units::print_time,
+    key!("reorder-delay" = "30ms", reorder_delay, values::time, values::print_time,
         "how long those are held back (default 60ms)"),
-    key!("bandwidth" = "256kbit", bandwidth, units::bandwidth, units::print_bandwidth,
+    key!("bandwidth" = "256kbit", bandwidth, values::bandwidth, values::print_bandwidth,
         "cap in kbit, Mbit, B/s or kB/s, with 28 B of header a packet"),
-    key!("queue" = "1s", queue, units::queue, units::print_queue,
+    key!("queue" = "1s", queue, values::queue, values::print_queue,
         "time or bytes that may wait for the cap (default 500ms)"),
-    key!("mtu" = "1200", mtu, units::mtu, |bytes: u32| bytes.to_string(),
+    key!("mtu" = "1200", mtu, values::mtu, |bytes: u32| bytes.to_string(),
         "lose packets with more bytes of UDP payload than this"),
 ];
 

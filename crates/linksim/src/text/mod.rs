@@ -1,7 +1,7 @@
 //! Conditions as text: `loss=5%,delay=40ms,up.jitter=10ms`.
 
 mod keys;
-mod units;
+mod values;
 
 use std::fmt;
 use std::str::FromStr;

@@ -1,6 +1,8 @@
-//! Reads and prints values. A bare number is refused wherever people mean different things by it.
+//! The values that keys take, and the exact form in which they print. A bare number is refused
+//! wherever people mean different things by it.
 
 use tickscope_model::Micros;
+use tickscope_model::units::{Amount, DataUnit, time_unit};
 
 use crate::{Queue, Schedule};
 
@@ -10,46 +12,25 @@ const LONGEST_TIME: Micros = Micros::from_secs(24 * 60 * 60);
 /// The good time between outages or stalls for which only a length is given.
 const DEFAULT_CALM: Micros = Micros::from_secs(3);
 
-/// The digits as typed, their value, and the unit after them.
-fn split(text: &str) -> Result<(&str, f64, &str), Problem> {
-    let text = text.trim();
-    if text.starts_with('-') {
-        return Err("it cannot be negative");
-    }
-    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
-    let (digits, unit) = text.split_at(end);
-    let number = digits.parse().ok().filter(|number: &f64| number.is_finite());
-    Ok((digits, number.ok_or("it must begin with a number")?, unit.trim()))
-}
-
 pub(super) fn time(text: &str) -> Result<Micros, Problem> {
-    let (_, number, unit) = split(text)?;
-    let micros = match unit.to_lowercase().as_str() {
-        "" if number == 0.0 => 0.0,
-        "us" | "µs" | "μs" | "usec" => 1.0,
-        "ms" | "msec" | "millis" | "milliseconds" => 1e3,
-        "s" | "sec" | "secs" | "second" | "seconds" => 1e6,
-        "min" | "minute" | "minutes" => 60e6,
-        _ => return Err("a time needs one of the units us, ms, s and min"),
-    };
-    let time = Micros((number * micros).round() as i64);
+    let Amount { number, unit, .. } = Amount::parse(text)?;
+    let unit = time_unit(unit).or((unit.is_empty() && number == 0.0).then_some(Micros::ZERO));
+    let unit = unit.ok_or("a time needs one of the units us, ms, s and min")?;
+    let time = Micros((number * unit.0 as f64).round() as i64);
     if time <= LONGEST_TIME { Ok(time) } else { Err("a time can be at most a day") }
 }
 
 pub(super) fn print_time(time: Micros) -> String {
-    if time < Micros::SECOND {
-        format!("{}ms", time.as_millis_f64())
-    } else {
-        format!("{}s", time.as_secs_f64())
-    }
+    time.to_string().replace(' ', "")
 }
 
 pub(super) fn share(text: &str) -> Result<f64, Problem> {
-    match split(text)? {
-        (_, 0.0, "") => Ok(0.0),
+    let Amount { number, digits, unit } = Amount::parse(text)?;
+    match (number, unit) {
+        (0.0, "") => Ok(0.0),
         // Moving the point in the text makes `1.1%` the very float that `0.011` is.
-        (digits, ..=100.0, "%") => format!("{digits}e-2").parse().or(Err("it must be a number")),
-        (_, _, "%") => Err("a share can be at most 100%"),
+        (..=100.0, "%") => format!("{digits}e-2").parse().or(Err("it must be a number")),
+        (_, "%") => Err("a share can be at most 100%"),
         _ => Err("a share needs a % sign"),
     }
 }
@@ -59,8 +40,8 @@ pub(super) fn print_share(share: f64) -> String {
 }
 
 pub(super) fn packets(text: &str) -> Result<f64, Problem> {
-    match split(text)? {
-        (_, number @ 1.0..=1e6, "" | "packets") => Ok(number),
+    match Amount::parse(text)? {
+        Amount { number: number @ 1.0..=1e6, unit: "" | "packets", .. } => Ok(number),
         _ => Err("it must be from 1 to 1000000 packets"),
     }
 }
@@ -94,28 +75,13 @@ pub(super) fn print_schedule(schedule: Schedule) -> String {
     text
 }
 
-/// The factor of a unit's prefix, and the rest of the unit.
-fn prefix(unit: &str) -> (f64, &str) {
-    const PREFIXES: [(&str, f64); 5] =
-        [("ki", 1024.0), ("mi", 1_048_576.0), ("k", 1e3), ("m", 1e6), ("g", 1e9)];
-    let found = PREFIXES.iter().find_map(|&(name, factor)| {
-        let (start, rest) = unit.split_at_checked(name.len())?;
-        start.eq_ignore_ascii_case(name).then_some((factor, rest))
-    });
-    found.unwrap_or((1.0, unit))
-}
-
 pub(super) fn bandwidth(text: &str) -> Result<Option<u64>, Problem> {
-    let (_, number, unit) = split(text)?;
-    let (factor, unit) = prefix(unit);
-    let bits = match (unit, unit.to_lowercase().trim_end_matches("/s")) {
-        ("B/s" | "Bps" | "B", _) | (_, "byte" | "bytes") => 8.0,
-        (_, "bit" | "bits" | "bps") => 1.0,
-        _ => {
-            return Err(
-                "a bandwidth needs a unit that tells bits from bytes: kbit, Mbit, B/s, kB/s",
-            );
-        }
+    let Amount { number, unit, .. } = Amount::parse(text)?;
+    // A link's speed is quoted in bits, so `MBPS` is taken for `Mbps`.
+    let Some(DataUnit { factor, bits: Some(bits), .. }) =
+        DataUnit::parse(&unit.replace("BPS", "bps"))
+    else {
+        return Err("a bandwidth needs a unit that tells bits from bytes: kbit, Mbit, B/s, kB/s");
     };
     match (number * factor * bits).round() {
         rate @ 1.0..=1e12 => Ok(Some(rate as u64)),
@@ -131,15 +97,16 @@ pub(super) fn print_bandwidth(bits: u64) -> String {
     }
 }
 
+/// Nobody gives a queue or an MTU in bits, so `kb` means bytes here.
 fn bytes(number: f64, unit: &str) -> Option<u32> {
-    let (factor, unit) = prefix(unit);
-    let bytes = (number * factor).round();
-    let in_bytes = matches!(unit.to_lowercase().as_str(), "b" | "byte" | "bytes");
-    (in_bytes && bytes <= f64::from(u32::MAX)).then_some(bytes as u32)
+    let unit = DataUnit::parse(&unit.to_uppercase())?;
+    let bytes = (number * unit.factor).round();
+    (unit.bits == Some(8.0) && !unit.is_rate && bytes <= f64::from(u32::MAX))
+        .then_some(bytes as u32)
 }
 
 pub(super) fn queue(text: &str) -> Result<Queue, Problem> {
-    let (_, number, unit) = split(text)?;
+    let Amount { number, unit, .. } = Amount::parse(text)?;
     let queue = bytes(number, unit).map(Queue::Bytes).or_else(|| time(text).ok().map(Queue::Time));
     queue.ok_or("a queue is a time (ms, s) of up to a day, or a size (B, kB) of up to 4GB")
 }
@@ -152,7 +119,7 @@ pub(super) fn print_queue(queue: Queue) -> String {
 }
 
 pub(super) fn mtu(text: &str) -> Result<Option<u32>, Problem> {
-    let (_, number, unit) = split(text)?;
+    let Amount { number, unit, .. } = Amount::parse(text)?;
     let size = bytes(number, if unit.is_empty() { "B" } else { unit });
     let whole = !unit.is_empty() || number.fract() == 0.0;
     let size = size.filter(|size| whole && (1..=65_535).contains(size));
