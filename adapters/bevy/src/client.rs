@@ -3,8 +3,9 @@ use bevy_replicon::prelude::*;
 use tickscope::model::Direction;
 use tickscope::{ConnectionInfo, Frame, Micros, Role};
 
-use crate::plugin::Ending;
-use crate::recording::{Crossing, Recording};
+use crate::ending::Ending;
+use crate::recording::Recording;
+use crate::wire::Crossing;
 
 /// The entity of the connection to the server, of which replicon has none.
 #[derive(Resource, Default)]

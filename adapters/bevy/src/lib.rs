@@ -25,6 +25,7 @@ mod client;
 mod clock;
 mod connection;
 mod describe;
+mod ending;
 mod mutations;
 #[cfg(feature = "overlay")]
 mod overlay;

@@ -6,6 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tickscope::{Scope, ScopeBuilder};
 
 use crate::describe::{Describer, Fields};
+use crate::ending::Ending;
 use crate::recording::Recording;
 use crate::{Tickscope, TickscopeSettings, clock, settings};
 
@@ -19,14 +20,6 @@ pub struct TickscopePlugin {
     simulated: bool,
     #[cfg(feature = "overlay")]
     overlay: tickscope::graph::Overlay,
-}
-
-/// The order of the plugin's systems in `Last`.
-#[derive(SystemSet, Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Ending {
-    Transports,
-    Frame,
-    Recording,
 }
 
 impl TickscopePlugin {
@@ -91,7 +84,7 @@ impl Plugin for TickscopePlugin {
         #[cfg(feature = "server")]
         crate::server::add(app);
         #[cfg(feature = "renet")]
-        crate::renet::add(app);
+        crate::renet::systems::add(app);
         #[cfg(feature = "overlay")]
         crate::overlay::add(app, self.overlay.clone());
     }

@@ -8,7 +8,7 @@ use tickscope::{Connection, ConnectionInfo, Figure, Marks, Micros, Recorder, Rol
 
 use crate::describe::Describer;
 use crate::mutations::Unacked;
-use crate::wire::{self, Reader};
+use crate::wire::{self, Crossing, Reader};
 use crate::{Recorded, Tickscope};
 
 /// The backend's round trip is read this often.
@@ -29,14 +29,6 @@ pub(crate) struct Peer {
     has_packets: bool,
     unacked: Unacked,
     sampled: Micros,
-}
-
-/// One of replicon's messages, on its way to or from the backend.
-#[derive(Clone, Copy)]
-pub(crate) struct Crossing<'a> {
-    pub direction: Direction,
-    pub channel: usize,
-    pub bytes: &'a [u8],
 }
 
 impl Recording {

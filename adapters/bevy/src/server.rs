@@ -9,8 +9,9 @@ use tickscope::model::Direction;
 use tickscope::model::settings::names;
 use tickscope::{ConnectionInfo, Micros, Role};
 
-use crate::plugin::Ending;
-use crate::recording::{Crossing, Recording};
+use crate::ending::Ending;
+use crate::recording::Recording;
+use crate::wire::Crossing;
 use crate::{Recorded, clock};
 
 /// When the frame began, and the tick then.

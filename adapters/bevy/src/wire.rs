@@ -16,10 +16,19 @@
 use bevy::prelude::*;
 use bevy_replicon::postcard;
 use serde::Deserialize;
+use tickscope::model::Direction;
 
 pub(crate) const UPDATES: usize = 0;
 pub(crate) const MUTATIONS: usize = 1;
 pub(crate) const MUTATION_ACKS: usize = 0;
+
+/// One of replicon's messages, on its way to or from the backend.
+#[derive(Clone, Copy)]
+pub(crate) struct Crossing<'a> {
+    pub direction: Direction,
+    pub channel: usize,
+    pub bytes: &'a [u8],
+}
 
 /// Bytes that may come from anyone. A read that fails gives `None`.
 #[derive(Clone, Copy)]

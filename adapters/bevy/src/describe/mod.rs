@@ -9,8 +9,7 @@ use bevy::prelude::*;
 use tickscope::{Marks, Role, label};
 use tickscope_serde::Codec;
 
-use crate::recording::Crossing;
-use crate::wire::{Reader, bits};
+use crate::wire::{Crossing, Reader, bits};
 use channels::{Carries, ChannelInfo};
 use components::Components;
 pub(crate) use fields::Fields;
