@@ -37,7 +37,7 @@ use std::io::Read;
 
 pub use error::ImportError;
 pub use format::Format;
-pub use options::{BadOption, Options, SequenceField, ServerAddress, TickRate};
+pub use options::{BadOption, Options, Protocol, SequenceField, ServerAddress, TickRate};
 use tickscope_model::{ReadReport, Sink};
 
 /// Reads `input`, from its first byte, into `sink`. The input needs no buffer of its own.

@@ -1,9 +1,11 @@
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 use std::str::FromStr;
+use std::sync::LazyLock;
 
+use tickscope_model::Role;
 use tickscope_model::text::printable;
-use tickscope_model::{Role, Sequence};
+use tickscope_protocols::{Choice, CounterField};
 
 /// What the user knows about a file and the file does not say. Each format takes what concerns it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -13,6 +15,8 @@ pub struct Options {
     pub server: Option<ServerAddress>,
     /// In a packet capture: where the game keeps its packets' sequence number.
     pub sequence: Option<SequenceField>,
+    /// In a packet capture: the protocol, in place of the one that is recognised.
+    pub protocol: Option<Protocol>,
     /// In a packet capture: the end at which it was made, where its traffic does not show it.
     pub captured_at: Option<Role>,
     /// In a Unity dump: the game's tick rate, from which its commands get their times.
@@ -22,9 +26,39 @@ pub struct Options {
 tickscope_model::setters!(Options {
     with_server(server: impl Into<Option<ServerAddress>>),
     with_sequence(sequence: impl Into<Option<SequenceField>>),
+    with_protocol(protocol: impl Into<Option<Protocol>>),
     with_captured_at(captured_at: impl Into<Option<Role>>),
     with_tick_rate(tick_rate: impl Into<Option<TickRate>>),
 });
+
+impl Options {
+    /// What the dissectors need to know of them.
+    pub(crate) fn choice(&self) -> Choice {
+        let counter = self.sequence.map(|SequenceField { offset, bytes, big_endian }| {
+            CounterField { offset, bytes, big_endian }
+        });
+        Choice { protocol: self.protocol.map(|protocol| protocol.0), counter }
+    }
+}
+
+/// The name of a protocol that has a dissector, such as `enet`; or `discover`, to use only the search for
+/// a header; or `none`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Protocol(tickscope_protocols::Protocol);
+
+impl FromStr for Protocol {
+    type Err = BadOption;
+
+    fn from_str(text: &str) -> Result<Self, BadOption> {
+        static EXPECTED: LazyLock<String> = LazyLock::new(|| {
+            let names: Vec<_> =
+                tickscope_protocols::Protocol::all().map(|each| each.to_string()).collect();
+            format!("one of {}", names.join(", "))
+        });
+        let found = tickscope_protocols::Protocol::named(text.trim());
+        found.map(Self).ok_or_else(|| BadOption { text: text.to_owned(), expected: &EXPECTED })
+    }
+}
 
 /// Why an option's text makes no sense.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -124,19 +158,6 @@ impl SequenceField {
         ("u32le", 4, false),
         ("u32be", 4, true),
     ];
-
-    /// The counter's value, if the payload is long enough to hold it.
-    #[inline]
-    pub(crate) fn read(self, payload: &[u8]) -> Option<u32> {
-        let bytes = payload.get(usize::from(self.offset)..)?.get(..usize::from(self.bytes))?;
-        let push = |value: u32, &byte: &u8| value << 8 | u32::from(byte);
-        Some(if self.big_endian { bytes.iter().fold(0, push) } else { bytes.iter().rfold(0, push) })
-    }
-
-    #[inline]
-    pub(crate) fn sequence(self, value: u32) -> Sequence {
-        Sequence::new(value.into(), self.bytes * 8)
-    }
 }
 
 impl FromStr for SequenceField {

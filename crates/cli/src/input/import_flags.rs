@@ -1,6 +1,6 @@
 //! What the user knows about a file and the file does not say.
 
-use tickscope_import::{Options, SequenceField, ServerAddress, TickRate};
+use tickscope_import::{Options, Protocol, SequenceField, ServerAddress, TickRate};
 use tickscope_model::Role;
 
 #[derive(clap::Args, Clone, Debug, Default)]
@@ -8,6 +8,9 @@ pub struct ImportFlags {
     /// In a pcap: the server, if the traffic does not show it
     #[arg(long, value_name = "ADDR:PORT")]
     server: Option<ServerAddress>,
+    /// In a pcap: the protocol, such as enet, if it is not recognised; or discover, or none
+    #[arg(long, value_name = "NAME")]
+    protocol: Option<Protocol>,
     /// In a pcap: the game's sequence number, such as 4:u16be (u8, u16le, u16be, u32le, u32be)
     #[arg(long, value_name = "OFFSET:TYPE")]
     sequence: Option<SequenceField>,
@@ -21,9 +24,10 @@ pub struct ImportFlags {
 
 impl ImportFlags {
     pub fn options(&self) -> Options {
-        let Self { server, sequence, captured_at, tick_rate } = *self;
+        let Self { server, protocol, sequence, captured_at, tick_rate } = *self;
         Options::default()
             .with_server(server)
+            .with_protocol(protocol)
             .with_sequence(sequence)
             .with_captured_at(captured_at)
             .with_tick_rate(tick_rate)

@@ -4,6 +4,7 @@
 use std::net::{IpAddr, SocketAddr};
 
 use tickscope_model::{Micros, Sequence};
+use tickscope_protocols::Signs;
 
 use super::lookahead::Held;
 use super::table::Table;
@@ -12,6 +13,9 @@ use super::table::Table;
 const FIRST_EPHEMERAL_PORT: u16 = 32_768;
 /// Fewer packets than this say nothing by their sizes.
 const STREAM_PACKETS: usize = 30;
+
+/// A smaller difference between the two ends' times to answer may be that of their programs.
+const SHORTEST_PATH: Micros = Micros::from_millis(5);
 
 /// The side of which `holds` is true, if it is of just one.
 fn only(holds: impl Fn(usize) -> bool) -> Option<usize> {
@@ -48,15 +52,19 @@ pub(super) fn capturing(
     packets: &[&Held],
     table: &Table,
     server: usize,
-    sequences: &[Vec<(Micros, Sequence)>; 2],
+    signs: &Signs,
 ) -> usize {
     let first_of = |side| packets.iter().find(|packet| usize::from(packet.side) == side);
     let firsts = [first_of(0), first_of(1)];
     let marked = |side: usize| firsts[side].and_then(|packet| packet.outgoing);
     let unrouted = |side: usize| firsts[side].map(|p| matches!(p.hop_limit, 64 | 128 | 255));
-    let damage = sequences.each_ref().map(|sequences| damage(sequences));
+    let least = signs.round_trips.each_ref().map(|round_trips| round_trips.iter().min().copied());
+    let has_path = |side: usize| Some(least[side]? > least[1 - side]? * 2 + SHORTEST_PATH);
+    let damage = signs.sequences.each_ref().map(|sequences| damage(sequences));
     only(|side| marked(side) == Some(true))
         .or_else(|| only(|side| unrouted(side).or(unrouted(1 - side).map(|o| !o)) == Some(true)))
+        // The capturing host's acks are seen at once, and the other end's only after a round trip.
+        .or_else(|| only(|side| has_path(side) == Some(true)))
         // A host's own packets are captured before the path can harm them.
         .or_else(|| only(|side| damage[1 - side] > 4 * damage[side]))
         .or_else(|| only(|side| !is_public(ends[side].ip())))

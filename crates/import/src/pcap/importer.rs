@@ -6,15 +6,13 @@ use tickscope_model::{
     ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros, Packet, ReadReport, Role,
     Sink, Tier, limits,
 };
+use tickscope_protocols::{Choice, Conversation, Output};
 use twox_hash::XxHash64;
 
-use super::connection::Connection;
 use super::ends;
 use super::fragments::{DatagramId, Fragments};
-use super::loading::Loading;
-use super::lookahead::{Head, Held, Lookahead};
+use super::lookahead::{Held, Lookahead};
 use super::network::Datagram;
-use super::protocol::{self, Protocol};
 use super::table::{State, Table};
 use crate::Options;
 
@@ -26,7 +24,8 @@ const RESERVED: usize = 4_096;
 
 pub(super) struct Importer<'a> {
     options: &'a Options,
-    sink: &'a mut dyn Sink,
+    choice: Choice,
+    output: Output<'a>,
     wants_hashes: bool,
     pub fragments: Fragments,
     lookahead: Lookahead,
@@ -35,6 +34,7 @@ pub(super) struct Importer<'a> {
     open: usize,
     other: Option<ConnectionId>,
     server_was_found: bool,
+    malformed: u64,
     /// What there is to say of the busiest conversation's numbers, and how busy it is.
     advice: (usize, Option<String>),
 }
@@ -44,7 +44,9 @@ impl<'a> Importer<'a> {
         Self {
             options,
             wants_hashes: sink.wants_contents(),
-            sink,
+            choice: options.choice(),
+            output: Output::new(sink),
+            malformed: 0,
             fragments: Fragments::default(),
             lookahead: Lookahead::default(),
             table: Table::default(),
@@ -57,7 +59,7 @@ impl<'a> Importer<'a> {
     }
 
     pub fn sink(&mut self) -> &mut dyn Sink {
-        self.sink
+        self.output.sink
     }
 
     #[inline]
@@ -70,30 +72,23 @@ impl<'a> Importer<'a> {
             self.fragments.add(time, piece);
         }
         let (slot, side) = self.table.find_or_add(datagram.from, datagram.to);
-        let hashed = self.wants_hashes && payload.len() == usize::from(bytes);
         let held = Held {
             time,
-            content_hash: hashed.then(|| XxHash64::oneshot(0, payload)),
-            head_hash: (payload.get(..usize::from(bytes).min(Packet::HEAD_BYTES)))
-                .filter(|_| self.wants_hashes)
-                .map(|head| XxHash64::oneshot(0, head) as u32),
             slot,
             side,
             bytes,
             hop_limit: datagram.hop_limit,
             outgoing: datagram.outgoing,
-            counter: self.options.sequence.and_then(|field| field.read(payload)),
             fragmented: piece.map(|piece| piece.of.number),
-            head: Head::of(payload),
         };
         let conversation = self.table.get(slot);
-        conversation.last_held = Some(self.lookahead.push(held, conversation.last_held));
+        conversation.last_held = Some(self.lookahead.push(held, payload, conversation.last_held));
         conversation.last_time = time;
         conversation.held += 1;
     }
 
     pub fn finish(mut self, report: &mut ReadReport) {
-        while let Some(&held) = self.lookahead.oldest().filter(|_| !self.sink.is_done()) {
+        while let Some(&held) = self.lookahead.oldest().filter(|_| !self.output.sink.is_done()) {
             self.release(&held);
         }
         if let Some(server) = self.options.server.filter(|_| !self.server_was_found) {
@@ -103,6 +98,12 @@ impl<'a> Importer<'a> {
         }
         if let Some(advice) = self.advice.1 {
             report.warn(advice);
+        }
+        if self.malformed > 0 {
+            let count = self.malformed;
+            report.warn(format!(
+                "{count} datagrams do not follow their protocol, and count only in packets and bytes"
+            ));
         }
         if self.other.is_some() {
             let limit = limits::OPEN_CONNECTIONS;
@@ -123,16 +124,31 @@ impl<'a> Importer<'a> {
         if matches!(self.table.get(held.slot).state, State::Unjudged) {
             self.table.get(held.slot).state = self.judge(held);
         }
-        self.lookahead.release_oldest();
         let conversation = self.table.get(held.slot);
         conversation.held -= 1;
         let [from, to] =
             [held.side, 1 - held.side].map(|side| conversation.ends[usize::from(side)]);
         let id = held.fragmented.map(|number| DatagramId { from: from.ip(), to: to.ip(), number });
         let whole = !id.is_some_and(|id| self.fragments.lacks_a_piece(id));
-        if let State::Open(connection) = &mut conversation.state {
-            return connection.packet(held, whole, self.sink);
+        if let State::Open(id, conversation) = &mut conversation.state {
+            let mut datagrams = self.lookahead.oldest_conversation().map(|(_, datagram)| datagram);
+            if let Some(datagram) = datagrams.next() {
+                let packet = Packet::new(conversation.direction(datagram.side), held.bytes.into());
+                let packet =
+                    if self.wants_hashes { with_hashes(packet, datagram.payload) } else { packet };
+                if whole {
+                    let before = conversation.malformed();
+                    conversation.read(*id, &datagram, &mut datagrams, packet, &mut self.output);
+                    self.malformed += conversation.malformed() - before;
+                } else {
+                    // It was seen, but the game never got it, so its number stays missing.
+                    self.output.sink.event(&Event::new(held.time, *id, EventKind::Packet(packet)));
+                }
+            }
+            drop(datagrams);
+            return self.lookahead.release_oldest();
         }
+        self.lookahead.release_oldest();
         if conversation.held == 0 {
             self.table.remove(held.slot);
         }
@@ -148,7 +164,7 @@ impl<'a> Importer<'a> {
         let direction = if from.port() < to.port() { Direction::Down } else { Direction::Up };
         // A mixture of conversations is no sample of anyone's play.
         let packet = Packet::new(direction, held.bytes.into()).with_setup(true);
-        self.sink.event(&Event::new(held.time, other, EventKind::Packet(packet)));
+        self.output.sink.event(&Event::new(held.time, other, EventKind::Packet(packet)));
     }
 
     #[cold]
@@ -162,80 +178,69 @@ impl<'a> Importer<'a> {
             self.close_idlest(first.time);
         }
 
-        let packets = self.lookahead.oldest_conversation();
-        let (protocol, by_header) = Protocol::recognise(&packets, self.options.sequence);
+        let (packets, sample): (Vec<_>, Vec<_>) = self.lookahead.oldest_conversation().unzip();
+        let mut recognition = tickscope_protocols::recognise(&sample, &self.choice);
+        let (by_header, remark) = (recognition.server, recognition.remark.take());
+        let gaps_may_be_choke = recognition.gaps_may_be_choke();
         let by_user = self.options.server.map(|server| ends.map(|end| server.matches(end)));
         let by_user = by_user.filter(|[a, b]| a != b).map(|[_, second]| usize::from(second));
         self.server_was_found |= by_user.is_some();
         let server =
             by_user.or(by_header).unwrap_or_else(|| ends::server(ends, &packets, &self.table));
+        let (mut conversation, signs) = Conversation::new(recognition, &sample, server);
         let here = match self.options.captured_at {
             Some(Role::Server) => server,
             Some(Role::Client) => 1 - server,
-            None => {
-                let sequences = protocol.preview(&packets, server);
-                ends::capturing(ends, &packets, &self.table, server, &sequences)
-            }
+            None => ends::capturing(ends, &packets, &self.table, server, &signs),
         };
         let role = if here == server { Role::Server } else { Role::Client };
         let name = format!("{} -> {}", ends[1 - server], ends[server]);
         if packets.len() > self.advice.0 {
             let is_one_way = packets.iter().all(|held| held.side == first.side);
-            let advice = if is_one_way && by_user.is_none() {
+            let advice = if is_one_way && by_user.or(by_header).is_none() {
                 Some(format!(
                     "{name} has packets in one direction only, so its ends may be swapped: \
                      capture both, or give --server and --captured-at"
                 ))
             } else {
-                advise(&name, &protocol, &packets, 1 - here)
+                remark.map(|remark| format!("{name} {remark}"))
             };
             self.advice = (packets.len(), advice);
         }
-        let by_client = packets.iter().filter(|held| usize::from(held.side) != server);
-        let loads =
-            !protocol.shows_handshakes() && Loading::shows_in(by_client.map(|held| held.time));
-
-        let id = self.announce(
-            first.time,
-            ConnectionInfo::new(role, name).udp(ends[1 - here]).with_passive(true),
-        );
-        let loading = loads.then(|| Loading::new(first.time));
-        let server_side = server as u8;
-        State::Open(Connection { id, role, server_side, protocol, loading, request: None })
+        let info = ConnectionInfo::new(role, name)
+            .udp(ends[1 - here])
+            .with_passive(true)
+            .with_gaps_may_be_choke(gaps_may_be_choke && role == Role::Client);
+        let id = self.announce(first.time, info);
+        conversation.begin(first.time, id, role, &mut self.output);
+        State::Open(id, conversation)
     }
 
     fn announce(&mut self, time: Micros, info: ConnectionInfo) -> ConnectionId {
         let id = ConnectionId(self.next_id);
         self.next_id += 1;
         self.open += 1;
-        self.sink.event(&Event::new(time, id, EventKind::Open(info)));
-        self.sink.event(&Event::new(time, id, EventKind::Tier(Tier::Packets)));
+        self.output.sink.event(&Event::new(time, id, EventKind::Open(info)));
+        self.output.sink.event(&Event::new(time, id, EventKind::Tier(Tier::Packets)));
         id
     }
 
     fn close_idlest(&mut self, time: Micros) {
         for id in self.table.remove_idlest(RESERVED / 2) {
             self.open -= 1;
-            self.sink.event(&Event::new(time, id, EventKind::Close { reason: "idle".to_owned() }));
+            self.output.sink.event(&Event::new(
+                time,
+                id,
+                EventKind::Close { reason: "idle".to_owned() },
+            ));
         }
     }
 }
 
-/// How to get sequence numbers for the packets that come from the `remote` side, if they have none.
-fn advise(name: &str, protocol: &Protocol, packets: &[&Held], remote: usize) -> Option<String> {
-    let suggestion = || protocol::suggest(packets, remote as u8);
-    match protocol {
-        Protocol::Unknown => suggestion().map(|field| {
-            format!(
-                "{name} has no known sequence number. If the counter at byte {} numbers packets, \
-                 and not ticks, `--sequence {field}` measures loss",
-                field.offset
-            )
-        }),
-        Protocol::Counter(field, counts) if !counts[remote] => {
-            let instead = suggestion().map(|field| format!("; {field} does")).unwrap_or_default();
-            Some(format!("{field} does not count in the packets that {name} received{instead}"))
-        }
-        _ => None,
-    }
+/// Adds the hashes of as much of the payload as was captured.
+fn with_hashes(packet: Packet, payload: &[u8]) -> Packet {
+    let hash = |bytes: usize| payload.get(..bytes).map(|part| XxHash64::oneshot(0, part));
+    let bytes = packet.bytes as usize;
+    let head_hash = hash(bytes.min(Packet::HEAD_BYTES)).map(|hash| hash as u32);
+    packet.with_content_hash(hash(bytes)).with_head_hash(head_hash)
 }

@@ -1,21 +1,20 @@
-//! Holds the heads of datagrams back for a while, so that a conversation can be judged by its first
-//! minute before its first packet goes out.
+//! Holds datagrams back for a while, so that a conversation can be judged by its first minute before its
+//! first packet goes out, and so that a dissector can see what follows a hole.
 
 use std::collections::VecDeque;
 
 use tickscope_model::Micros;
+use tickscope_protocols::Datagram;
 
 const MAX_HELD: usize = 65_536;
 const MAX_AGE: Micros = Micros::from_secs(60);
-/// Enough for the longest header that is read: that of a Source packet inside a split one.
-const HEAD_BYTES: usize = 28;
+/// Room for that many datagrams of 256 B. A busy file of larger ones is judged by a shorter time.
+const MAX_PAYLOAD_BYTES: usize = 16 << 20;
 
-/// What is kept of a datagram.
+/// What is kept of a datagram, besides its payload.
 #[derive(Clone, Copy)]
 pub(super) struct Held {
     pub time: Micros,
-    pub content_hash: Option<u64>,
-    pub head_hash: Option<u32>,
     /// Its conversation's place in the table.
     pub slot: u32,
     /// Which of the conversation's two ends sent it.
@@ -23,75 +22,83 @@ pub(super) struct Held {
     pub bytes: u16,
     pub hop_limit: u8,
     pub outgoing: Option<bool>,
-    /// The counter that the user pointed at.
-    pub counter: Option<u32>,
     /// Its number in the IP header, if it came in fragments.
     pub fragmented: Option<u32>,
-    pub head: Head,
 }
 
-/// The first bytes of a payload.
-#[derive(Clone, Copy)]
-pub(super) struct Head {
-    bytes: [u8; HEAD_BYTES],
-    length: u8,
+struct Entry {
+    held: Held,
+    /// How far behind it the next of its conversation is, or 0.
+    next: u32,
+    /// Where its payload begins, counted over all payloads ever held.
+    start: u64,
+    captured: u16,
 }
 
-impl Head {
-    #[inline]
-    pub fn of(payload: &[u8]) -> Self {
-        let length = payload.len().min(HEAD_BYTES);
-        let mut bytes = [0; HEAD_BYTES];
-        bytes[..length].copy_from_slice(&payload[..length]);
-        Self { bytes, length: length as u8 }
-    }
-
-    #[inline]
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes[..self.length.into()]
-    }
-}
-
-/// A queue in which each datagram knows how far behind it the next of its conversation is.
+/// A queue of the datagrams of all conversations.
 #[derive(Default)]
 pub(super) struct Lookahead {
-    held: VecDeque<(Held, u32)>,
+    entries: VecDeque<Entry>,
     released: u64,
+    /// The payloads, end to end. Those of released datagrams are dropped now and then.
+    payloads: Vec<u8>,
+    dropped_bytes: u64,
 }
 
 impl Lookahead {
     /// Adds a datagram after `previous`, the last of its conversation, and gives its number.
     #[inline]
-    pub fn push(&mut self, held: Held, previous: Option<u64>) -> u64 {
-        let number = self.released + self.held.len() as u64;
+    pub fn push(&mut self, held: Held, payload: &[u8], previous: Option<u64>) -> u64 {
+        let number = self.released + self.entries.len() as u64;
         if let Some(previous) = previous.filter(|&previous| previous >= self.released) {
-            self.held[(previous - self.released) as usize].1 = (number - previous) as u32;
+            self.entries[(previous - self.released) as usize].next = (number - previous) as u32;
         }
-        self.held.push_back((held, 0));
+        let unused = self.payloads.len() - self.payload_bytes();
+        if unused > self.payloads.len() / 2 {
+            self.payloads.drain(..unused);
+            self.dropped_bytes += unused as u64;
+        }
+        let start = self.dropped_bytes + self.payloads.len() as u64;
+        self.payloads.extend_from_slice(payload);
+        self.entries.push_back(Entry { held, next: 0, start, captured: payload.len() as u16 });
         number
+    }
+
+    fn payload_bytes(&self) -> usize {
+        let oldest = self.entries.front();
+        oldest
+            .map_or(0, |oldest| self.payloads.len() - (oldest.start - self.dropped_bytes) as usize)
     }
 
     /// The oldest datagram, if it has waited long enough by `now`.
     #[inline]
     pub fn due(&self, now: Micros) -> Option<&Held> {
-        let (oldest, _) = self.held.front()?;
-        (self.held.len() >= MAX_HELD || (now - oldest.time).abs() > MAX_AGE).then_some(oldest)
+        let is_full = self.entries.len() >= MAX_HELD || self.payload_bytes() > MAX_PAYLOAD_BYTES;
+        self.oldest().filter(|oldest| is_full || (now - oldest.time).abs() > MAX_AGE)
     }
 
     pub fn oldest(&self) -> Option<&Held> {
-        self.held.front().map(|(held, _)| held)
+        self.entries.front().map(|entry| &entry.held)
     }
 
     #[inline]
     pub fn release_oldest(&mut self) {
-        self.held.pop_front();
+        self.entries.pop_front();
         self.released += 1;
     }
 
     /// The oldest datagram, and the others of its conversation.
-    pub fn oldest_conversation(&self) -> Vec<&Held> {
-        let next = |&at: &usize| Some(self.held[at].1 as usize).filter(|&n| n > 0).map(|n| at + n);
-        let first = (!self.held.is_empty()).then_some(0);
-        std::iter::successors(first, next).map(|at| &self.held[at].0).collect()
+    #[inline]
+    pub fn oldest_conversation(&self) -> impl Iterator<Item = (&Held, Datagram<'_>)> {
+        let next =
+            |&at: &usize| Some(at + self.entries[at].next as usize).filter(|&next| next > at);
+        let first = (!self.entries.is_empty()).then_some(0);
+        std::iter::successors(first, next).map(|at| {
+            let Entry { held, start, captured, .. } = &self.entries[at];
+            let payload =
+                &self.payloads[(start - self.dropped_bytes) as usize..][..(*captured).into()];
+            let (side, bytes) = (held.side.into(), held.bytes.into());
+            (held, Datagram { time: held.time, side, bytes, payload })
+        })
     }
 }

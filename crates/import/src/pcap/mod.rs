@@ -1,14 +1,11 @@
 //! Packet captures: each UDP conversation is a connection. `docs/pcap.md` says what they give.
 
-mod connection;
 mod container;
 mod ends;
 mod fragments;
 mod importer;
-mod loading;
 mod lookahead;
 mod network;
-mod protocol;
 mod table;
 
 use std::io::Read;

@@ -7,8 +7,6 @@ use std::net::{IpAddr, SocketAddr};
 
 use tickscope_model::{ConnectionId, Micros};
 
-use super::connection::Connection;
-
 pub(super) struct Conversation {
     /// The lower address first.
     pub ends: [SocketAddr; 2],
@@ -23,7 +21,7 @@ pub(super) enum State {
     Unjudged,
     /// It counts under `(other)`.
     Folded,
-    Open(Connection),
+    Open(ConnectionId, tickscope_protocols::Conversation),
 }
 
 #[derive(PartialEq, Eq)]
@@ -118,7 +116,7 @@ impl Table {
     /// Takes away the `count` open conversations that have been silent for longest.
     pub fn remove_idlest(&mut self, count: usize) -> Vec<ConnectionId> {
         let open = self.slots.iter().zip(0..).filter_map(|(each, slot)| match &each.state {
-            State::Open(connection) => Some((each.last_time, slot, connection.id)),
+            State::Open(id, _) => Some((each.last_time, slot, *id)),
             _ => None,
         });
         let mut idlest: Vec<_> = open.collect();

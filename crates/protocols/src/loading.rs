@@ -9,7 +9,7 @@ const ORDINARY_SILENCE: Micros = Micros::from_millis(100);
 /// A client that is never steady is playing all the same after this.
 const LONGEST: Micros = Micros::from_secs(60);
 
-pub(super) struct Loading {
+pub(crate) struct Loading {
     began: Micros,
     run_began: Micros,
     run_packets: i64,
@@ -35,11 +35,10 @@ impl Loading {
             || time - self.began > LONGEST
     }
 
-    /// Whether a client that sends at these times begins haltingly and then becomes steady, which is
-    /// all that shows of a handshake in an unknown protocol.
-    pub fn shows_in(mut times: impl Iterator<Item = Micros>) -> bool {
-        let Some(first) = times.next() else { return false };
-        let mut loading = Self::new(first);
-        times.any(|time| loading.ends_with(time)) && loading.run_began > first
+    /// When steady play begins for a client that sends at these times, if it does.
+    pub fn steady_from(mut times: impl Iterator<Item = Micros>) -> Option<Micros> {
+        let mut loading = Self::new(times.next()?);
+        let ends = times.any(|time| loading.ends_with(time));
+        (ends && loading.last - loading.began <= LONGEST).then_some(loading.run_began)
     }
 }

@@ -1,0 +1,28 @@
+//! Turns the datagrams of a game into tickscope events. It opens no file and no socket.
+//!
+//! A dissector says only what the bytes of one datagram say: its numbers, acks, clock and spans. One
+//! matcher, which all share, keeps the accounts that make loss, round trips and resends of those. To add
+//! a protocol, write its file and add a line to `recognise.rs`. `docs/protocols.md` has the rules.
+//!
+//! The crate serves tickscope's own importers, and its API is not yet promised to stay.
+
+mod bytes;
+mod connectionless;
+mod conversation;
+mod counter;
+mod dissector;
+mod enet;
+mod loading;
+mod matcher;
+mod output;
+mod quake3;
+mod reading;
+mod recognise;
+mod source;
+mod spans;
+
+pub use conversation::{Conversation, Signs};
+pub use counter::CounterField;
+pub use dissector::Datagram;
+pub use output::Output;
+pub use recognise::{Choice, Protocol, Recognition, recognise};

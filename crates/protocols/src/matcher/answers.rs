@@ -1,0 +1,244 @@
+//! Acks, matched with the numbers that they answer: round trips, and the fates that they prove.
+
+use std::collections::VecDeque;
+
+use tickscope_model::{Fate, Micros, Outcome, Sequence};
+
+use super::{Space, Statements};
+
+/// A number is forgotten after this, as it is by the views that take its fate.
+const MEMORY: Micros = Micros::from_secs(9);
+const MAX_WAITING: usize = 2_048;
+/// An ack that is sent once is waited for this long, and the way back is watched for as long on each side
+/// of the question. At 25 updates a second, a way back that loses 3% shows it in that time 99 times in 100.
+const PATIENCE: Micros = Micros::from_secs(3);
+/// How much later than a round trip the datagram with an answer may come, and show that it is missing.
+const ANSWER_SLACK: Micros = Micros::from_millis(200);
+/// Round trips that differ by more than this, half the time between inputs at 30 Hz, may be reordering.
+const UNSTEADY: Micros = Micros::from_millis(15);
+
+/// What an ack proves, besides a round trip.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(dead_code)]
+pub(crate) enum Proof {
+    /// It is the newest number seen, or the last of an unbroken run, which says nothing of the loss.
+    Newest,
+    /// Each copy that arrives is acked, once. A number with no ack was lost, unless its ack may have been.
+    Each,
+    /// As `Each`, except that one which was overtaken gets no ack.
+    EachInOrder,
+    /// It arrived, in a protocol that also says which did not.
+    Arrived,
+    /// It has not arrived. A later ack takes that back.
+    Missing,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Ack {
+    pub space: Space,
+    pub number: Sequence,
+    pub proof: Proof,
+    /// The clock of the copy that is answered, as it was on the wire.
+    pub echo: Option<u64>,
+    /// The peer held the answer for at least this long.
+    pub held: Micros,
+}
+
+impl Ack {
+    pub fn new(space: Space, number: Sequence, proof: Proof) -> Self {
+        Self { space, number, proof, echo: None, held: Micros::ZERO }
+    }
+}
+
+/// What one datagram showed of the packets of the other direction.
+#[derive(Default)]
+pub(crate) struct Findings {
+    /// An upper bound: the peer may have held its answer for longer than it says.
+    pub round_trip: Option<Micros>,
+    pub fates: Vec<Fate>,
+}
+
+/// A number that was sent, and that may be answered.
+pub(super) struct Question {
+    pub space: Space,
+    pub number: Sequence,
+    pub time: Micros,
+    pub stamp: Option<u64>,
+    /// That of its packet.
+    pub sequence: Option<Sequence>,
+}
+
+struct Waiting {
+    question: Question,
+    acked: bool,
+    lost: bool,
+    /// Another copy was sent while one was unanswered, so only an echo tells which an ack is for.
+    repeated: bool,
+}
+
+/// What is known of the direction in which the acks travel.
+#[derive(Default)]
+pub(super) struct ReturnPath {
+    /// When it last had a numbered datagram. Without numbers, its loss cannot be seen.
+    numbered_at: Option<Micros>,
+    /// When it last had one that could not be read whole.
+    unreadable_at: Option<Micros>,
+    /// The running share of its acks that came in datagrams whose loss would leave no hole.
+    share_unnumbered: f32,
+}
+
+impl ReturnPath {
+    #[inline]
+    pub fn heard(&mut self, time: Micros, is_numbered: bool, said: &Statements) {
+        if is_numbered {
+            self.numbered_at = Some(time);
+        }
+        if said.hides_more {
+            self.unreadable_at = Some(time);
+        }
+        if !said.acks.is_empty() {
+            self.share_unnumbered += (f32::from(!is_numbered) - self.share_unnumbered) / 32.0;
+        }
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Answers {
+    waiting: VecDeque<Waiting>,
+    /// So many at the front have had their verdict, and wait only for a late ack.
+    judged: usize,
+    /// The spaces in which each number is acked, and since when that has been so.
+    acked_once: Vec<(Space, Proof, Micros)>,
+    last_judged: Option<Sequence>,
+    round_trip: Option<Micros>,
+    unsteady_at: Option<Micros>,
+}
+
+impl Answers {
+    #[inline]
+    pub fn ask(&mut self, question: Question, is_fragment: bool) {
+        let is_old = |old: &Waiting| (question.time - old.question.time).abs() > MEMORY;
+        while self.waiting.len() >= MAX_WAITING || self.waiting.front().is_some_and(is_old) {
+            self.waiting.pop_front();
+            self.judged = self.judged.saturating_sub(1);
+        }
+        let mut repeated = false;
+        if let Some(earlier) = self.find(question.space, question.number, None) {
+            let earlier = &mut self.waiting[earlier];
+            if is_fragment {
+                // The whole is answered when its last fragment has come.
+                earlier.question.time = question.time;
+                return;
+            }
+            repeated = !earlier.acked || question.space != Space::HANDSHAKE;
+            earlier.repeated |= !earlier.acked;
+        }
+        self.waiting.push_back(Waiting { question, acked: false, lost: false, repeated });
+    }
+
+    /// The newest copy of a number, or the one with this stamp.
+    #[inline]
+    fn find(&self, space: Space, number: Sequence, stamp: Option<u64>) -> Option<usize> {
+        let of_space =
+            self.waiting.iter().enumerate().rev().filter(|(_, each)| each.question.space == space);
+        for (index, waiting) in of_space {
+            let step = number.since(waiting.question.number);
+            if step == 0 && (stamp.is_none() || stamp == waiting.question.stamp) {
+                return Some(index);
+            }
+            // First copies are sent in order, so none before this one has the number.
+            if step > 0 && !waiting.repeated {
+                break;
+            }
+        }
+        None
+    }
+
+    /// Takes the acks of one datagram. Gives the sequence of the packet that it acks as the newest.
+    #[inline]
+    pub fn answer(&mut self, time: Micros, acks: &[Ack], findings: &mut Findings) -> Option<u64> {
+        let mut newest = None;
+        for ack in acks {
+            let is_once = matches!(ack.proof, Proof::Each | Proof::EachInOrder);
+            let Some(index) = self.find(ack.space, ack.number, ack.echo) else { continue };
+            let waiting = &mut self.waiting[index];
+            let Question { time: asked, sequence, .. } = waiting.question;
+            if is_once && !self.acked_once.iter().any(|known| known.0 == ack.space) {
+                self.acked_once.push((ack.space, ack.proof, asked));
+            }
+            if ack.space == Space::DATAGRAMS && ack.proof != Proof::Missing {
+                newest = newest.max(sequence.map(|sequence| (asked, sequence.value())));
+            }
+            let is_missing = ack.proof == Proof::Missing;
+            if waiting.acked || (is_missing && waiting.lost) {
+                continue;
+            }
+            if is_missing || waiting.lost || ack.proof == Proof::Arrived {
+                findings.fates.extend(sequence.map(|sequence| fate(sequence, !is_missing)));
+            }
+            (waiting.acked, waiting.lost) = (!is_missing, is_missing);
+            // Karn's rule: the ack of a number that was sent twice may answer either copy.
+            waiting.repeated &= ack.echo.is_none();
+            let round_trip = time - asked - ack.held;
+            if !is_missing && !waiting.repeated && round_trip >= Micros::ZERO {
+                findings.round_trip =
+                    Some(findings.round_trip.map_or(round_trip, |least| least.min(round_trip)));
+            }
+        }
+        if let Some(round_trip) = findings.round_trip {
+            let before = self.round_trip.replace(round_trip).unwrap_or(round_trip);
+            if (round_trip - before).abs() > UNSTEADY {
+                self.unsteady_at = Some(time);
+            }
+        }
+        newest.map(|(_, sequence)| sequence)
+    }
+
+    /// Gives a fate to each number whose one ack is overdue. Where the ack itself may have been lost,
+    /// answered and unanswered numbers alike get none, so that the fates are a fair sample.
+    #[inline]
+    pub fn judge(
+        &mut self,
+        now: Micros,
+        way_back: &ReturnPath,
+        has_hole: impl Fn(Micros, Micros) -> bool,
+        findings: &mut Findings,
+    ) {
+        let Some(round_trip) = self.round_trip.filter(|_| !self.acked_once.is_empty()) else {
+            return;
+        };
+        while let Some(waiting) = self.waiting.get_mut(self.judged) {
+            let Question { space, time: asked, sequence, stamp, .. } = waiting.question;
+            if now - asked < PATIENCE.max(round_trip * 2) {
+                break;
+            }
+            self.judged += 1;
+            let Some(&(_, proof, since)) = self.acked_once.iter().find(|known| known.0 == space)
+            else {
+                continue;
+            };
+            let answered_by = asked + round_trip * 2 + ANSWER_SLACK;
+            let (from, to) = match way_back.share_unnumbered < 0.01 {
+                true => (asked, answered_by),
+                false => (asked - PATIENCE, now),
+            };
+            let after =
+                |moment: Option<Micros>, start| moment.is_some_and(|moment| moment >= start);
+            let is_fair = asked >= since
+                && (stamp.is_some() || !waiting.repeated)
+                && after(way_back.numbered_at, answered_by)
+                && !after(way_back.unreadable_at, from)
+                && !(proof == Proof::EachInOrder && after(self.unsteady_at, asked - PATIENCE))
+                && !has_hole(from, to);
+            if let Some(sequence) = sequence.filter(|_| is_fair && sequence != self.last_judged) {
+                self.last_judged = Some(sequence);
+                waiting.lost = !waiting.acked;
+                findings.fates.push(fate(sequence, waiting.acked));
+            }
+        }
+    }
+}
+
+fn fate(sequence: Sequence, arrived: bool) -> Fate {
+    Fate { sequence, outcome: if arrived { Outcome::Acked(None) } else { Outcome::Lost } }
+}

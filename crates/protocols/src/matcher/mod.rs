@@ -1,0 +1,198 @@
+//! The accounts that every dissector shares: numbers and acks become sequences, fates and round trips.
+//!
+//! Views know one sequence number for each direction. A protocol that numbers its datagrams gives it
+//! directly. One that numbers messages, in a space for each channel, gets a count of the matcher's
+//! own, with one hole for each datagram that is missing. Datagrams whose loss would leave no hole get no
+//! number, so that the share of holes is the share of loss.
+
+mod answers;
+mod clock;
+mod spaces;
+mod streams;
+
+use tickscope_model::{Micros, Packet, Purpose, Sequence};
+
+pub(crate) use self::answers::{Ack, Findings, Proof};
+use self::answers::{Answers, Question, ReturnPath};
+use self::clock::Clock;
+use self::spaces::Spaces;
+use self::streams::Streams;
+
+/// A run of numbers that counts by itself, such as one channel's reliable messages. The dissector
+/// chooses the keys.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Space(pub u32);
+
+impl Space {
+    /// The datagrams' own numbers.
+    pub const DATAGRAMS: Self = Self(u32::MAX);
+    /// Requests to connect, which are all number 0.
+    pub const HANDSHAKE: Self = Self(u32::MAX - 1);
+}
+
+/// A number, and what is known of those before it.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Number {
+    pub value: Sequence,
+    /// So many numbers before it belong to this datagram too, and the like is true of a lost one.
+    pub covers: u32,
+    /// Up to so many further numbers before it were never sent.
+    pub skipped: u32,
+}
+
+impl From<Sequence> for Number {
+    fn from(value: Sequence) -> Self {
+        Self { value, covers: 0, skipped: 0 }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Numbering {
+    Unreliable,
+    Reliable,
+    Question,
+}
+
+/// What a dissector said of one datagram, besides what goes straight into its packet.
+#[derive(Default)]
+pub(crate) struct Statements {
+    pub datagram_number: Option<Sequence>,
+    pub numbers: Vec<(Space, Number, Numbering)>,
+    pub acks: Vec<Ack>,
+    /// Each stream that has new data in it, and whether that is reliable.
+    pub streams: Vec<(Space, bool)>,
+    /// The sender's clock as it is on the wire.
+    pub stamp: Option<u64>,
+    pub connects: bool,
+    pub hides_more: bool,
+}
+
+impl Statements {
+    pub fn clear(&mut self) {
+        self.numbers.clear();
+        self.acks.clear();
+        self.streams.clear();
+        (self.datagram_number, self.stamp) = (None, None);
+        (self.connects, self.hides_more) = (false, false);
+    }
+}
+
+/// The accounts of one direction.
+#[derive(Default)]
+pub(crate) struct Flow {
+    /// The capturing host sends in this direction.
+    pub is_own: bool,
+    pub clock: Clock,
+    pub streams: Streams,
+    spaces: Spaces,
+    restarts: Restarts,
+    own_count: OwnCount,
+    answers: Answers,
+    /// How this direction has treated the acks that travel in it.
+    as_return: ReturnPath,
+}
+
+impl Flow {
+    pub fn is_resend(
+        &self,
+        space: Space,
+        number: Sequence,
+        time: Micros,
+        sent: Option<Micros>,
+    ) -> bool {
+        self.spaces.is_resend(space, number, time, sent)
+    }
+
+    /// Gives `packet` its sequence number and purpose, and matches its acks with the numbers of the
+    /// `other` direction. `findings` gets what was learnt of that direction's packets.
+    #[inline]
+    pub fn settle(
+        &mut self,
+        other: &mut Self,
+        time: Micros,
+        said: &Statements,
+        packet: &mut Packet,
+        findings: &mut Findings,
+    ) {
+        if said.connects {
+            for flow in [&mut *self, &mut *other] {
+                flow.spaces.forget();
+                flow.restarts.expected = true;
+            }
+        }
+        if let Some(is_update) = self.streams.add(&said.streams) {
+            let purpose = if is_update { Purpose::Update } else { Purpose::Message };
+            packet.purpose = Some(packet.purpose.map_or(purpose, |stated| stated.min(purpose)));
+        }
+        self.number(time, said, packet);
+        self.ask(time, said, packet);
+
+        self.as_return.heard(time, packet.sequence.is_some(), said);
+        packet.ack = other.answers.answer(time, &said.acks, findings);
+        let spaces = &self.spaces;
+        other.answers.judge(time, &self.as_return, |from, to| spaces.has_hole(from, to), findings);
+    }
+
+    fn number(&mut self, time: Micros, said: &Statements, packet: &mut Packet) {
+        let counted = self.spaces.add(time, said, self.streams.busiest(), packet.sender_time);
+        packet.sequence = match said.datagram_number {
+            Some(number) => Some(self.restarts.carry_on(number)),
+            None if self.restarts.newest.is_some() => None,
+            // The capturing host's own packets have no holes, and need a number only for a fate.
+            None if self.is_own && !said.numbers.iter().any(|each| each.0 == Space::DATAGRAMS) => {
+                let can_be_acked = said.numbers.iter().any(|each| each.2 != Numbering::Unreliable);
+                (can_be_acked && !packet.setup).then(|| self.own_count.next())
+            }
+            None => counted,
+        };
+        if packet.sequence.is_none() {
+            packet.fragment = None;
+        }
+    }
+
+    fn ask(&mut self, time: Micros, said: &Statements, packet: &Packet) {
+        let own = said.datagram_number.map(|number| (Space::DATAGRAMS, number));
+        let numbers = said.numbers.iter().filter(|(space, _, numbering)| {
+            *numbering != Numbering::Unreliable || *space == Space::DATAGRAMS
+        });
+        let numbers =
+            own.into_iter().chain(numbers.map(|(space, number, _)| (*space, number.value)));
+        for (space, number) in numbers {
+            let (stamp, sequence) = (said.stamp, packet.sequence);
+            let is_fragment = packet.fragment.is_some();
+            self.answers.ask(Question { space, number, time, stamp, sequence }, is_fragment);
+        }
+    }
+}
+
+#[derive(Default)]
+struct OwnCount(u32);
+
+impl OwnCount {
+    fn next(&mut self) -> Sequence {
+        self.0 = self.0.wrapping_add(1);
+        self.0.into()
+    }
+}
+
+/// Carries the datagrams' numbers on when a client connects again and they start over.
+#[derive(Default)]
+struct Restarts {
+    newest: Option<Sequence>,
+    added: i64,
+    expected: bool,
+}
+
+impl Restarts {
+    #[inline]
+    fn carry_on(&mut self, number: Sequence) -> Sequence {
+        let newest = self.newest.unwrap_or(number);
+        let starts_over = self.expected && number.value() < newest.value() / 2;
+        if starts_over {
+            self.added = self.added.wrapping_add(newest.since(number)).wrapping_add(1);
+        }
+        self.expected &= !starts_over && self.newest.is_some();
+        self.newest = Some(if starts_over || number.since(newest) > 0 { number } else { newest });
+        number.advanced(self.added)
+    }
+}

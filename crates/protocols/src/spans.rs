@@ -1,0 +1,148 @@
+//! Where the bits of a datagram went: its span tree, and its categories for the net graph.
+
+use tickscope_model::{Category, LabelKind, Value};
+
+/// The name of a span. The number tells apart channels or kinds that the protocol only numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Name {
+    pub text: &'static str,
+    pub number: Option<u16>,
+    pub kind: LabelKind,
+}
+
+impl Name {
+    /// The header of the whole datagram.
+    pub const HEADER: Self = Self::overhead("header");
+    /// Messages that only acknowledge.
+    pub const ACKS: Self = Self::overhead("acks");
+    /// The game's own bytes, which the protocol does not describe.
+    pub const DATA: Self = Self::new("data", LabelKind::Field);
+    /// What was sent before.
+    pub const RESENDS: Self = Self::new("resends", LabelKind::Group);
+
+    pub const fn new(text: &'static str, kind: LabelKind) -> Self {
+        Self { text, number: None, kind }
+    }
+
+    pub const fn overhead(text: &'static str) -> Self {
+        Self::new(text, LabelKind::Overhead)
+    }
+
+    pub const fn message(text: &'static str) -> Self {
+        Self::new(text, LabelKind::Message)
+    }
+
+    pub const fn channel(number: u16) -> Self {
+        Self::new("channel", LabelKind::Channel).numbered(number)
+    }
+
+    pub const fn numbered(self, number: u16) -> Self {
+        Self { number: Some(number), ..self }
+    }
+}
+
+/// What bits are for, as the net graph colours them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Part {
+    Header,
+    Ack,
+    /// Handshakes, pings and the like.
+    Control,
+    /// The game's data that is sent once, or of which that is not known.
+    Data,
+    Reliable,
+    Resend,
+}
+
+impl Part {
+    pub const ALL: [Self; 6] =
+        [Self::Header, Self::Ack, Self::Control, Self::Data, Self::Reliable, Self::Resend];
+
+    pub fn category(self) -> Category {
+        Category::custom(self as u8)
+    }
+
+    /// Its name in a legend, and its colour there.
+    pub fn style(self) -> (&'static str, [u8; 3]) {
+        match self {
+            Self::Header => ("headers", [150, 150, 150]),
+            Self::Ack => ("acks", [86, 180, 233]),
+            Self::Control => ("control", [204, 121, 167]),
+            Self::Data => ("data", [0, 158, 115]),
+            Self::Reliable => ("reliable", [230, 159, 0]),
+            Self::Resend => ("resends", [213, 94, 0]),
+        }
+    }
+}
+
+pub(crate) enum Step {
+    Open(Name),
+    Leaf(Name, u32, Option<Value>),
+    Close,
+}
+
+/// What was described of one datagram. Its buffers serve the next.
+#[derive(Default)]
+pub(crate) struct Description {
+    /// Whether anyone looks at the tree. If not, only the categories are kept.
+    pub wants_tree: bool,
+    pub steps: Vec<Step>,
+    pub bits: [u32; Part::ALL.len()],
+    /// The datagram as it was before compression, if it was compressed.
+    pub unpacked: Vec<u8>,
+}
+
+impl Description {
+    pub fn clear(&mut self) {
+        self.steps.clear();
+        self.unpacked.clear();
+        self.bits = Default::default();
+    }
+}
+
+pub(crate) struct Spans<'r>(pub &'r mut Description);
+
+impl Spans<'_> {
+    /// Begins a group. Those left open end with the datagram.
+    #[inline]
+    pub fn open(&mut self, name: Name) {
+        self.step(|| Step::Open(name));
+    }
+
+    #[inline]
+    pub fn close(&mut self) {
+        self.step(|| Step::Close);
+    }
+
+    /// A field of a header.
+    #[inline]
+    pub fn field(&mut self, name: &'static str, bits: u32, value: impl Into<u64>) {
+        self.leaf(Name::overhead(name), bits, Part::Header, Some(Value::Uint(value.into())));
+    }
+
+    /// Whole bytes with no value, such as a message's body.
+    #[inline]
+    pub fn bytes(&mut self, name: Name, bytes: usize, part: Part) {
+        if bytes > 0 {
+            self.leaf(name, bytes as u32 * 8, part, None);
+        }
+    }
+
+    #[inline]
+    pub fn leaf(&mut self, name: Name, bits: u32, part: Part, value: Option<Value>) {
+        self.0.bits[part as usize] += bits;
+        self.step(|| Step::Leaf(name, bits, value));
+    }
+
+    /// The datagram is compressed, and the spans describe these bytes, end to end, in its place.
+    pub fn unpacked(&mut self, pieces: &[&[u8]]) {
+        pieces.iter().for_each(|piece| self.0.unpacked.extend_from_slice(piece));
+    }
+
+    #[inline]
+    fn step(&mut self, step: impl FnOnce() -> Step) {
+        if self.0.wants_tree {
+            self.0.steps.push(step());
+        }
+    }
+}
