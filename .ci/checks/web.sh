@@ -7,11 +7,11 @@ if ! command -v npm >/dev/null; then
     echo "the page's checks need Node 20 or later, with npm" >&2
     exit 1
 fi
-cd crates/cli/web
+cd crates/viewer/web
 npm ci --no-audit --no-fund
 
 # The crate holds the page, and nothing that its checks install.
-packaged=$(cargo package --list --allow-dirty --offline -p tickscope-cli)
+packaged=$(cargo package --list --allow-dirty --offline -p tickscope-viewer)
 diff <(find page report.css -type f | sort) <(sed -n 's|^web/||p' <<<"$packaged" | sort)
 if grep '"resolved"' package-lock.json; then
     echo "package-lock.json names a registry" >&2

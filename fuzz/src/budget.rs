@@ -1,34 +1,28 @@
-//! Budget files. The command line is no library, so its parser is compiled in here.
-
-#[allow(dead_code)]
-#[path = "../../crates/cli/src/commands/check/glob.rs"]
-mod glob;
-#[allow(dead_code)]
-#[path = "../../crates/cli/src/commands/check/budget.rs"]
-mod parser;
-#[path = "../../crates/cli/src/commands/check/quantity.rs"]
-mod quantity;
+//! Budget files.
 
 use std::fs;
 
-use tickscope_analysis::ledger::Node;
+use tickscope_analysis::budget::{Budget, Check};
+use tickscope_model::{
+    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros, Packet, Role, Sink,
+};
 
-/// A budget, each of whose keys is then used as a pattern.
+/// A budget, to which a short recording is then held, so that its patterns are used too.
 pub fn file(data: &[u8]) {
     let path = crate::game::scratch("budget.toml");
     fs::write(&path, data).expect("the temporary folder should be writable");
-    let limits = parser::read(&path);
+    let budget = Budget::open(&path);
     let _ = fs::remove_file(path);
+    let Ok(budget) = budget else { return };
 
-    let node = |name: &str, children| {
-        let mut node = Node::default();
-        (node.name, node.children) = (name.to_owned(), children);
-        node
-    };
-    let root = node("all", vec![node("down", vec![node("Ship", vec![node("hp", vec![])])])]);
-    for limit in limits.unwrap_or_default() {
-        assert!(limit.most.value.is_finite() && limit.most.value >= 0.0);
-        limit.most.show(limit.most.value);
-        glob::Glob::new(&limit.key).find(&root);
+    let mut check = Check::new(budget);
+    let open = EventKind::Open(ConnectionInfo::new(Role::Client, "player"));
+    let packets = Direction::BOTH.map(|direction| EventKind::Packet(Packet::new(direction, 100)));
+    for (kind, second) in [open].into_iter().chain(packets).zip(0..) {
+        check.event(&Event::new(Micros::from_secs(second), ConnectionId(0), kind));
+    }
+    for verdict in check.report().limits {
+        assert!(verdict.limit.is_finite() && verdict.limit >= 0.0, "{verdict}");
+        assert!(!verdict.to_string().is_empty());
     }
 }

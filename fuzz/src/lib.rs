@@ -6,10 +6,6 @@ pub mod capture;
 pub mod events;
 mod game;
 pub mod import;
-// The budget parser's guard, under the name that it has in the program.
-#[allow(dead_code)]
-#[path = "../../crates/cli/src/input/panics.rs"]
-mod input;
 pub mod kit;
 pub mod live;
 mod panics;

@@ -16,6 +16,8 @@
 //! ```
 
 pub mod advice;
+#[cfg(feature = "budget")]
+pub mod budget;
 mod categories;
 pub mod diff;
 mod distribution;

@@ -5,7 +5,6 @@ mod input;
 mod interrupt;
 mod output;
 mod table;
-mod viewer;
 
 use std::io;
 use std::process::ExitCode;
@@ -35,6 +34,7 @@ zstd; `-` is standard input.
 Exit status: 0 done, 1 a budget broken, 2 bad usage or input.";
 
 fn main() -> ExitCode {
+    tickscope_model::panics::hide_caught();
     match Program::parse().command.run() {
         Ok(status) => status,
         // Whoever reads our output, such as `head`, has all that it wants.

@@ -76,7 +76,7 @@ fn complain(kind: &str, text: &str) {
 /// `inputs`. `-` is standard output. An error in writing names the file.
 pub fn write_file<T>(
     path: &Path,
-    inputs: &[&Path],
+    inputs: &[PathBuf],
     write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
 ) -> Result<T> {
     let failed = || format!("cannot write {}", path.display());

@@ -1,8 +1,8 @@
 //! Tables that a person can read at a glance. What is unknown shows as `-`.
 
-use std::fmt::Display;
 use std::io::{self, Write};
 
+pub use tickscope_model::numbers::{byte_rate, count, known, millis, number, percent};
 use tickscope_model::text::printable;
 use unicode_width::UnicodeWidthStr;
 
@@ -44,63 +44,9 @@ impl Table {
     }
 }
 
-/// `value` as `show` gives it, or `-`.
-pub fn known<T>(value: Option<T>, show: impl FnOnce(T) -> String) -> String {
-    value.map_or_else(|| "-".to_owned(), show)
-}
-
-/// A whole number with its thousands set apart: `1,918,509`.
-pub fn count(number: impl Display) -> String {
-    let mut text = number.to_string();
-    let first_digit = usize::from(text.starts_with('-'));
-    for place in (first_digit + 1..text.len()).rev().skip(2).step_by(3) {
-        text.insert(place, ',');
-    }
-    text
-}
-
-/// A figure with the decimals that its size deserves: `1,234`, `41.3`, `0.25`.
-pub fn number(value: f64) -> String {
-    match value.abs() {
-        99.95.. => count(value.round()),
-        0.995.. => format!("{value:.1}"),
-        0.0 => "0".to_owned(),
-        _ => format!("{value:.2}"),
-    }
-}
-
-/// A percentage. Only none at all shows as `0%`.
-pub fn percent(percent: f64) -> String {
-    match percent {
-        0.0 => "0%".to_owned(),
-        0.0..0.05 => "<0.1%".to_owned(),
-        _ => format!("{percent:.1}%"),
-    }
-}
-
-/// Milliseconds, with their unit.
-pub fn millis(millis: f64) -> String {
-    format!("{} ms", number(millis))
-}
-
-/// Bytes a second, in the unit that suits them. A kB is 1,000 B.
-pub fn byte_rate(bytes_per_second: f64) -> String {
-    match bytes_per_second.abs() {
-        1e6.. => format!("{} MB/s", number(bytes_per_second / 1e6)),
-        1e3.. => format!("{} kB/s", number(bytes_per_second / 1e3)),
-        _ => format!("{} B/s", number(bytes_per_second)),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn thousands_are_set_apart() {
-        let shown = [0, 999, 1_000, -120, -1_200, 1_918_509].map(count);
-        assert_eq!(shown, ["0", "999", "1,000", "-120", "-1,200", "1,918,509"]);
-    }
 
     #[test]
     fn columns_line_up_whatever_the_cells_hold() {

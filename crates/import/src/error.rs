@@ -1,6 +1,5 @@
-use std::panic::{self, AssertUnwindSafe};
-
 use tickscope_model::LabelsFull;
+pub(crate) use tickscope_model::panics::caught;
 use tickscope_model::text::printable;
 
 use crate::Format;
@@ -62,16 +61,6 @@ pub(crate) fn guarded<T>(
     parse: impl FnOnce() -> T,
 ) -> Result<T, ImportError> {
     caught(parse).map_err(|cause| ImportError::Damaged { format, offset, cause })
-}
-
-/// As [`guarded`], for a reader that names the place itself. The error is the cause.
-#[inline]
-pub(crate) fn caught<T>(parse: impl FnOnce() -> T) -> Result<T, String> {
-    panic::catch_unwind(AssertUnwindSafe(parse)).map_err(|payload| {
-        let message = payload.downcast_ref::<String>().map(String::as_str);
-        let message = message.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
-        format!("its parser gave up ({message})")
-    })
 }
 
 #[cfg(test)]

@@ -22,6 +22,8 @@ pub mod limits;
 #[doc(hidden)]
 pub mod numbers;
 mod packet;
+#[doc(hidden)]
+pub mod panics;
 mod sequence;
 mod setters;
 pub mod settings;

@@ -1,10 +1,10 @@
 //! `tickscope bits --advise`.
 
 use std::io::{self, Write};
-use std::path::Path;
 
 use anyhow::Result;
 use tickscope_analysis::advice::{Advisor, Remedy, Report, Saving};
+use tickscope_source::Source;
 
 use crate::input::Input;
 use crate::output;
@@ -12,7 +12,7 @@ use crate::table::{Table, byte_rate, count, known, number, percent};
 
 const ROWS: usize = 15;
 
-pub fn run(input: &Input, file: &Path, all: bool, json: bool) -> Result<()> {
+pub fn run(input: &Input, file: &Source, all: bool, json: bool) -> Result<()> {
     let mut advisor = Advisor::new();
     let truncated = input.read(file, &mut advisor)?.truncated;
     let mut report = advisor.finish();

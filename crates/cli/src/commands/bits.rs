@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use tickscope_analysis::ledger::{Ledger, Node, Report};
 
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::output;
 use crate::table::{Table, byte_rate, count, known, number, percent};
 
@@ -21,7 +21,8 @@ Examples:
   tickscope bits match.dem --json | jq '.dearest_fields[0]'")]
 pub struct Args {
     /// The recording
-    file: PathBuf,
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Show every row down to this level, and none below; 1 is the directions
     #[arg(long, value_name = "N")]
     depth: Option<usize>,
@@ -43,11 +44,12 @@ pub const NOTABLE_PERCENT: f64 = 1.0;
 const DEAREST_FIELDS: usize = 10;
 
 pub fn run(args: Args) -> Result<()> {
+    let file = input::one(&args.files)?;
     if args.advise {
-        return super::advise::run(&args.input, &args.file, args.all, args.json);
+        return super::advise::run(&args.input, &file, args.all, args.json);
     }
     let mut ledger = Ledger::new();
-    let truncated = args.input.read_ledger(&args.file, &mut ledger)?.truncated;
+    let truncated = args.input.read_ledger(&file, &mut ledger)?.truncated;
     let mut report = ledger.report();
     report.truncated = truncated;
     if let Some(depth) = args.depth {

@@ -9,6 +9,7 @@ use anyhow::{Result, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tickscope_capture::Writer;
 use tickscope_export::{Csv, JsonLines, Perfetto, Table, Tables};
+use tickscope_source::Source;
 
 use crate::input::Input;
 use crate::output;
@@ -86,16 +87,16 @@ pub fn run(args: Args) -> Result<()> {
         Format::Csv => Args::csv,
         Format::Perfetto => Args::perfetto,
     };
-    let [file] = &args.files[..] else {
+    let [file] = &Source::gather(&args.files)[..] else {
         bail!("only Parquet takes several files: convert them one at a time");
     };
-    output::write_file(&args.output, &[file], |out| write(&args, file, out))
+    output::write_file(&args.output, &args.files, |out| write(&args, file, out))
 }
 
 type Out<'a> = &'a mut (dyn Write + Send);
 
 impl Args {
-    fn capture(&self, file: &Path, out: Out<'_>) -> Result<()> {
+    fn capture(&self, file: &Source, out: Out<'_>) -> Result<()> {
         let mut writer = Writer::new(out)?;
         let report = self.input.read(file, &mut writer)?;
         // What is made of a cut file still says that it is cut.
@@ -103,20 +104,21 @@ impl Args {
         Ok(written.map(drop)?)
     }
 
-    fn json_lines(&self, file: &Path, out: Out<'_>) -> Result<()> {
+    fn json_lines(&self, file: &Source, out: Out<'_>) -> Result<()> {
         let mut writer = JsonLines::new(out);
         let report = self.input.read(file, &mut writer)?;
         Ok(writer.finish(report.truncated).map(drop)?)
     }
 
-    fn csv(&self, file: &Path, out: Out<'_>) -> Result<()> {
-        let (table, name) = (self.table.unwrap_or(Table::Packets), file.to_string_lossy());
+    fn csv(&self, file: &Source, out: Out<'_>) -> Result<()> {
+        let (table, name) =
+            (self.table.unwrap_or(Table::Packets), file.paths()[0].to_string_lossy());
         let mut tables = Tables::new(&name, &name, vec![Csv::new(table, out)]);
         let report = self.input.read(file, &mut tables)?;
         Ok(tables.finish(report.truncated)?)
     }
 
-    fn perfetto(&self, file: &Path, out: Out<'_>) -> Result<()> {
+    fn perfetto(&self, file: &Source, out: Out<'_>) -> Result<()> {
         let mut writer = Perfetto::new(out);
         self.input.read(file, &mut writer)?;
         Ok(writer.finish().map(drop)?)

@@ -3,7 +3,7 @@
 mod page;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 use page::Page;
@@ -12,9 +12,9 @@ use tickscope_analysis::diff::{
 };
 use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::summary::Summary;
-use tickscope_model::Sink;
+use tickscope_source::Source;
 
-use crate::input::{Input, name_of};
+use crate::input::Input;
 use crate::output;
 use crate::table::{byte_rate, count, known, millis, number, percent};
 
@@ -28,10 +28,9 @@ Examples:
 
 Bits are rates for one connection, so runs compare whatever their length and however many played.")]
 pub struct Args {
-    /// The recording to compare against
-    a: PathBuf,
-    /// The recording to compare
-    b: PathBuf,
+    /// The recording to compare against, and then the one to compare
+    #[arg(required = true, num_args = 2.., value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Show every row, also those that are the same
     #[arg(long)]
     all: bool,
@@ -49,17 +48,18 @@ pub struct Args {
 const ROWS: usize = 15;
 
 pub fn run(args: Args) -> Result<()> {
-    if args.a == Path::new("-") && args.b == Path::new("-") {
+    let [a, b] = &Source::gather(&args.files)[..] else { bail!("name two recordings to compare") };
+    if a.is_standard_input() && b.is_standard_input() {
         bail!("only one of the two can be standard input");
     }
-    let with_rates = |path| {
-        let run = read(&args.input, path, None)?;
+    let with_rates = |source| {
+        let run = read(&args.input, source)?;
         if run.connection_seconds() <= 0.0 {
-            bail!("{}: its connections span no time, so it has no rates", name_of(path));
+            bail!("{source}: its connections span no time, so it has no rates");
         }
         Ok(run)
     };
-    let report = diff::compare(&with_rates(&args.a)?, &with_rates(&args.b)?);
+    let report = diff::compare(&with_rates(a)?, &with_rates(b)?);
     if args.json {
         return output::json(&report);
     }
@@ -68,8 +68,8 @@ pub fn run(args: Args) -> Result<()> {
         "<<>><",
         [
             ["", "recording", "connections", "seconds", "tags"].map(String::from),
-            side("A", &args.a, &report.a),
-            side("B", &args.b, &report.b),
+            side("A", a, &report.a),
+            side("B", b, &report.b),
         ],
         1,
     )?;
@@ -80,22 +80,22 @@ pub fn run(args: Args) -> Result<()> {
     Ok(out.flush()?)
 }
 
-/// The summary and the ledger of the file at `path`. `also` sees the same events.
-pub fn read(input: &Input, path: &Path, also: Option<&mut dyn Sink>) -> Result<Run> {
+fn read(input: &Input, source: &Source) -> Result<Run> {
     let mut views = (Summary::new(), Ledger::new());
-    let report = match also {
-        Some(also) => input.read(path, &mut (&mut views, also))?,
-        None => input.read(path, &mut views)?,
-    };
+    let report = input.read(source, &mut views)?;
     let mut run = Run::new(views.0.report(), views.1.report());
     run.summary.truncated = report.truncated;
     if input.from.or(input.to).is_some() {
         run.summary.connections.retain(|connection| connection.duration_s.is_some());
     }
-    if run.summary.gaps > 0 {
-        output::warn(format_args!("{}: records are missing, so its rates are low", name_of(path)));
-    }
+    warn_of_gaps(source, run.summary.gaps);
     Ok(run)
+}
+
+pub fn warn_of_gaps(source: &Source, gaps: u64) {
+    if gaps > 0 {
+        output::warn(format_args!("{source}: records are missing, so its rates are low"));
+    }
 }
 
 /// A figure with its unit.
@@ -116,9 +116,9 @@ fn signed(value: f64, unit: Unit) -> String {
     format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value, unit))
 }
 
-fn side(letter: &str, path: &Path, side: &Side) -> [String; 5] {
+fn side(letter: &str, source: &Source, side: &Side) -> [String; 5] {
     let tags: Vec<_> = side.tags.iter().map(|(name, value)| format!("{name}={value}")).collect();
-    let name = name_of(path) + if side.truncated { " (cut short)" } else { "" };
+    let name = source.to_string() + if side.truncated { " (cut short)" } else { "" };
     let seconds = number(side.connection_seconds);
     [letter.to_owned(), name, count(side.connections), seconds, tags.join(" ")]
 }

@@ -3,15 +3,16 @@
 mod text;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
 pub use text::write;
 use tickscope_analysis::doctor::{Chart, Doctor, Report, diagnose_both};
 use tickscope_analysis::replay::Recording;
+use tickscope_source::Source;
 
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::output;
 
 /// Why it lagged
@@ -26,10 +27,9 @@ Examples:
 Each finding gives its evidence, the look-alike that was ruled out, and the fix. What a file cannot
 decide is listed, with what to record next time.")]
 pub struct Args {
-    /// The recording
-    file: PathBuf,
-    /// A recording of the other end. Findings are then on the client's clock
-    other_end: Option<PathBuf>,
+    /// The recording, and perhaps the other end's. Findings are then on the client's clock
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -45,9 +45,10 @@ struct Json<'a> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (report, truncated) = match &args.other_end {
-        None => one_end(&args.input, &args.file)?,
-        Some(other_end) => both_ends(&args.input, [&args.file, other_end])?,
+    let (file, other_end) = input::ends(&args.files)?;
+    let (report, truncated) = match &other_end {
+        None => one_end(&args.input, &file)?,
+        Some(other_end) => both_ends(&args.input, [&file, other_end])?,
     };
     if args.json {
         return output::json(&Json { truncated, report: &report });
@@ -58,10 +59,10 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// The report, and whether the file is cut short.
-pub fn one_end(input: &Input, file: &Path) -> Result<(Report, bool)> {
+pub fn one_end(input: &Input, file: &Source) -> Result<(Report, bool)> {
     let (mut doctor, mut recording) = (Doctor::new(), Recording::new());
     // Few reports need a replay, so a file that can be read again is not kept for one.
-    let can_be_reread = file != Path::new("-") && file.is_file();
+    let can_be_reread = file.can_be_reread();
     let truncated = match can_be_reread {
         true => input.read(file, &mut doctor)?.truncated,
         false => input.read(file, &mut (&mut doctor, &mut recording))?.truncated,
@@ -74,7 +75,7 @@ pub fn one_end(input: &Input, file: &Path) -> Result<(Report, bool)> {
     Ok((report, truncated))
 }
 
-fn both_ends(input: &Input, files: [&Path; 2]) -> Result<(Report, bool)> {
+fn both_ends(input: &Input, files: [&Source; 2]) -> Result<(Report, bool)> {
     let (mut first, mut second, mut recording) = (Chart::new(), Chart::new(), Recording::new());
     let ends = input.read_ends(files, [&mut (&mut first, &mut recording), &mut second])?;
     let mut report = diagnose_both(&ends.joined, [&first, &second]);

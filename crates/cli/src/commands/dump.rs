@@ -8,7 +8,7 @@ use tickscope_analysis::dump::{Dump, Filter};
 use tickscope_export::JsonLines;
 use tickscope_model::Direction;
 
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::output;
 
 /// Every packet as text, field by field
@@ -22,7 +22,8 @@ Examples:
 Each filter narrows the others.")]
 pub struct Args {
     /// The recording
-    file: PathBuf,
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Only what travels this way: down (server to client) or up
     #[arg(long, value_name = "WAY", value_parser = direction)]
     direction: Option<Direction>,
@@ -43,7 +44,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { file, direction, tick: ticks, entity, label, json, input } = args;
+    let Args { files, direction, tick: ticks, entity, label, json, input } = args;
+    let file = input::one(&files)?;
     if json {
         let mut lines = JsonLines::new(output::stdout());
         let report = input.read(&file, &mut lines)?;

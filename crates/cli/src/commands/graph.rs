@@ -5,19 +5,20 @@ mod play;
 
 use std::io::Write;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use serde_json::json;
 use tickscope_graph::paint::raster::Picture;
 use tickscope_graph::paint::terminal::{self, Style};
 use tickscope_graph::{DrawList, NetGraph, Options, Screen, Traffic, settings};
 use tickscope_model::settings::Settings;
 use tickscope_model::{ConnectionId, Event, EventKind, Micros, Sink};
+use tickscope_source::Source;
 
+use crate::commands::game_flags::{self, GameFlags};
 use crate::input::{self, Input};
 use crate::output;
-use crate::viewer::game::{self, GameFlags};
 
 const PICTURE_SIZE: (u16, u16) = (800, 600);
 const MAX_SIDE: u16 = 16_384;
@@ -38,8 +39,8 @@ Examples:
     after_long_help = long_help())]
 pub struct Args {
     /// The recording
-    #[arg(required_unless_present = "connect")]
-    file: Option<PathBuf>,
+    #[arg(required_unless_present = "connect", value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// The moment to show, or to play from [default: the end, or the start]
     #[arg(long, value_name = "SECONDS", value_parser = input::seconds)]
     at: Option<Micros>,
@@ -56,8 +57,8 @@ pub struct Args {
     #[arg(long, conflicts_with_all = ["output", "size"])]
     play: bool,
     /// Watch the game that listens here: space pauses, the arrows scroll back, `:` is its console
-    #[arg(long, value_name = "ADDR", value_parser = game::address)]
-    #[arg(conflicts_with_all = ["file", "at", "output", "size", "play"])]
+    #[arg(long, value_name = "ADDR", value_parser = game_flags::address)]
+    #[arg(conflicts_with_all = ["files", "at", "output", "size", "play"])]
     connect: Option<SocketAddr>,
     /// Print the graph's figures as JSON
     #[arg(long, conflicts_with_all = ["output", "size", "play", "connect"])]
@@ -101,7 +102,7 @@ pub fn run(args: Args) -> Result<()> {
     if let Some(address) = args.connect {
         return connect::run(&args, address, table);
     }
-    let file = args.file.as_deref().context("name a FILE, or a game with --connect")?;
+    let file = &input::one(&args.files)?;
     if args.play {
         return play::run(&args, file, table);
     }
@@ -127,7 +128,7 @@ pub fn run(args: Args) -> Result<()> {
         let (width, height) = args.size.unwrap_or(PICTURE_SIZE);
         let mut picture = Picture::new(width.into(), height.into(), Picture::BACKDROP);
         picture.paint(&lay_out(Screen::new(width.into(), height.into())));
-        return write_picture(&picture, path, file);
+        return output::write_file(path, &args.files, |out| Ok(picture.write_png(out)?));
     }
 
     let (columns, rows) = args.size.unwrap_or_else(|| {
@@ -176,18 +177,13 @@ fn figures(graph: &NetGraph, connection: ConnectionId, truncated: bool) -> serde
     })
 }
 
-fn write_picture(picture: &Picture, path: &Path, input: &Path) -> Result<()> {
-    output::write_file(path, &[input], |out| Ok(picture.write_png(out)?))
-}
-
 /// The graph as it stood at the chosen moment, the connection to show, and whether the file was
 /// found to be cut short.
-fn read(args: &Args, path: &Path) -> Result<(NetGraph, ConnectionId, bool)> {
+fn read(args: &Args, file: &Source) -> Result<(NetGraph, ConnectionId, bool)> {
     let mut until =
         Until { graph: NetGraph::default(), at: args.at.unwrap_or(Micros::MAX), next: None };
-    let truncated = args.input.read(path, &mut until)?.truncated;
+    let truncated = args.input.read(file, &mut until)?.truncated;
     let Until { mut graph, next, .. } = until;
-    let file = input::name_of(path);
 
     let Some(connection) = graph.busiest() else {
         match next {

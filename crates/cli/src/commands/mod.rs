@@ -9,6 +9,7 @@ mod demo;
 mod diff;
 mod doctor;
 mod dump;
+mod game_flags;
 mod graph;
 mod summary;
 mod view;

@@ -11,7 +11,7 @@ pub use text::write;
 use tickscope_analysis::join::EndSummary;
 use tickscope_analysis::summary::Summary;
 
-use crate::input::Input;
+use crate::input::{self, Input};
 use crate::output;
 
 /// The link figures of each connection
@@ -26,10 +26,10 @@ Examples:
 `down` is server to client, and `up` is client to server. What a file cannot tell shows as `-`, or
 as null in JSON.")]
 pub struct Args {
-    /// The recording
-    file: PathBuf,
-    /// A recording of the other end. --connection, --from and --to go by FILE's names and clock
-    other_end: Option<PathBuf>,
+    /// The recording, and perhaps the other end's. --connection, --from and --to go by the first's names
+    /// and clock
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -38,15 +38,16 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (mut report, truncated) = match &args.other_end {
+    let (file, other_end) = input::ends(&args.files)?;
+    let (mut report, truncated) = match &other_end {
         None => {
             let mut summary = Summary::new();
-            let truncated = args.input.read(&args.file, &mut summary)?.truncated;
+            let truncated = args.input.read(&file, &mut summary)?.truncated;
             (summary.report(), truncated)
         }
         Some(other_end) => {
             let (mut first, mut second) = (EndSummary::new(), EndSummary::new());
-            let ends = args.input.read_ends([&args.file, other_end], [&mut first, &mut second])?;
+            let ends = args.input.read_ends([&file, other_end], [&mut first, &mut second])?;
             (ends.joined.summary([&first, &second]), ends.truncated)
         }
     };

@@ -1,18 +1,18 @@
 //! `tickscope view`.
 
+use std::io::Write;
 use std::net::SocketAddr;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
 use tickscope_analysis::Selection;
+use tickscope_source::Source;
+use tickscope_viewer::{Library, Server, attach};
 
+use super::game_flags::{self, GameFlags};
 use crate::input::Input;
 use crate::output;
-use crate::viewer::game::{self, Game, GameFlags};
-use crate::viewer::http::Server;
-use crate::viewer::library::Library;
-use crate::viewer::report;
 
 /// The browser debugger, on files or on a running game
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub struct Args {
     #[arg(value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Watch the game that listens here; give it twice for a client and its server
-    #[arg(long, value_name = "ADDR", value_parser = game::address)]
+    #[arg(long, value_name = "ADDR", value_parser = game_flags::address)]
     connect: Vec<SocketAddr>,
     #[command(flatten)]
     game: GameFlags,
@@ -42,7 +42,7 @@ pub struct Args {
     #[arg(long)]
     no_open: bool,
     /// Where to serve the page [default: a free port on loopback]
-    #[arg(long, value_name = "ADDR", value_parser = game::address)]
+    #[arg(long, value_name = "ADDR", value_parser = game_flags::address)]
     listen: Option<SocketAddr>,
     /// A secret that the page's address must hold. Any address but loopback needs one
     #[arg(long, value_name = "TOKEN", env = "TICKSCOPE_PAGE_TOKEN", hide_env_values = true)]
@@ -52,11 +52,11 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let files: Vec<&Path> = args.files.iter().map(PathBuf::as_path).collect();
+    let files = &args.files;
+    let open = || Library::of_files(&Source::gather(files), |source| args.input.store(source));
     if let Some(path) = &args.output {
-        let library = Library::of_files(&files, &args.input)?;
-        let page = report::page(&library, &library.all())?;
-        return output::write_file(path, &files, |out| Ok(out.write_all(page.as_bytes())?));
+        let page = tickscope_viewer::report(&open()?)?;
+        return output::write_file(path, files, |out| Ok(out.write_all(page.as_bytes())?));
     }
     if files.is_empty() && args.input.selection() != Selection::default() {
         bail!("--connection, --from and --to choose a part of a FILE; for a game, use the page");
@@ -69,12 +69,23 @@ pub fn run(args: Args) -> Result<()> {
     }
 
     let server = Server::bind(args.listen.unwrap_or(Server::ANY_PORT), args.page_token)?;
-    let library = Arc::new(Library::of_files(&files, &args.input)?);
+    let library = Arc::new(open()?);
     for &address in &args.connect {
-        if let Some(trouble) = Game::attach(&library, args.game.target(address))?.status().trouble {
+        if let Some(trouble) = attach(&library, args.game.target(address))?.status().trouble {
             output::warn(format_args!("{address}: {trouble}; waiting for it"));
         }
     }
-    server.announce(!args.no_open)?;
+    announce(&server, !args.no_open)?;
     server.serve(library)
+}
+
+/// Prints the page's URL, and shows it in a browser if asked to.
+pub fn announce(server: &Server, opens_browser: bool) -> Result<()> {
+    let (url, mut out) = (server.url()?, output::stdout());
+    writeln!(out, "{url}")?;
+    out.flush()?;
+    if opens_browser && open::that_detached(&url).is_err() {
+        output::warn("no browser could be started: open that address in one");
+    }
+    Ok(())
 }

@@ -8,7 +8,7 @@ use serde_json::json;
 use tickscope_analysis::replay::{Outcome, Prediction, Question};
 use tickscope_model::text::printable;
 
-use crate::input::{Input, name_of};
+use crate::input::{self, Input};
 use crate::output;
 use crate::table::{Table, byte_rate, known, millis, number, percent};
 
@@ -16,10 +16,9 @@ use crate::table::{Table, byte_rate, known, millis, number, percent};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, after_long_help = long_help())]
 pub struct Args {
-    /// The recording
-    file: PathBuf,
-    /// A recording of the other end, which shows the link in both directions
-    other_end: Option<PathBuf>,
+    /// The recording, and perhaps the other end's, which shows the link in both directions
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
     /// Try a setting: rate, cl_updaterate, cl_interp, cl_cmdrate, commands_per_packet and more
     #[arg(long, value_name = "NAME=VALUE", value_parser = assignment)]
     set: Vec<(String, String)>,
@@ -57,9 +56,10 @@ pub fn run(args: Args) -> Result<()> {
     let question = args.set.iter().fold(Question::new(), |it, (name, value)| it.set(name, value));
     let question = args.was.iter().fold(question, |it, (name, value)| it.was(name, value));
     question.check()?;
-    let read = args.input.read_replayable(&args.file, args.other_end.as_deref())?;
+    let (file, other_end) = input::ends(&args.files)?;
+    let read = args.input.read_replayable(&file, other_end.as_ref())?;
     let prediction = read.recording.predict(read.connection, &question);
-    let prediction = prediction.with_context(|| name_of(&args.file))?;
+    let prediction = prediction.with_context(|| file.to_string())?;
     prediction.warnings.iter().for_each(output::warn);
     if args.json {
         return output::json(&json!({

@@ -1,25 +1,20 @@
-//! Reads any supported file into a sink.
+//! The flags that choose a part of a recording, and the reading of that part with a progress bar.
 
 mod ends;
 mod import_flags;
-mod panics;
-mod parallel;
 mod progress;
 mod replay;
-mod unpack;
 
-use std::fs::File;
-use std::io::{self, IsTerminal, Read};
-use std::path::Path;
+use std::io::Read;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, bail};
 use import_flags::ImportFlags;
-pub use panics::guarded;
-use progress::Progress;
+pub use progress::meter;
+use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::{Select, Selection};
-use tickscope_import::Format;
 use tickscope_model::{Micros, ReadReport, Sink};
-use unpack::Unpacked;
+use tickscope_source::{Error, Source, Store};
 
 use crate::output;
 
@@ -68,83 +63,97 @@ impl Input {
             .with_to(self.to)
     }
 
-    /// Streams the chosen part of the file at `path` into `sink`, with a progress bar, and prints
-    /// its warnings. An error names the file.
-    pub fn read(&self, path: &Path, sink: &mut dyn Sink) -> Result<ReadReport> {
-        let report = self.read_quietly(path, sink)?;
-        warn_of(path, &report.warnings);
+    /// Streams the chosen part of `source` into `sink`, with a progress bar, and prints its warnings.
+    /// An error names the file.
+    pub fn read(&self, source: &Source, sink: &mut dyn Sink) -> Result<ReadReport> {
+        let report = self.read_quietly(source, sink)?;
+        warn_of(source, &report.warnings);
         Ok(report)
     }
 
     /// As [`Self::read`], and leaves the warnings to the caller.
-    pub fn read_quietly(&self, path: &Path, sink: &mut dyn Sink) -> Result<ReadReport> {
+    pub fn read_quietly(&self, source: &Source, sink: &mut dyn Sink) -> Result<ReadReport> {
         if let (Some(from), Some(to)) = (self.from, self.to)
             && from > to
         {
             bail!("--from is later than --to");
         }
-        let read = |file: Progress| self.read_stream(file, sink);
-        open(path).and_then(read).with_context(|| name_of(path))
+        let source = source.clone().with_options(self.import.options());
+        let read = |sink: &mut dyn Sink| source.read_with(&mut meter(), sink);
+        self.select(read, sink).with_context(|| source.to_string())
+    }
+
+    /// As [`Self::read`], and on every core where the file allows it.
+    pub fn read_ledger(&self, source: &Source, ledger: &mut Ledger) -> Result<ReadReport> {
+        let Some(store) = self.whole_capture(source).filter(Store::suits_parallel_reading) else {
+            return self.read(source, ledger);
+        };
+        let read = store.read_in_parallel(&mut meter(), |stretch| ledger.append(stretch));
+        read.with_context(|| source.to_string())?;
+        warn_of(source, &store.report().warnings);
+        Ok(store.report())
     }
 
     /// Streams the chosen part of what `bytes` holds into `sink`.
     pub fn read_stream(&self, bytes: impl Read, sink: &mut dyn Sink) -> Result<ReadReport> {
-        let mut file = Unpacked::new(bytes)?;
-        let sink = &mut Select::new(self.selection(), sink);
-        let report = if tickscope_capture::is_capture(file.head()) {
-            tickscope_capture::read(&mut file, sink).map_err(Into::into)
-        } else if let Some(format) = Format::detect(file.head()) {
-            let options = self.import.options();
-            panics::quietly(|| tickscope_import::read(format, &mut file, &options, sink))
-                .map_err(Into::into)
-        } else {
-            Err(anyhow!(file.why_unknown()))
+        self.select(|sink| tickscope_source::read(bytes, &self.import.options(), sink), sink)
+    }
+
+    /// The chosen part of `source` as a capture, which is a temporary one unless the file will do.
+    /// Prints its warnings.
+    pub fn store(&self, source: &Source) -> Result<Store> {
+        let store = match self.whole_capture(source) {
+            Some(store) => store,
+            None => Store::converted(|sink| self.read_quietly(source, sink))?,
         };
-        // The reader saw only that the content ended.
-        file.check_limits()?;
-        let mut report = report?;
-        if let Some(fault) = file.fault() {
-            report.truncate(fault);
-        }
-        if let Some(complaint) = sink.no_match() {
+        warn_of(source, &store.report().warnings);
+        Ok(store)
+    }
+
+    fn whole_capture(&self, source: &Source) -> Option<Store> {
+        (self.selection() == Selection::default()).then(|| Store::of_capture(source))?
+    }
+
+    /// Gives `sink` the chosen part of what `read` gives.
+    fn select(
+        &self,
+        read: impl FnOnce(&mut dyn Sink) -> Result<ReadReport, Error>,
+        sink: &mut dyn Sink,
+    ) -> Result<ReadReport> {
+        let mut select = Select::new(self.selection(), sink);
+        let mut report = read(&mut select)?;
+        if let Some(complaint) = select.no_match() {
             bail!(complaint);
         }
-        if let Some(warning) = sink.empty_range() {
+        if let Some(warning) = select.empty_range() {
             report.warn(warning);
         }
         Ok(report)
     }
 }
 
-/// Prints the warnings of the file at `path`, each under its name.
-pub fn warn_of(path: &Path, warnings: &[String]) {
+/// The one recording that `files` hold.
+pub fn one(files: &[PathBuf]) -> Result<Source> {
+    match &Source::gather(files)[..] {
+        [source] => Ok(source.clone()),
+        all => bail!("this command takes one recording, and was given {}", all.len()),
+    }
+}
+
+/// The recording that `files` hold, and that of its other end if they hold two.
+pub fn ends(files: &[PathBuf]) -> Result<(Source, Option<Source>)> {
+    match &Source::gather(files)[..] {
+        [source] => Ok((source.clone(), None)),
+        [source, other_end] => Ok((source.clone(), Some(other_end.clone()))),
+        all => bail!("this command takes one recording or two ends, and was given {}", all.len()),
+    }
+}
+
+/// Prints the warnings of `source`, each under its name.
+pub fn warn_of(source: &Source, warnings: &[String]) {
     for warning in warnings {
-        output::warn(format_args!("{}: {warning}", name_of(path)));
+        output::warn(format_args!("{source}: {warning}"));
     }
-}
-
-/// What to call the file at `path` in a message.
-pub fn name_of(path: &Path) -> String {
-    if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
-}
-
-/// The bytes of the file at `path`. An error does not name it.
-pub fn open(path: &Path) -> Result<Progress> {
-    if path == Path::new("-") {
-        if io::stdin().is_terminal() {
-            bail!("it is a terminal: pipe a recording in, or name a file");
-        }
-        return Ok(Progress::new(io::stdin(), None));
-    }
-    let file = match File::open(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => bail!("no such file"),
-        other => other?,
-    };
-    let metadata = file.metadata()?;
-    if metadata.is_dir() {
-        bail!("this is a folder: name a file in it");
-    }
-    Ok(Progress::new(file, metadata.is_file().then_some(metadata.len())))
 }
 
 #[cfg(test)]

@@ -1,12 +1,11 @@
 //! Reads a recording in order to replay it.
 
-use std::path::Path;
-
 use anyhow::{Context, Result};
 use tickscope_analysis::replay::{Recording, ReplayError};
 use tickscope_model::{ConnectionId, Discard, Sink};
+use tickscope_source::Source;
 
-use super::{Input, name_of};
+use super::Input;
 use crate::output;
 use crate::table::count;
 
@@ -19,15 +18,19 @@ pub struct Replayable {
 }
 
 impl Input {
-    /// Reads the chosen part of `path`, with the link that `other_end` and it show together. Of
+    /// Reads the chosen part of `source`, with the link that `other_end` and it show together. Of
     /// several connections it takes the busiest, and says so.
-    pub fn read_replayable(&self, path: &Path, other_end: Option<&Path>) -> Result<Replayable> {
-        let (mut recording, name) = (Recording::new(), name_of(path));
+    pub fn read_replayable(
+        &self,
+        source: &Source,
+        other_end: Option<&Source>,
+    ) -> Result<Replayable> {
+        let (mut recording, name) = (Recording::new(), source.to_string());
         let (truncated, pairs) = match other_end {
-            None => (self.read(path, &mut recording)?.truncated, None),
+            None => (self.read(source, &mut recording)?.truncated, None),
             Some(other_end) => {
                 let sinks: [&mut dyn Sink; 2] = [&mut recording, &mut Discard];
-                let ends = self.read_ends([path, other_end], sinks)?;
+                let ends = self.read_ends([source, other_end], sinks)?;
                 (ends.truncated, Some(ends.joined.pairs))
             }
         };

@@ -12,9 +12,10 @@ use std::thread;
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 use tickscope_export::{Parquet, Table, Tables};
+use tickscope_source::Source;
 use twox_hash::XxHash64;
 
-use crate::input::{Input, name_of, warn_of};
+use crate::input::{Input, meter, warn_of};
 use crate::interrupt;
 use crate::output;
 use crate::table::count;
@@ -23,11 +24,11 @@ use crate::table::count;
 const UNKNOWN: &str = "__HIVE_DEFAULT_PARTITION__";
 
 struct Fleet<'a> {
-    files: &'a [PathBuf],
+    files: &'a [Source],
     input: &'a Input,
     folder: &'a Path,
     /// The file that each recording so far was read from.
-    seen: Mutex<HashMap<String, &'a Path>>,
+    seen: Mutex<HashMap<String, &'a Source>>,
 }
 
 pub fn export(files: &[PathBuf], input: &Input, folder: &Path) -> Result<()> {
@@ -36,6 +37,7 @@ pub fn export(files: &[PathBuf], input: &Input, folder: &Path) -> Result<()> {
     let is_new = !folder.exists();
     fs::create_dir_all(folder).with_context(|| format!("cannot write {}", folder.display()))?;
 
+    let files = &Source::gather(files);
     let fleet = Fleet { files, input, folder, seen: Mutex::default() };
     let mut failures = fleet.export_all();
     if failures.len() == files.len() && is_new {
@@ -67,7 +69,7 @@ impl<'a> Fleet<'a> {
             while let index = next.fetch_add(1, Relaxed)
                 && let Some(file) = self.files.get(index)
             {
-                match self.export(file).with_context(|| name_of(file)) {
+                match self.export(file).with_context(|| file.to_string()) {
                     Ok(warnings) => bar.suspend(|| warn_of(file, &warnings)),
                     Err(error) => {
                         failures
@@ -88,28 +90,29 @@ impl<'a> Fleet<'a> {
     }
 
     /// Gives the warnings.
-    fn export(&self, path: &'a Path) -> Result<Vec<String>> {
+    fn export(&self, source: &'a Source) -> Result<Vec<String>> {
         let failed = || format!("cannot write {}", self.folder.display());
         // Engines pass over a folder whose name starts with a dot.
         let make = || tempfile::Builder::new().prefix(".tickscope-").tempdir_in(self.folder);
         let (_pending, drafts) = interrupt::draft(make).with_context(failed)?;
-        let (file, recording) = open(path, drafts.path())?;
+        let (file, recording) = open(source, drafts.path())?;
 
         let writer =
             |table: Table| Parquet::new(table, File::create(drafts.path().join(table.name()))?);
         let writers = Table::ALL.iter().copied().map(writer).collect::<io::Result<_>>();
-        let mut tables = Tables::new(&recording, &name_of(path), writers.with_context(failed)?);
+        let mut tables =
+            Tables::new(&recording, &source.to_string(), writers.with_context(failed)?);
         let report = self.input.read_stream(file, &mut tables)?;
         let partition = format!("date={}", tables.date().as_deref().unwrap_or(UNKNOWN));
         tables.finish(report.truncated).with_context(failed)?;
 
         let mut seen = self.seen.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(&twin) = seen.get(&recording) {
-            return Ok(vec![format!("it is the same as {}, and is exported once", name_of(twin))]);
+            return Ok(vec![format!("it is the same as {twin}, and is exported once")]);
         }
         let name = Path::new(&partition).join(format!("{recording}.parquet"));
         interrupt::not_during(|| self.publish(drafts.path(), &name)).with_context(failed)?;
-        seen.insert(recording, path);
+        seen.insert(recording, source);
         Ok(report.warnings)
     }
 
@@ -128,7 +131,7 @@ impl<'a> Fleet<'a> {
 }
 
 /// The file at its start, and a name made of its content, so that exporting it again adds nothing.
-fn open(path: &Path, scratch: &Path) -> Result<(File, String)> {
+fn open(source: &Source, scratch: &Path) -> Result<(File, String)> {
     let spool = |source: &mut dyn io::Read| -> io::Result<File> {
         let mut copy = tempfile::tempfile_in(scratch)?;
         io::copy(source, &mut copy)?;
@@ -136,11 +139,12 @@ fn open(path: &Path, scratch: &Path) -> Result<(File, String)> {
         copy.rewind()?;
         Ok(copy)
     };
+    let path = &source.paths()[0];
     let mut file = match fs::metadata(path) {
-        Ok(metadata) if metadata.is_file() && path != Path::new("-") => File::open(path)?,
+        _ if source.can_be_reread() => File::open(path)?,
         Ok(metadata) if metadata.is_dir() => bail!("this is a folder: name the files in it"),
         // A pipe can be read only once.
-        _ => spool(&mut crate::input::open(path)?)?,
+        _ => spool(&mut source.bytes(&mut meter())?)?,
     };
     let (mut hasher, mut reader) = (XxHash64::default(), BufReader::with_capacity(1 << 16, &file));
     while let chunk @ [_, ..] = reader.fill_buf()? {

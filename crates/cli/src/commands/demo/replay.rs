@@ -7,12 +7,12 @@ use anyhow::{Context, Result, ensure};
 use tickscope_linksim::LinkTrace;
 use tickscope_model::text::printable;
 
-use crate::input::{Input, name_of};
+use crate::input::{self, Input};
 
 #[derive(clap::Args)]
 pub struct LinkFrom {
     /// Play over the link of a recording, or of one from each end, for as long as that lasts
-    #[arg(long, value_names = ["FILE", "OTHER_END"], num_args = 1..=2, action = clap::ArgAction::Set)]
+    #[arg(long, value_name = "FILE", num_args = 1.., action = clap::ArgAction::Set)]
     link_from: Vec<PathBuf>,
     #[command(flatten)]
     input: Input,
@@ -25,15 +25,15 @@ impl LinkFrom {
 
     /// Reads the link, if one was asked for, and says what had to be assumed of it.
     pub fn trace(&self) -> Result<Option<LinkTrace>> {
-        let Some(file) = self.link_from.first() else {
+        if !self.is_given() {
             let chooses = self.input.selection() != Default::default();
             ensure!(!chooses, "--connection, --from and --to choose a part of --link-from");
             return Ok(None);
-        };
-        let other_end = self.link_from.get(1).map(PathBuf::as_path);
-        let read = self.input.read_replayable(file, other_end)?;
-        let link = read.recording.link(read.connection).with_context(|| name_of(file))?;
-        let (name, seconds) = (name_of(file), link.trace.length().as_secs_f64());
+        }
+        let (file, other_end) = input::ends(&self.link_from)?;
+        let read = self.input.read_replayable(&file, other_end.as_ref())?;
+        let link = read.recording.link(read.connection).with_context(|| file.to_string())?;
+        let (name, seconds) = (file.to_string(), link.trace.length().as_secs_f64());
         let mut text = format!("Replaying {seconds:.1} s of the link in {}\n", printable(&name));
         link.assumptions.iter().for_each(|it| text.extend(["  - ", it.as_str(), "\n"]));
         let _ = io::stderr().write_all(text.as_bytes());

@@ -7,6 +7,7 @@ use anyhow::Result;
 use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::summary::Summary;
 use tickscope_graph::paint::terminal::Style;
+use tickscope_source::Source;
 
 use crate::commands::{bits, doctor, summary};
 use crate::input::Input;
@@ -21,9 +22,10 @@ const RULE_WIDTH: usize = 78;
 /// Prints what the client's capture holds, read back as any other command would.
 pub fn print(client: &Path, server: &Path, dumps: Option<&Path>) -> Result<()> {
     let mut views = (Summary::new(), Ledger::new());
-    Input::default().read_quietly(client, &mut views)?;
+    let source = Source::new(client);
+    Input::default().read_quietly(&source, &mut views)?;
     let (link, ledger) = views;
-    let (findings, _) = doctor::one_end(&Input::default(), client)?;
+    let (findings, _) = doctor::one_end(&Input::default(), &source)?;
     let mut out = output::stdout();
     heading(&mut out, "The link")?;
     summary::write(&mut out, &link.report())?;

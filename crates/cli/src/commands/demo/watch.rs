@@ -7,11 +7,10 @@ use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result};
 use tickscope::{Scope, ScopeBuilder};
+use tickscope_viewer::{Library, Server, Target, attach};
 
+use crate::commands::{game_flags, view};
 use crate::output;
-use crate::viewer::game::{Game, Target};
-use crate::viewer::http::Server;
-use crate::viewer::library::Library;
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -32,7 +31,7 @@ pub struct Watch {
 pub struct Page(Option<JoinHandle<Result<()>>>);
 
 fn port(text: &str) -> Result<u16, String> {
-    match crate::viewer::game::address(text)? {
+    match game_flags::address(text)? {
         address if address.ip() != Ipv4Addr::LOCALHOST => {
             Err("the demo listens only on 127.0.0.1".to_owned())
         }
@@ -72,12 +71,9 @@ impl Watch {
         let (page, library) = (Server::bind(Server::ANY_PORT, None)?, Arc::new(Library::default()));
         for (name, address) in [("client", client), ("server", server)] {
             let name = name.to_owned();
-            Game::attach(
-                &library,
-                Target { address, name, token: None, save: None, patient: false },
-            )?;
+            attach(&library, Target { address, name, token: None, save: None, patient: false })?;
         }
-        page.announce(!self.no_open)?;
+        view::announce(&page, !self.no_open)?;
         Ok(Page(Some(thread::spawn(move || page.serve(library)))))
     }
 }

@@ -10,12 +10,11 @@ use tickscope_graph::Feed;
 use tickscope_graph::paint::terminal::{Key, LiveTerminal};
 use tickscope_model::Micros;
 use tickscope_model::settings::Settings;
+use tickscope_source::Store;
+use tickscope_viewer::{Library, Target, attach, feed_net_graph, net_graph_history};
 
 use super::{Args, LONG_SEEK, SHORT_SEEK, seconds};
 use crate::output;
-use crate::viewer::game::{Game, Target};
-use crate::viewer::library::{Library, Recording};
-use crate::viewer::net_graph;
 
 const HELP: &str = "space pause  arrows 5 s  [ ] 60 s";
 
@@ -24,14 +23,16 @@ pub fn run(args: &Args, address: SocketAddr, table: Settings) -> Result<()> {
     let (library, mut terminal) = (Arc::new(Library::default()), LiveTerminal::open(table, HELP)?);
     // Nobody could tell a pipe to stop waiting.
     let target = Target { patient: terminal.is_interactive(), ..args.game.target(address) };
-    let game = Game::attach(&library, target)?;
+    let game = attach(&library, target)?;
     let (feed, mut overlay) = tickscope_graph::live();
-    let show = |number| anyhow::Ok(Shown::new(library.get(number)?, &feed, args.input.selection()));
-    let mut shown = show(game.status().recording)?;
+    let show = |run| Shown::new(library.stores().swap_remove(run), &feed, args.input.selection());
+    let mut run = game.status().recording;
+    let mut shown = show(run);
     loop {
         let status = game.status();
-        if shown.paused_at.is_none() && shown.recording.number != status.recording {
-            shown = show(status.recording)?;
+        if shown.paused_at.is_none() && run != status.recording {
+            run = status.recording;
+            shown = show(run);
         }
         shown.follow()?;
         let title = format!("{address}   {}", shown.title(status.trouble.as_deref()));
@@ -55,9 +56,9 @@ pub fn run(args: &Args, address: SocketAddr, table: Settings) -> Result<()> {
         }
     }
     drop(terminal);
-    for recording in library.all() {
-        recording.store.flush();
-        recording.store.report().warnings.iter().for_each(output::warn);
+    for store in library.stores() {
+        store.flush();
+        store.report().warnings.iter().for_each(output::warn);
     }
     shown.graph.no_match().iter().for_each(output::warn);
     Ok(())
@@ -65,7 +66,7 @@ pub fn run(args: &Args, address: SocketAddr, table: Settings) -> Result<()> {
 
 /// One run of the game, and how much of it the graph has been given.
 struct Shown {
-    recording: Arc<Recording>,
+    store: Arc<Store>,
     feed: Feed,
     selection: Selection,
     graph: Select<Feed>,
@@ -75,15 +76,15 @@ struct Shown {
 }
 
 impl Shown {
-    fn new(recording: Arc<Recording>, feed: &Feed, selection: Selection) -> Self {
+    fn new(store: Arc<Store>, feed: &Feed, selection: Selection) -> Self {
         feed.reset();
         let (feed, graph) = (feed.clone(), Select::new(selection.clone(), feed.clone()));
         let reader = BlockReader::default();
-        Self { recording, feed, selection, graph, reader, blocks_fed: 0, paused_at: None }
+        Self { store, feed, selection, graph, reader, blocks_fed: 0, paused_at: None }
     }
 
     fn follow(&mut self) -> Result<()> {
-        let store = &self.recording.store;
+        let store = &self.store;
         if self.paused_at.is_none() {
             store.flush();
             while self.blocks_fed < store.block_count() {
@@ -96,22 +97,22 @@ impl Shown {
 
     /// Pauses so far from the moment on the screen. Past the end, it follows the game again.
     fn seek(&mut self, by: Micros) -> Result<()> {
-        let store = Arc::clone(&self.recording.store);
+        let store = Arc::clone(&self.store);
         let Some((first, last)) = store.extent() else { return Ok(()) };
         let at = (self.paused_at.unwrap_or(last) + by).max(first);
-        *self = Self::new(Arc::clone(&self.recording), &self.feed, self.selection.clone());
+        *self = Self::new(Arc::clone(&store), &self.feed, self.selection.clone());
         if at > last {
-            self.blocks_fed = net_graph::history(&store, last).start;
+            self.blocks_fed = net_graph_history(&store, last).start;
             return Ok(());
         }
         self.paused_at = Some(at);
-        net_graph::feed(&store, at, None, &mut self.graph)?;
+        feed_net_graph(&store, at, None, &mut self.graph)?;
         self.feed.advance_to(at);
         Ok(())
     }
 
     fn title(&self, trouble: Option<&str>) -> String {
-        let now = self.paused_at.or(self.recording.store.extent().map(|(_, last)| last));
+        let now = self.paused_at.or(self.store.extent().map(|(_, last)| last));
         let state = if self.paused_at.is_some() { "paused" } else { trouble.unwrap_or("live") };
         now.map_or(state.to_owned(), |now| format!("{}   {state}", seconds(now)))
     }

@@ -2,7 +2,6 @@
 //! its start to seek back, so a long one takes no more memory than a short one.
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail};
@@ -10,6 +9,7 @@ use tickscope_graph::paint::terminal::{Key, LiveTerminal};
 use tickscope_graph::{Feed, Overlay};
 use tickscope_model::settings::Settings;
 use tickscope_model::{Event, Micros, Sink};
+use tickscope_source::Source;
 
 use super::{Args, LONG_SEEK, SHORT_SEEK, seconds, time_of};
 use crate::{input, output};
@@ -18,10 +18,10 @@ const HELP: &str = "space pause  arrows 5 s  [ ] 60 s  +- speed";
 /// A silence that is longer than this is cut short.
 const LONGEST_WAIT: Micros = Micros::from_secs(10);
 
-pub fn run(args: &Args, file: &Path, table: Settings) -> Result<()> {
-    let name = input::name_of(file);
+pub fn run(args: &Args, file: &Source, table: Settings) -> Result<()> {
+    let name = file.to_string();
     let spooled = spool(file).with_context(|| format!("cannot keep a copy of {name}"))?;
-    let path = spooled.as_ref().map_or(file, |copy| copy.path());
+    let source = spooled.as_ref().map_or_else(|| file.clone(), Source::new);
     // This keeps a progress bar off the screen.
     drop(output::stdout());
 
@@ -40,7 +40,7 @@ pub fn run(args: &Args, file: &Path, table: Settings) -> Result<()> {
         stop: None,
     };
     let warnings = loop {
-        let report = args.input.read_quietly(path, &mut player)?;
+        let report = args.input.read_quietly(&source, &mut player)?;
         if player.overlay.connections().is_empty() && player.stop.is_none() {
             bail!("{name}: it holds no connection");
         }
@@ -56,8 +56,8 @@ pub fn run(args: &Args, file: &Path, table: Settings) -> Result<()> {
 }
 
 /// Standard input can be read only once, so it is played from a copy.
-fn spool(file: &Path) -> io::Result<Option<tempfile::NamedTempFile>> {
-    if file != Path::new("-") || io::stdin().is_terminal() {
+fn spool(file: &Source) -> io::Result<Option<tempfile::NamedTempFile>> {
+    if !file.is_standard_input() || io::stdin().is_terminal() {
         return Ok(None);
     }
     let mut copy = tempfile::NamedTempFile::new()?;

@@ -1,4 +1,4 @@
-//! `tickscope view`, as its page uses it. `web/tests` has what takes a browser.
+//! `tickscope view`, as its page uses it. `crates/viewer/web/tests` has what takes a browser.
 
 mod figures;
 mod live;

@@ -69,7 +69,7 @@ fn it_serves_all_of_its_page_and_no_file_that_it_was_not_given() {
     let neighbour = folder.path().join("private.txt");
     fs::write(&neighbour, "private").unwrap();
     let served = Served::start(&[&file]);
-    check(&served, &Path::new(env!("CARGO_MANIFEST_DIR")).join("web/page"), "GET ");
+    check(&served, &Path::new(env!("CARGO_MANIFEST_DIR")).join("../viewer/web/page"), "GET ");
     for path in
         ["/private.txt", "/../package.json", "/%2e%2e/package.json", neighbour.to_str().unwrap()]
     {

@@ -1,0 +1,27 @@
+use std::io::Read;
+
+use tickscope_import::{Format, Options};
+use tickscope_model::{ReadReport, Sink};
+
+use crate::error::{Error, Result};
+use crate::unpack::Unpacked;
+
+/// Gives `sink` the events of the recording that `bytes` holds, whatever its format and packing.
+/// For a file, use [`Source`](crate::Source).
+pub fn read(bytes: impl Read, options: &Options, sink: &mut dyn Sink) -> Result<ReadReport> {
+    let mut content = Unpacked::new(bytes)?;
+    let report = if tickscope_capture::is_capture(content.head()) {
+        tickscope_capture::read(&mut content, sink).map_err(Error::from)
+    } else if let Some(format) = Format::detect(content.head()) {
+        tickscope_import::read(format, &mut content, options, sink).map_err(Error::from)
+    } else {
+        Err(Error::NotARecording(content.why_unknown()))
+    };
+    // The reader saw only that the content ended.
+    content.check_limits()?;
+    let mut report = report?;
+    if let Some(fault) = content.fault() {
+        report.truncate(fault);
+    }
+    Ok(report)
+}

@@ -1,0 +1,109 @@
+//! Reads and changes a running game's settings.
+
+use std::io;
+
+use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
+use tickscope::live::Remote;
+use tickscope_linksim::Conditions;
+
+use super::Game;
+
+/// The setting by which a game offers its simulated link.
+const LINK: &str = "link";
+
+#[derive(Debug, Serialize)]
+pub struct Controls {
+    settings: Vec<Setting>,
+    connections: Vec<Connection>,
+    /// The faults of its simulated link, if it has one.
+    link: Option<Vec<Fault>>,
+}
+
+#[derive(Debug, Serialize)]
+struct Setting {
+    name: String,
+    value: String,
+    default: String,
+    takes: String,
+    choices: Vec<String>,
+    help: String,
+}
+
+#[derive(Debug, Serialize)]
+struct Connection {
+    id: u32,
+    name: String,
+    tier: &'static str,
+    dumping: bool,
+}
+
+#[derive(Debug, Serialize)]
+struct Fault {
+    name: &'static str,
+    example: &'static str,
+    help: &'static str,
+    /// Down, then up; empty where it is off.
+    values: [String; 2],
+}
+
+impl Game {
+    /// Runs a console line, and gives the game's answer.
+    pub fn run(&self, line: &str) -> Result<String> {
+        self.ask(|remote| remote.run(line))?.map_err(|complaint| anyhow!(complaint))
+    }
+
+    /// Gives the simulated link these faults and no others. A mistake never reaches the game.
+    pub(crate) fn shape_link(&self, faults: &str) -> Result<String> {
+        self.run(&format!("{LINK} {}", faults.parse::<Conditions>()?))
+    }
+
+    pub(crate) fn controls(&self) -> Result<Controls> {
+        let settings = self.ask(Remote::settings)?;
+        let link = settings.iter().find(|setting| setting.name == LINK);
+        let link = link.map(|link| faults(&link.value.parse().unwrap_or_default()));
+        let settings = settings.into_iter().map(|it| Setting {
+            name: it.name,
+            value: it.value,
+            default: it.default,
+            takes: it.takes,
+            choices: it.choices,
+            help: it.help,
+        });
+        let connections = self.ask(Remote::connections)?.into_iter().map(|it| Connection {
+            id: it.id.0,
+            name: it.name,
+            tier: it.tier.name(),
+            dumping: it.dumping,
+        });
+        Ok(Controls { settings: settings.collect(), connections: connections.collect(), link })
+    }
+
+    fn ask<T>(&self, question: impl Fn(&mut Remote) -> io::Result<T>) -> Result<T> {
+        let mut remote = self.remote.lock();
+        // A socket that is kept may be that of an earlier run. A slow game has heard the question,
+        // and must not be asked twice.
+        let answer = match remote.as_mut().map(&question) {
+            Some(Ok(answer)) => Ok(answer),
+            Some(Err(error)) if error.kind() == io::ErrorKind::TimedOut => Err(error),
+            _ => Remote::connect(self.target.address, self.target.token.as_deref())
+                .and_then(|fresh| question(remote.insert(fresh))),
+        };
+        answer.inspect_err(|_| *remote = None).context("cannot reach the game")
+    }
+}
+
+fn faults(link: &Conditions) -> Vec<Fault> {
+    let ways = [link.down, link.up].map(|faults| Conditions::both(faults).to_string());
+    let value = |way: &str, name: &str| {
+        let assignments = way.split(',').filter_map(|assignment| assignment.split_once('='));
+        assignments.filter(|&(key, _)| key == name).map(|(_, value)| value).collect()
+    };
+    let fault = |key: &tickscope_linksim::Key| Fault {
+        name: key.name,
+        example: key.example,
+        help: key.help,
+        values: ways.each_ref().map(|way| value(way, key.name)),
+    };
+    Conditions::keys().iter().map(fault).collect()
+}

@@ -1,0 +1,57 @@
+//! A running game, watched over its live link. All that it sends is kept, so a view can scroll back.
+
+mod console;
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use tickscope::live::Remote;
+
+/// How to reach a game, and what to do with what it sends.
+#[derive(Clone, Debug)]
+pub struct Target {
+    /// Where its live link listens.
+    pub address: SocketAddr,
+    /// What the page calls it.
+    pub name: String,
+    /// The secret that it asks for, if any.
+    pub token: Option<String>,
+    /// Where to keep it, in place of a temporary file.
+    pub save: Option<PathBuf>,
+    /// Wait for a game that is not there, or no longer.
+    pub patient: bool,
+}
+
+/// A game that is being watched.
+pub struct Game {
+    pub(crate) target: Target,
+    pub(crate) status: Mutex<Status>,
+    remote: Mutex<Option<Remote>>,
+}
+
+/// Whether a game is attached, and where its events go.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Status {
+    /// The number of the recording of its latest run.
+    pub recording: usize,
+    /// Why it is not attached, if it is not.
+    pub trouble: Option<String>,
+    /// It will be attached again if it comes back.
+    patient: bool,
+    #[serde(skip)]
+    pub(crate) runs: usize,
+}
+
+impl Game {
+    pub(crate) fn new(target: Target, trouble: Option<String>) -> Self {
+        let status = Mutex::new(Status { trouble, patient: target.patient, ..Status::default() });
+        Self { target, status, remote: Mutex::default() }
+    }
+
+    /// How it is doing now.
+    pub fn status(&self) -> Status {
+        self.status.lock().clone()
+    }
+}

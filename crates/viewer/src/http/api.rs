@@ -1,0 +1,81 @@
+//! What the page asks. An answer is JSON, and an error is one line of text.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use axum::body::Body;
+use axum::extract::{Path, State};
+use axum::http::header;
+use axum::response::{Html, IntoResponse, Response};
+use axum::routing::{MethodRouter, get, post};
+use axum::{Json, Router};
+use futures_util::stream;
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use tickscope_source::Store;
+
+use super::answer::{Failure, Shared, aside};
+use super::upload::upload;
+use crate::game::Game;
+use crate::library::Library;
+use crate::recording::Recording;
+use crate::{ends, net_graph, packet, report};
+
+pub fn routes(library: Arc<Library>) -> Router {
+    let of_a_recording = Router::new()
+        .route("/timeline", ask(|_, it, query| it.timeline.picture(&it.store, &query)))
+        .route("/ledger", ask(|_, it, part| it.ledgers.of(&it.store, &part)))
+        .route("/survey", ask(|library, it, _: IgnoredAny| library.survey(it)))
+        .route("/log", ask(|_, it, part| it.survey.log(&it.store, &part)))
+        .route("/graph", ask(|_, it, query| net_graph::draw(&it.store, &query)))
+        .route("/packet", ask(|_, it, search| find_packet(&it.store, &search)))
+        .route(
+            "/other-end",
+            ask(|library, it, at| ends::other_end(&library.joins, library.all(), it, at)),
+        )
+        .route("/compare", ask(|library, it, other| it.compare(&*library.get(other)?)))
+        .route("/controls", ask(|_, it, _: IgnoredAny| game(it)?.controls()))
+        .route("/console", ask(|_, it, line: String| game(it)?.run(&line)))
+        .route("/link", ask(|_, it, faults: String| game(it)?.shape_link(&faults)))
+        .route("/capture", get(capture))
+        .route("/report", get(offline_report));
+    Router::new()
+        .route("/api/recordings", get(list).post(upload))
+        .nest("/api/recordings/{number}", of_a_recording)
+        .with_state(library)
+}
+
+/// A question about one recording.
+fn ask<Q: DeserializeOwned + Send + 'static, A: Serialize + 'static>(
+    answer: fn(&Library, &Recording, Q) -> Result<A>,
+) -> MethodRouter<Arc<Library>> {
+    post(move |State(library): Shared, Path(number): Path<usize>, Json(query): Json<Q>| {
+        aside(move || answer(&library, &*library.get(number)?, query).map(Json))
+    })
+}
+
+fn find_packet(store: &Store, search: &packet::Search) -> Result<Option<packet::Details>> {
+    let details = |address| packet::details(store, &packet::at(store, address)?);
+    packet::search(store, search)?.map(details).transpose()
+}
+
+fn game(recording: &Recording) -> Result<&Game> {
+    recording.game.as_deref().context("this is a file, not a running game")
+}
+
+async fn list(State(library): Shared) -> Result<Response, Failure> {
+    aside(move || Ok(Json(library.all().iter().map(|it| it.entry()).collect::<Vec<_>>()))).await
+}
+
+async fn capture(State(library): Shared, Path(number): Path<usize>) -> Result<Response, Failure> {
+    let pieces = stream::iter(Arc::clone(&library.get(number)?.store).copy());
+    let media_type = [(header::CONTENT_TYPE, "application/octet-stream")];
+    Ok((media_type, Body::from_stream(pieces)).into_response())
+}
+
+async fn offline_report(
+    State(library): Shared,
+    Path(number): Path<usize>,
+) -> Result<Response, Failure> {
+    aside(move || report::page(&library, &[library.get(number)?]).map(Html)).await
+}

@@ -1,0 +1,78 @@
+//! What a recording says in words: notes, changes of settings, and connections that end.
+
+use std::collections::VecDeque;
+
+use serde::Serialize;
+use tickscope_model::{Event, EventKind, Level, Micros, Sink, text};
+
+use super::part::Part;
+
+const LINES_KEPT: usize = 50_000;
+const LINES_SHOWN: usize = 300;
+const LINE_BYTES: usize = 1000;
+
+#[derive(Clone, Debug, Serialize)]
+struct Line {
+    time: f64,
+    connection: Option<u32>,
+    /// A log line's level, `note`, `setting` or `close`.
+    kind: &'static str,
+    text: String,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Page {
+    lines: Vec<Line>,
+    /// Those of the range that came before `lines`.
+    earlier: usize,
+    /// Lines up to this time are no longer kept.
+    forgotten_until: Option<f64>,
+}
+
+#[derive(Debug, Default)]
+pub struct Journal {
+    lines: VecDeque<Line>,
+    forgotten_until: Option<f64>,
+}
+
+impl Journal {
+    /// The last lines of `part`.
+    pub fn page(&self, part: &Part) -> Page {
+        let (from, to) = (part.from().unwrap_or(Micros::MIN), part.to().unwrap_or(Micros::MAX));
+        let chosen = self.lines.iter().filter(|line| {
+            let is_ours = line.connection.zip(part.connection).is_none_or(|(a, b)| a == b);
+            is_ours && (from..=to).contains(&Micros::from_secs_f64(line.time))
+        });
+        let earlier = chosen.clone().count().saturating_sub(LINES_SHOWN);
+        let forgotten_until = self.forgotten_until.filter(|&until| until >= from.as_secs_f64());
+        Page { lines: chosen.skip(earlier).cloned().collect(), earlier, forgotten_until }
+    }
+}
+
+impl Sink for Journal {
+    fn event(&mut self, event: &Event) {
+        let (kind, words) = match &event.kind {
+            EventKind::Note(note) => (note.level.map_or("note", Level::name), note.text.clone()),
+            EventKind::Setting { name, value } => ("setting", format!("{name} = {value}")),
+            EventKind::Close { reason } => ("close", reason.clone()),
+            _ => return,
+        };
+        if self.lines.len() == LINES_KEPT {
+            self.forgotten_until = self.lines.pop_front().map(|line| line.time);
+        }
+        self.lines.push_back(Line {
+            time: event.time.as_secs_f64(),
+            connection: event.connection.map(|id| id.0),
+            kind,
+            text: text::truncate(&words, LINE_BYTES).to_owned(),
+        });
+    }
+
+    fn wants_spans(&self) -> bool {
+        false
+    }
+
+    fn wants_contents(&self) -> bool {
+        false
+    }
+}

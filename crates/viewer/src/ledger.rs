@@ -1,0 +1,148 @@
+//! The ledger of any range, merged from pieces that are summed once.
+
+use std::cmp::Reverse;
+use std::time::Instant;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use tickscope_analysis::Select;
+use tickscope_analysis::ledger::{Ledger, Node, Report};
+use tickscope_model::{ConnectionId, EventKind, LabelKind, Micros};
+use tickscope_source::Store;
+
+use super::part::{Part, selection};
+use super::pass::{Depth, SLICE, Visit};
+
+const FEWEST_EVENTS_IN_A_PIECE: u64 = 20_000;
+const MOST_PIECES: u64 = 256;
+/// In a growing recording, what is this old no longer changes.
+const SETTLED: Micros = Micros::from_secs(15);
+const TYPES_IN_A_DIRECTION: usize = 8;
+
+#[derive(Debug, Serialize)]
+pub struct Answer {
+    /// The share that has been summed, until that is all and there is a report.
+    pub progress: Option<f64>,
+    pub report: Option<Report>,
+    /// The paths of the dearest types of entity and message, none of which holds another.
+    types: Vec<Vec<String>>,
+}
+
+type Piece = (Option<ConnectionId>, Micros, Micros);
+
+#[derive(Default)]
+pub struct Ledgers {
+    pieces: Mutex<FxHashMap<Piece, Ledger>>,
+}
+
+impl Ledgers {
+    pub fn of(&self, store: &Store, part: &Part) -> Result<Answer> {
+        let connection = part.connection();
+        let (from, to) = (part.from().unwrap_or(Micros::MIN), part.to().unwrap_or(Micros::MAX));
+        let mut cuts = cuts(store);
+        cuts.retain(|cut| (from..=to).contains(cut));
+        let inner: Vec<Piece> = cuts.windows(2).map(|it| (connection, it[0], it[1])).collect();
+
+        let (mut pieces, began) = (self.pieces.lock(), Instant::now());
+        if pieces.len() as u64 > 2 * MOST_PIECES {
+            pieces.retain(|piece, _| inner.contains(piece));
+        }
+        for (done, &piece) in inner.iter().enumerate() {
+            if pieces.contains_key(&piece) {
+                continue;
+            }
+            if began.elapsed() > SLICE {
+                let progress = Some(done as f64 / inner.len() as f64);
+                return Ok(Answer { progress, report: None, types: Vec::new() });
+            }
+            // A fresh ledger keeps the sums, and none of the messages that went into them.
+            let summed = sum(store, piece)?;
+            pieces.entry(piece).or_default().merge(&summed);
+        }
+
+        let (first, last) = (*cuts.first().unwrap_or(&to), *cuts.last().unwrap_or(&to));
+        let mut ledger = Ledger::new();
+        ledger.merge(&sum(store, (connection, from, first))?);
+        inner.iter().for_each(|piece| ledger.merge(&pieces[piece]));
+        ledger.merge(&sum(store, (connection, last, to))?);
+        let mut report = ledger.report();
+        report.truncated = store.report().truncated;
+        Ok(Answer { progress: None, types: types(&report.root), report: Some(report) })
+    }
+}
+
+/// The times at which one piece ends and the next begins. They stay as a recording grows.
+fn cuts(store: &Store) -> Vec<Micros> {
+    let size = store.events_in(0..store.block_count()) / MOST_PIECES;
+    let size = size.next_power_of_two().max(FEWEST_EVENTS_IN_A_PIECE);
+    let (mut cuts, mut events) = (vec![Micros::MIN], 0u64);
+    // Each piece reads its margins too, which must not be most of the work.
+    let shortest = message_margins(store).0 * 2;
+    let end = store.extent().unwrap_or_default().1;
+    for block in store.index().blocks() {
+        if events >= size && cuts.last().is_some_and(|&cut| cut + shortest < block.first) {
+            cuts.push(block.first);
+            events = 0;
+        }
+        events = events.saturating_add(block.events);
+    }
+    match store.is_growing() {
+        true => cuts.retain(|&cut| cut < end - SETTLED),
+        false => cuts.push(Micros::MAX),
+    }
+    cuts
+}
+
+/// How long before and after a packet the messages may lie that it carries.
+pub fn message_margins(store: &Store) -> (Micros, Micros) {
+    match store.has_messages() {
+        true => (Micros::from_secs(30), Micros::from_secs(10)),
+        false => (Micros::ZERO, Micros::ZERO),
+    }
+}
+
+fn sum(store: &Store, piece @ (connection, from, to): Piece) -> Result<Ledger> {
+    if from >= to {
+        return Ok(Ledger::new());
+    }
+    let margins @ (before, after) = message_margins(store);
+    let mut ledger = Select::new(selection(connection, from, to), Ledger::new());
+    let watch = Visit(Depth::Headers, |event| match &event.kind {
+        EventKind::Packet(packet) if !packet.parts.is_empty() => store.note_messages(),
+        _ => {}
+    });
+    store.replay(store.blocks_between(from - before, to + after), &mut (&mut ledger, watch))?;
+    if message_margins(store) == margins { Ok(ledger.into_inner()) } else { sum(store, piece) }
+}
+
+fn types(root: &Node) -> Vec<Vec<String>> {
+    let of_direction = |direction: &Node| {
+        let mut found = Vec::new();
+        collect_types(direction, std::slice::from_ref(&direction.name), &mut found);
+        found.sort_by_key(|&(bits, _)| Reverse(bits));
+        found.into_iter().take(TYPES_IN_A_DIRECTION).map(|(_, path)| path)
+    };
+    root.children.iter().flat_map(of_direction).collect()
+}
+
+/// A type is an entity, or else the outermost thing that is no mere wrapper of entities or messages.
+fn collect_types(node: &Node, path: &[String], found: &mut Vec<(i64, Vec<String>)>) {
+    fn is(node: &Node, kind: LabelKind) -> bool {
+        node.kind == Some(kind.name())
+    }
+    fn holds(node: &Node, kind: LabelKind) -> bool {
+        let mut parts = node.children.iter().filter(|child| !is(child, LabelKind::Field));
+        parts.any(|child| is(child, kind) || holds(child, kind))
+    }
+    for child in node.children.iter().filter(|child| child.bits > 0) {
+        let path = [path, std::slice::from_ref(&child.name)].concat();
+        let wraps = holds(child, LabelKind::Entity) || holds(child, LabelKind::Message);
+        if wraps && !is(child, LabelKind::Entity) {
+            collect_types(child, &path, found);
+        } else if !is(child, LabelKind::Overhead) {
+            found.push((child.bits, path));
+        }
+    }
+}

@@ -1,0 +1,27 @@
+//! The server of the `tickscope` program's browser debugger. It does every sum, so that the page only
+//! paints. It is made for that program alone, and any release may change its API.
+
+mod both_ends;
+mod ends;
+mod game;
+mod http;
+mod intake;
+mod journal;
+mod ledger;
+mod library;
+mod net_graph;
+mod packet;
+mod part;
+mod pass;
+mod recording;
+mod report;
+mod survey;
+mod timeline;
+mod watch;
+
+pub use game::{Game, Status, Target};
+pub use http::Server;
+pub use library::Library;
+pub use net_graph::{feed as feed_net_graph, history as net_graph_history};
+pub use report::of_all as report;
+pub use watch::attach;

@@ -1,0 +1,201 @@
+//! Finds one packet, and tells all that is known of it.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use tickscope_analysis::dump::{Formatter, Row};
+use tickscope_capture::random_access::BlockReader;
+use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Packet};
+use tickscope_source::Store;
+
+use super::ledger::message_margins;
+use super::part::Part;
+use super::pass::{Depth, Visit};
+
+/// The dump says where a packet stands among those that came in this time before it.
+const LEAD: Micros = Micros::from_secs(2);
+const MOST_PAYLOAD_BYTES: usize = 1 << 16;
+const MOST_ROWS: usize = 50_000;
+
+/// A packet's block, and its place among the packets of that block.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Address(pub usize, pub usize);
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Search {
+    At(Address),
+    /// The largest in a range, going up or else down.
+    Largest {
+        #[serde(flatten)]
+        part: Part,
+        up: bool,
+    },
+    /// The one before this, of the same connection and direction.
+    Before(Address),
+    After(Address),
+}
+
+#[derive(Debug, Serialize)]
+pub struct Details {
+    address: Address,
+    time: f64,
+    connection: Option<u32>,
+    direction: &'static str,
+    bytes: u32,
+    uncompressed_bytes: Option<u32>,
+    /// As text, since JavaScript rounds large numbers.
+    sequence: Option<String>,
+    tick: Option<u32>,
+    /// Its spans, or else its categories.
+    rows: Vec<Row>,
+    rows_left_out: usize,
+    payload: Option<Vec<u8>>,
+    dump: String,
+}
+
+/// A packet, with when and where it was recorded.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub address: Address,
+    pub time: Micros,
+    pub connection: Option<ConnectionId>,
+    pub packet: Packet,
+}
+
+/// Calls `visit` with each packet of `blocks`.
+fn each_packet(
+    store: &Store,
+    blocks: std::ops::Range<usize>,
+    depth: Depth,
+    mut visit: impl FnMut(Address, &Event, &Packet),
+) -> Result<()> {
+    let mut reader = BlockReader::default();
+    for block in blocks {
+        let mut places = 0..;
+        let mut sink = Visit(depth, |event| {
+            if let EventKind::Packet(packet) = &event.kind {
+                visit(Address(block, places.next().unwrap_or_default()), event, packet);
+            }
+        });
+        store.read_block(&mut reader, block, &mut sink)?;
+    }
+    Ok(())
+}
+
+pub fn at(store: &Store, wanted: Address) -> Result<Found> {
+    let (mut found, block) = (None, wanted.0..wanted.0.saturating_add(1));
+    each_packet(store, block, Depth::Everything, |address, event, packet| {
+        if address == wanted {
+            let (time, connection, packet) = (event.time, event.connection, packet.clone());
+            found = Some(Found { address, time, connection, packet });
+        }
+    })?;
+    found.context("the recording has no such packet")
+}
+
+pub fn search(store: &Store, search: &Search) -> Result<Option<Address>> {
+    match *search {
+        Search::At(address) => Ok(Some(address)),
+        Search::Largest { ref part, up } => {
+            largest(store, part, if up { Direction::Up } else { Direction::Down })
+        }
+        Search::Before(from) => neighbour(store, from, (0..=from.0).rev(), |a, b| a < b),
+        Search::After(from) => neighbour(store, from, from.0..store.block_count(), |a, b| a > b),
+    }
+}
+
+fn largest(store: &Store, part: &Part, direction: Direction) -> Result<Option<Address>> {
+    let (from, to) = (part.from().unwrap_or(Micros::MIN), part.to().unwrap_or(Micros::MAX));
+    let mut best: Option<(u32, Address)> = None;
+    each_packet(
+        store,
+        store.blocks_between(from, to),
+        Depth::Headers,
+        |address, event, packet| {
+            if packet.direction == direction
+                && (from..to).contains(&event.time)
+                && part.connection().is_none_or(|id| event.connection == Some(id))
+                && best.is_none_or(|(bytes, _)| packet.bytes > bytes)
+            {
+                best = Some((packet.bytes, address));
+            }
+        },
+    )?;
+    Ok(best.map(|(_, address)| address))
+}
+
+/// The nearest packet of the same flow that `lies_beyond` the one at `from`.
+fn neighbour(
+    store: &Store,
+    from: Address,
+    blocks: impl Iterator<Item = usize>,
+    lies_beyond: fn(Address, Address) -> bool,
+) -> Result<Option<Address>> {
+    let origin = at(store, from)?;
+    let flow = (origin.connection, origin.packet.direction);
+    for block in blocks {
+        let mut nearest = None;
+        each_packet(store, block..block + 1, Depth::Headers, |address, event, packet| {
+            if (event.connection, packet.direction) == flow
+                && lies_beyond(address, from)
+                && nearest.is_none_or(|nearest| lies_beyond(nearest, address))
+            {
+                nearest = Some(address);
+            }
+        })?;
+        if nearest.is_some() {
+            return Ok(nearest);
+        }
+    }
+    Ok(None)
+}
+
+pub fn details(store: &Store, found: &Found) -> Result<Details> {
+    let Found { address, time, connection, ref packet } = *found;
+    let (dump, mut rows) = describe(store, found)?;
+    let payload = packet.payload.as_deref();
+    let rows_left_out = rows.len().saturating_sub(MOST_ROWS);
+    rows.truncate(MOST_ROWS);
+    Ok(Details {
+        address,
+        time: time.as_secs_f64(),
+        connection: connection.map(|id| id.0),
+        direction: packet.direction.name(),
+        bytes: packet.bytes,
+        uncompressed_bytes: packet.uncompressed_bytes,
+        sequence: packet.sequence.map(|sequence| sequence.value().to_string()),
+        tick: packet.tick,
+        rows,
+        rows_left_out,
+        payload: payload.map(|bytes| bytes[..bytes.len().min(MOST_PAYLOAD_BYTES)].to_vec()),
+        dump,
+    })
+}
+
+/// The packet's record in the dump, and its spans once the messages that it carries have come.
+fn describe(store: &Store, found: &Found) -> Result<(String, Vec<Row>)> {
+    if !found.packet.parts.is_empty() {
+        store.note_messages();
+    }
+    let (before, after) = message_margins(store);
+    let blocks = store.blocks_between(found.time - before.max(LEAD), found.time + after);
+    let (mut reader, mut formatter) = (BlockReader::default(), Formatter::default());
+    // Labels are numbered within one stream, so the packet is taken again from this one.
+    let (mut dump, mut packet) = (String::new(), None);
+    for block in blocks {
+        let mut places = 0..;
+        let mut sink = Visit(Depth::Everything, |event| {
+            let mut is_it = false;
+            if let EventKind::Packet(this) = &event.kind {
+                is_it = places.next().is_some_and(|place| Address(block, place) == found.address);
+                packet = is_it.then(|| this.clone()).or(packet.take());
+            }
+            if event.connection.is_none() || event.connection == found.connection {
+                formatter.format(event, |_| is_it, |_, record| dump.push_str(record));
+            }
+        });
+        store.read_block(&mut reader, block, &mut sink)?;
+    }
+    let packet = packet.context("the packet is not where its block's announcement says")?;
+    Ok((dump, formatter.outline(found.time, &packet)))
+}

@@ -1,0 +1,143 @@
+//! What takes the whole of a recording to tell: its connections, its findings and its log.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde::Serialize;
+use tickscope_analysis::doctor::{self, Cause, Doctor};
+use tickscope_analysis::summary::{self, ConnectionReport, DirectionReport, Summary};
+use tickscope_source::Store;
+
+use super::both_ends::Diagnosis;
+use super::journal::{Journal, Page};
+use super::part::Part;
+use super::pass::Pass;
+
+pub struct Survey(Mutex<Pass<(Summary, (Doctor, Journal))>>);
+
+#[derive(Debug, Default, Serialize)]
+pub struct Answer {
+    /// The share that has been read, until that is all and the rest is filled in.
+    pub progress: Option<f64>,
+    pub source: Option<String>,
+    pub tags: BTreeMap<String, String>,
+    /// Worst first.
+    pub connections: Vec<Connection>,
+    pub doctor: doctor::Report,
+    /// The server's recording, if the doctor had that too.
+    pub other_end: Option<String>,
+}
+
+/// A line in the list of connections. Each pair is down, then up.
+#[derive(Debug, Serialize)]
+pub struct Connection {
+    id: Option<u32>,
+    pub name: String,
+    role: Option<&'static str>,
+    peer: Option<String>,
+    pub problems: Vec<Cause>,
+    pub duration_s: Option<f64>,
+    pub rtt_ms: Option<f64>,
+    pub rtt_p95_ms: Option<f64>,
+    pub packets: [Option<u64>; 2],
+    pub bytes_per_s: [Option<f64>; 2],
+    pub loss_percent: [Option<f64>; 2],
+    pub skipped_percent: Option<f64>,
+    pub choke_percent: Option<f64>,
+    missed_percent: Option<f64>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Log {
+    progress: Option<f64>,
+    #[serde(flatten)]
+    page: Page,
+}
+
+impl Default for Survey {
+    fn default() -> Self {
+        Self(Mutex::new(Pass::new(Default::default())))
+    }
+}
+
+impl Survey {
+    pub fn answer(&self, store: &Store, both: Option<Diagnosis>) -> Result<Answer> {
+        let mut pass = self.0.lock();
+        if let progress @ Some(_) = pass.advance(store)? {
+            return Ok(Answer { progress, ..Answer::default() });
+        }
+        let (summary, doctor) = (pass.sink.0.report(), pass.sink.1.0.report());
+        // The two may have only some of this recording's connections in common.
+        let both = both.filter(|(_, both)| both.connections.len() >= doctor.connections.len());
+        let (other_end, doctor) = both.map_or((None, doctor), |(name, both)| (Some(name), both));
+        let connections = worst_first(&summary.connections, &doctor);
+        let summary::Report { source, tags, .. } = summary;
+        Ok(Answer { progress: None, source, tags, connections, doctor, other_end })
+    }
+
+    /// The summary, or else the share that has been read.
+    pub fn summary(&self, store: &Store) -> Result<Result<summary::Report, f64>> {
+        let mut pass = self.0.lock();
+        if let Some(progress) = pass.advance(store)? {
+            return Ok(Err(progress));
+        }
+        let mut report = pass.sink.0.report();
+        report.truncated = store.report().truncated;
+        Ok(Ok(report))
+    }
+
+    pub(crate) fn log(&self, store: &Store, part: &Part) -> Result<Log> {
+        let mut pass = self.0.lock();
+        Ok(Log { progress: pass.advance(store)?, page: pass.sink.1.1.page(part) })
+    }
+}
+
+/// Those with problems first, by how long they had them; then by loss, and by round trip. Flows too
+/// short for the doctor to judge come last, since one stray packet can make their figures.
+fn worst_first(reports: &[ConnectionReport], doctor: &doctor::Report) -> Vec<Connection> {
+    let examined = doctor.connections.iter().map(|it| (Some(it.id.0), (Vec::new(), 0.0)));
+    let mut troubles: FxHashMap<_, (Vec<Cause>, f64)> = examined.collect();
+    for finding in doctor.problems() {
+        if let Some((causes, seconds)) = troubles.get_mut(&finding.connection_id.map(|id| id.0)) {
+            causes.extend((!causes.contains(&finding.cause)).then_some(finding.cause));
+            *seconds += finding.duration();
+        }
+    }
+    let ranked = reports.iter().map(|report| {
+        let trouble = troubles.remove(&report.id);
+        let loss = report.down.loss_percent.unwrap_or(0.0) + report.up.loss_percent.unwrap_or(0.0);
+        let rank = trouble.as_ref().map(|(causes, seconds)| {
+            let figures = [*seconds, loss, report.rtt_ms.map_or(0.0, |rtt| rtt.p95)];
+            (!causes.is_empty(), figures.map(|figure| (figure * 1e3) as i64))
+        });
+        (rank, Connection::new(report, trouble.unwrap_or_default().0))
+    });
+    let mut ranked: Vec<_> = ranked.collect();
+    ranked.sort_by_key(|&(rank, _)| Reverse(rank));
+    ranked.into_iter().map(|(_, connection)| connection).collect()
+}
+
+impl Connection {
+    fn new(report: &ConnectionReport, problems: Vec<Cause>) -> Self {
+        let ways: [&DirectionReport; 2] = [&report.down, &report.up];
+        Self {
+            id: report.id,
+            name: report.name.clone(),
+            role: report.role,
+            peer: report.peer.clone(),
+            problems,
+            duration_s: report.duration_s,
+            rtt_ms: report.rtt_ms.map(|rtt| rtt.p50),
+            rtt_p95_ms: report.rtt_ms.map(|rtt| rtt.p95),
+            packets: ways.map(|way| way.packets),
+            bytes_per_s: ways.map(|way| way.bytes_per_s),
+            loss_percent: ways.map(|way| way.loss_percent),
+            skipped_percent: report.down.skipped_percent,
+            choke_percent: report.down.choke_percent,
+            missed_percent: report.inputs.missed_percent,
+        }
+    }
+}
