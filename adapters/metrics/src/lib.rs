@@ -22,8 +22,8 @@
 mod link;
 mod series;
 
-use rustc_hash::FxHashMap;
-use tickscope::model::{ConnectionId, Event, EventKind, Role, ServerTick, Sink, limits};
+use tickscope::analysis::link::{Connections, Followed};
+use tickscope::model::{ConnectionInfo, Event, EventKind, Role, ServerTick, Sink};
 
 use link::Link;
 pub use series::BUCKETS;
@@ -32,7 +32,7 @@ use series::{End, Process};
 /// A sink that publishes what it sees. Install the exporter before its first event.
 #[derive(Default)]
 pub struct Metrics {
-    links: FxHashMap<ConnectionId, Link>,
+    links: Connections<Link>,
     /// The series of clients, and those of servers.
     ends: [Option<End>; 2],
     process: Process,
@@ -51,22 +51,12 @@ impl Metrics {
             self.process.work.get().record(work.as_secs_f64());
         }
     }
+}
 
-    fn of_connection(&mut self, id: ConnectionId, event: &Event) {
-        if let EventKind::Open(info) = &event.kind
-            && self.links.len() < limits::OPEN_CONNECTIONS
-            && self.links.insert(id, Link::new(info)).is_none()
-        {
-            end(&mut self.ends, info.role).connections.get().increment(1);
-        }
-        let Some(link) = self.links.get_mut(&id) else { return };
-        let end = end(&mut self.ends, link.role());
-        link.observe(event, end);
-        if matches!(event.kind, EventKind::Close { .. }) {
-            end.connections.get().decrement(1);
-            self.links.remove(&id);
-        }
-    }
+fn retire(connection: &mut Followed<Link>, ends: &mut [Option<End>; 2]) {
+    let end = end(ends, connection.info.role);
+    connection.state.settle(&connection.link, true, end);
+    end.connections.get().decrement(1);
 }
 
 fn end(ends: &mut [Option<End>; 2], role: Role) -> &mut End {
@@ -80,15 +70,23 @@ impl Sink for Metrics {
         if let EventKind::Gap(gap) = &event.kind {
             dropped.increment(gap.records.unwrap_or(1));
         }
-        match (event.connection, &event.kind) {
-            (_, EventKind::ServerTick(tick)) => self.server_tick(tick),
-            (Some(id), _) => self.of_connection(id, event),
-            (None, EventKind::Gap(_) | EventKind::Tier(_)) => {
-                for link in self.links.values_mut() {
-                    link.observe(event, end(&mut self.ends, link.role()));
-                }
-            }
-            _ => {}
+        if let EventKind::ServerTick(tick) = &event.kind {
+            return self.server_tick(tick);
+        }
+        let mut opened = None;
+        let open = |info: &ConnectionInfo| {
+            opened = Some(info.role);
+            Link::default()
+        };
+        let left = self.links.follow(event, open, |connection, facts| {
+            let end = end(&mut self.ends, connection.info.role);
+            connection.state.observe(event, facts, &connection.link, end);
+        });
+        if let Some(role) = opened {
+            end(&mut self.ends, role).connections.get().increment(1);
+        }
+        if let Some(mut connection) = left {
+            retire(&mut connection, &mut self.ends);
         }
     }
 
@@ -104,16 +102,14 @@ impl Sink for Metrics {
 impl Drop for Metrics {
     /// A process may outlive its scope, whose connections are then gone.
     fn drop(&mut self) {
-        for link in self.links.values_mut() {
-            let end = end(&mut self.ends, link.role());
-            link.settle(end);
-            end.connections.get().decrement(1);
-        }
+        self.links.iter_mut().for_each(|connection| retire(connection, &mut self.ends));
     }
 }
 
 impl std::fmt::Debug for Metrics {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Metrics").field("connections", &self.links.len()).finish_non_exhaustive()
+        f.debug_struct("Metrics")
+            .field("connections", &self.links.open_count())
+            .finish_non_exhaustive()
     }
 }

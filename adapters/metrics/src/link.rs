@@ -1,18 +1,16 @@
 //! Adds one connection's figures to the series of its end.
 
 use metrics::Counter;
-use tickscope::analysis::link::LinkTracker;
-use tickscope::model::{
-    ConnectionInfo, Direction, Event, EventKind, Figure, InputStage, Micros, Packet, Role, Sink,
-};
+use tickscope::analysis::link::{Facts, LinkTracker};
+use tickscope::model::{Direction, Event, EventKind, Micros, Packet};
 
 use crate::series::{End, Lazy};
 
 /// A round trip that is older than this is no longer a figure of the link.
 const STALE_RTT: Micros = Micros::from_secs(3);
 
+#[derive(Default)]
 pub struct Link {
-    tracker: LinkTracker,
     /// The last time that the tracker's totals were published.
     settled: Option<Micros>,
     published: [Published; 2],
@@ -28,54 +26,39 @@ struct Published {
 }
 
 impl Link {
-    pub fn new(info: &ConnectionInfo) -> Self {
-        Self { tracker: LinkTracker::new(info), settled: None, published: Default::default() }
-    }
-
-    pub fn role(&self) -> Role {
-        self.tracker.role()
-    }
-
-    pub fn observe(&mut self, event: &Event, end: &mut End) {
-        self.tracker.event(event);
+    pub fn observe(&mut self, event: &Event, facts: &Facts, tracker: &LinkTracker, end: &mut End) {
+        if facts.inputs.due > 0 {
+            end.inputs.get().increment(facts.inputs.due);
+        }
+        if let Some(missed) = facts.inputs.missed {
+            end.missed_inputs.get().increment(missed);
+        }
         match &event.kind {
             EventKind::Packet(packet) => count(packet, end),
-            EventKind::Input(input) => match input.stage {
-                InputStage::Sampled => end.inputs.get().increment(1),
-                InputStage::Executed | InputStage::Missed => {
-                    end.inputs.get().increment(1);
-                    end.missed_inputs.get().increment((input.stage == InputStage::Missed).into());
-                }
-                _ => {}
-            },
-            EventKind::Sample(sample)
-                if sample.figure == Figure::MissedInputs && self.role() == Role::Client =>
-            {
-                end.missed_inputs.get().increment(sample.value as u64);
-            }
-            EventKind::Close { .. } => return self.settle(end),
             kind if kind.is_definition() => return,
             _ => {}
         }
         if (event.time - *self.settled.get_or_insert(event.time)).abs() >= Micros::SECOND {
             self.settled = Some(event.time);
-            self.settle(end);
-            let rtt = self.tracker.latest_rtt().filter(|rtt| event.time - rtt.time <= STALE_RTT);
+            self.settle(tracker, false, end);
+            let rtt = tracker.latest_rtt().filter(|rtt| event.time - rtt.time <= STALE_RTT);
             if let Some(rtt) = rtt {
                 end.rtt.get().record(rtt.smoothed_ms / 1e3);
             }
         }
     }
 
-    /// Publishes the figures that a later packet may still revise.
-    pub fn settle(&mut self, end: &mut End) {
+    /// Publishes the figures that a later packet may still revise. A counter cannot fall, so loss
+    /// that is presumed from a silence waits until the connection `has_ended`.
+    pub fn settle(&mut self, tracker: &LinkTracker, has_ended: bool, end: &mut End) {
         for direction in Direction::BOTH {
-            let Some(traffic) = self.tracker.totals(direction) else { continue };
+            let Some(traffic) = tracker.totals(direction) else { continue };
+            let withheld = if has_ended { 0 } else { traffic.presumed_lost };
             let (flow, published) =
                 (&mut end.flows[direction.index()], &mut self.published[direction.index()]);
             if let Some(lost) = traffic.lost {
-                raise(&mut flow.expected, &mut published.expected, lost.out_of);
-                raise(&mut flow.lost, &mut published.lost, lost.count);
+                raise(&mut flow.expected, &mut published.expected, lost.out_of - withheld);
+                raise(&mut flow.lost, &mut published.lost, lost.count - withheld);
             }
             if let Some((sent, choked)) = traffic.updates() {
                 let choked = choked.round() as u64;

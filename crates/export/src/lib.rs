@@ -19,10 +19,3 @@ mod tables;
 pub use jsonl::JsonLines;
 pub use perfetto::Perfetto;
 pub use tables::{Csv, Parquet, Table, TableWriter, Tables};
-
-use tickscope_model::{Event, EventKind};
-
-/// Whether a link tracker needs this event even when it belongs to no connection.
-fn interrupts(event: &Event) -> bool {
-    matches!(event.kind, EventKind::Gap(_) | EventKind::Tier(_))
-}

@@ -1,8 +1,7 @@
-use std::collections::{BTreeMap, VecDeque};
-
+use tickscope_analysis::link::{Connections, Followed, is_possible};
 use tickscope_model::{ConnectionId, Direction, Event, EventKind, Figure, Micros, Sink};
 
-use crate::history::{COLUMNS, Categories, History, KnownRates, ServerClock, ServerFrame};
+use crate::history::{COLUMNS, Categories, History, KnownRates, ServerClock, ServerFrame, WINDOW};
 use crate::layout::{Scene, lay_out};
 use crate::{DrawList, Options, Readout, Screen};
 
@@ -18,9 +17,7 @@ const CLOCK_STEP: Micros = Micros::SECOND;
 /// Its memory depends on the number of open connections, and not on the recording's length.
 #[derive(Clone, Debug)]
 pub struct NetGraph {
-    histories: BTreeMap<ConnectionId, Box<History>>,
-    /// Oldest first.
-    closed: VecDeque<ConnectionId>,
+    histories: Connections<History>,
     /// A connection that opens when this many are open gets a short history.
     crowd: usize,
     now: Option<Micros>,
@@ -45,8 +42,7 @@ impl NetGraph {
 
     pub(crate) fn with_crowd(crowd: usize) -> Self {
         Self {
-            histories: BTreeMap::new(),
-            closed: VecDeque::new(),
+            histories: Connections::keeping_closed(CLOSED_KEPT),
             crowd,
             now: None,
             categories: Categories::default(),
@@ -66,8 +62,8 @@ impl NetGraph {
         list: &mut DrawList,
     ) {
         list.clear();
-        let Some(history) = self.history(connection).filter(|_| options.level > 0) else { return };
-        let (now, readout) = self.figures(history);
+        let Some(shown) = self.history(connection).filter(|_| options.level > 0) else { return };
+        let ((now, readout), history) = (self.figures(shown), &shown.state);
         if !options.only_when_poor || history.is_poor(now, &readout, options) {
             let scene = Scene { history, categories: &self.categories, readout: &readout, options };
             lay_out(&scene, &screen, list);
@@ -82,16 +78,19 @@ impl NetGraph {
     /// The connections that can be drawn, with their names made printable: the open ones, oldest
     /// first, and then a few that have closed, latest first.
     pub fn connections(&self) -> impl Iterator<Item = (ConnectionId, &str)> {
-        let open = self.histories.iter().filter(|(_, history)| history.closed.is_none());
-        let closed = self.closed.iter().rev().filter_map(|id| self.histories.get_key_value(id));
-        open.chain(closed).map(|(&id, history)| (id, history.name.as_str()))
+        let open = self.histories.iter().filter(|connection| connection.closed.is_none());
+        let all = open.chain(self.histories.closed());
+        all.map(|connection| (connection.id, connection.state.name.as_str()))
     }
 
     /// The open connection that has had the most packets from the server. With none open, the
     /// closed one that has.
     pub fn busiest(&self) -> Option<ConnectionId> {
-        let rank = |history: &History| (history.closed.is_none(), history.packets_seen());
-        self.histories.iter().rev().max_by_key(|(_, history)| rank(history)).map(|(&id, _)| id)
+        let rank = |connection: &&Followed<History>| {
+            let traffic = connection.link.totals(Direction::Down);
+            (connection.closed.is_none(), traffic.map_or(0, |traffic| traffic.packets))
+        };
+        Some(self.histories.iter().rev().max_by_key(rank)?.id)
     }
 
     /// The time of the newest event, which is the moment that the graph shows.
@@ -106,8 +105,8 @@ impl NetGraph {
 
     /// Keeps the whole history of `connection` from now on, also in a crowd.
     pub(crate) fn watch(&mut self, connection: Option<ConnectionId>) {
-        if let Some(history) = self.choose(connection).and_then(|id| self.histories.get_mut(&id)) {
-            history.keep = COLUMNS;
+        if let Some(history) = self.choose(connection).and_then(|id| self.histories.get_mut(id)) {
+            history.state.keep = COLUMNS;
         }
     }
 
@@ -115,42 +114,45 @@ impl NetGraph {
         connection.or_else(|| Some(self.connections().next()?.0))
     }
 
-    fn history(&self, connection: Option<ConnectionId>) -> Option<&History> {
-        self.histories.get(&self.choose(connection)?).map(Box::as_ref)
+    fn history(&self, connection: Option<ConnectionId>) -> Option<&Followed<History>> {
+        self.histories.get(self.choose(connection)?)
     }
 
-    fn figures(&self, history: &History) -> (Micros, Readout) {
-        let now = history.closed.or(self.now).unwrap_or_default();
-        (now, history.readout(now, self.server.or(self.server_clock.frame())))
+    fn figures(&self, connection: &Followed<History>) -> (Micros, Readout) {
+        let now = connection.closed.or(self.now).unwrap_or_default();
+        let server = self.server.or(self.server_clock.frame());
+        (now, connection.state.readout(&connection.link, now, server))
     }
 
-    fn of_connection(&mut self, id: ConnectionId, event: &Event) {
-        if let EventKind::Open(info) = &event.kind {
-            let open = self.histories.len() - self.closed.len();
-            let keep = if open < self.crowd { COLUMNS } else { SHORT_HISTORY };
-            self.histories.insert(id, Box::new(History::new(info, self.rates, keep)));
-            self.closed.retain(|&closed| closed != id);
-        }
-        let history = self.histories.get_mut(&id).filter(|history| history.closed.is_none());
-        let Some(history) = history else { return };
-        history.event(event);
-        if let EventKind::Close { .. } = event.kind {
-            history.closed = Some(event.time);
-            self.closed.push_back(id);
-            if self.closed.len() > CLOSED_KEPT {
-                self.closed.pop_front().and_then(|oldest| self.histories.remove(&oldest));
-            }
-        }
+    fn follow(&mut self, event: &Event) {
+        let (is_crowded, rates) = (self.histories.open_count() >= self.crowd, self.rates);
+        let keep = if is_crowded { SHORT_HISTORY } else { COLUMNS };
+        self.histories.follow(
+            event,
+            |info| History::new(info, rates, keep),
+            |connection, facts| {
+                if let EventKind::Open(_) = event.kind {
+                    connection.link.keep_window(WINDOW);
+                    // Most of a crowd are stray flows, whose queues need never grow.
+                    if !is_crowded {
+                        connection.link.reserve();
+                    }
+                }
+                if connection.closed.is_none() {
+                    connection.state.event(event, facts, &connection.link);
+                }
+            },
+        );
     }
 
+    /// A client's frames, settings and samples need not name its connection.
     fn of_all(&mut self, event: &Event) {
         match &event.kind {
             EventKind::Setting { name, value } => self.rates.set(name, value),
-            EventKind::Gap(_) => self.server_clock.interrupt(),
-            EventKind::Sample(sample) if sample.value.is_finite() => match sample.figure {
-                Figure::ServerFrameTime => return self.server.time_ms = Some(sample.value),
-                Figure::ServerFrameDeviation => {
-                    return self.server.deviation_ms = Some(sample.value);
+            EventKind::Gap(_) => return self.server_clock.interrupt(),
+            EventKind::Sample(sample) if is_possible(sample) => match sample.figure {
+                Figure::ServerFrameTime | Figure::ServerFrameDeviation => {
+                    return self.server.add(sample);
                 }
                 Figure::ServerWork | Figure::OsDrops | Figure::SendQueueDrops => return,
                 _ => {}
@@ -158,8 +160,10 @@ impl NetGraph {
             EventKind::Frame(_) => {}
             _ => return,
         }
-        let open = self.histories.values_mut().filter(|history| history.closed.is_none());
-        open.for_each(|history| history.event(event));
+        for connection in self.histories.iter_mut().filter(|open| open.closed.is_none()) {
+            let facts = connection.link.read(event);
+            connection.state.event(event, &facts, &connection.link);
+        }
     }
 }
 
@@ -178,9 +182,9 @@ impl Sink for NetGraph {
             }
             _ => {}
         }
-        match event.connection {
-            Some(id) => self.of_connection(id, event),
-            None => self.of_all(event),
+        self.follow(event);
+        if event.connection.is_none() {
+            self.of_all(event);
         }
     }
 
@@ -208,7 +212,7 @@ mod tests {
         graph.event(&event(0, EventKind::Close { reason: String::new() }));
         graph.event(&open(1));
         graph.event(&open(2));
-        let kept = [1, 2].map(|id| graph.histories[&ConnectionId(id)].keep);
+        let kept = [1, 2].map(|id| graph.histories.get(ConnectionId(id)).unwrap().state.keep);
         assert_eq!(kept, [COLUMNS, SHORT_HISTORY]);
     }
 }

@@ -35,6 +35,8 @@ pub struct Traffic {
     pub bytes_per_s: Option<f64>,
     /// Packets a second.
     pub packets_per_s: Option<f64>,
+    /// Updates a second, which is the rate that the graph prints. Acks and pings are not among them.
+    pub updates_per_s: Option<f64>,
     /// The share of packets lost, from 0 to 1.
     pub loss_share: Option<f64>,
 }

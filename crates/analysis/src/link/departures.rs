@@ -81,18 +81,21 @@ impl Departures {
     }
 
     pub fn count_into(&self, traffic: &mut Traffic) {
+        let fates = self.acks.count() + self.lost;
+        let unresolved = self.sent - fates;
+        let wait = Micros::SECOND + self.usual_wait() * 2;
+        let young = self.waiting.iter().rev().take_while(|sent| self.last_sent - sent.time <= wait);
+        let on_their_way = young.filter(|sent| sent.state == State::InFlight).count() as u64;
+        traffic.overdue = unresolved.saturating_sub(self.excused + on_their_way);
         if self.judged == 0 {
             return;
         }
-        let fates = self.acks.count() + self.lost;
-        let unresolved = self.sent - fates;
-        let young = |packet: &&Waiting| self.last_sent - packet.time <= self.usual_wait() * 2;
-        let on_their_way = self.waiting.iter().rev().take_while(young);
-        let on_their_way = on_their_way.filter(|packet| packet.state == State::InFlight).count();
-        traffic.unresolved = Some(unresolved);
-        traffic.fates = Some(fates);
-        traffic.overdue = unresolved.saturating_sub(self.excused + on_their_way as u64);
+        (traffic.fates, traffic.unresolved) = (Some(fates), Some(unresolved));
         traffic.late_acks = Some(self.late_acks);
+        if self.passive {
+            // A protocol may number only the packets that it acks, which are then a sample.
+            traffic.overdue = traffic.overdue.max(traffic.update_count.saturating_sub(self.sent));
+        }
         if self.knows_loss() {
             let out_of = if self.passive { fates } else { self.judged };
             traffic.lost = Some(Unarrived { count: self.lost, out_of });

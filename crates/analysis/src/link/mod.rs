@@ -114,10 +114,13 @@ impl LinkTracker {
         tracker
     }
 
-    /// Keeps a trailing window of this length from now on, unless it has one.
+    /// Keeps a trailing window of this length from now on. Says whether it had none before.
     #[doc(hidden)]
-    pub fn keep_window(&mut self, length: Micros) {
+    #[inline]
+    pub fn keep_window(&mut self, length: Micros) -> bool {
+        let is_new = self.window.is_none();
         self.window.get_or_insert_with(|| Box::new(Window::new(length)));
+        is_new
     }
 
     /// Makes room for the usual traffic now, so that a game's later frames allocate nothing.

@@ -164,6 +164,17 @@ pub enum RttKind {
     Reported,
 }
 
+impl RttKind {
+    /// Its name in JSON and in exports.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Network => "network",
+            Self::UpperBound => "upper_bound",
+            Self::Reported => "reported",
+        }
+    }
+}
+
 /// The newest sample of the round trip.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]

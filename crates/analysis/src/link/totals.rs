@@ -89,7 +89,8 @@ impl Traffic {
     /// peer has fallen silent.
     pub fn loss_is_incomplete(&self) -> bool {
         let numbers = self.fates.unwrap_or(0) + self.overdue;
-        self.overdue * PACKETS_FOR_AN_OVERDUE > numbers
+        let only_reported = self.lost.is_none() && self.reported_loss.is_some();
+        self.overdue * PACKETS_FOR_AN_OVERDUE > numbers && !only_reported
             || self.silent_for.is_some() && self.presumed_lost == 0
     }
 
@@ -149,6 +150,7 @@ impl Traffic {
     /// Adds the stack's own counts of packets that have no fates here. Where it counts only its
     /// losses, they are among the packets that were seen to leave.
     pub(super) fn add_reported(&mut self, sent: u64, lost: u64) {
+        self.overdue = 0;
         let Unarrived { count, out_of } = self.lost.get_or_insert_default();
         *count = count.saturating_add(lost);
         *out_of = match (sent, self.packets) {

@@ -2,29 +2,27 @@
 
 use std::collections::BTreeMap;
 
-use tickscope_model::{
-    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Figure, Micros, Packet, Tier,
-};
+use tickscope_model::settings::names;
+use tickscope_model::{Direction, Event, EventKind, Micros};
 
 use super::game::Game;
 use super::{ConnectionReport, DirectionReport};
 use crate::extent::Extent;
-use crate::link::{Arrival, LinkTracker, Observation, RttKind, Unarrived, Verdict};
+use crate::link::{Facts, Followed, Observation, RttKind, Unarrived, Verdict};
 use crate::{Distribution, ratio};
 
 const MAX_SETTINGS: usize = 256;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Connection {
-    info: ConnectionInfo,
-    pub extent: Extent,
-    link: LinkTracker,
+    extent: Extent,
     flows: [Flow; 2],
     /// These two are boxed because most conversations in a pcap have neither.
     round_trips: Option<Box<RoundTrips>>,
     game: Option<Box<Game>>,
-    /// Since when no packets have been stored, and for how long none were before that.
-    unrecorded: (Option<Micros>, Micros),
+    /// For how long it has been at the stats tier, apart from a stretch that has not ended.
+    unrecorded: Micros,
+    protocol: Option<String>,
     settings: BTreeMap<String, String>,
     close_reason: Option<String>,
 }
@@ -33,7 +31,6 @@ pub(super) struct Connection {
 struct Flow {
     sizes: Distribution,
     intervals: Distribution,
-    previous: Option<Micros>,
 }
 
 #[derive(Debug, Default)]
@@ -51,44 +48,31 @@ struct Samples {
 }
 
 impl Connection {
-    pub fn new(info: ConnectionInfo) -> Self {
-        Self {
-            link: LinkTracker::new(&info),
-            info,
-            extent: Extent::default(),
-            flows: Default::default(),
-            round_trips: None,
-            game: None,
-            unrecorded: (None, Micros::ZERO),
-            settings: BTreeMap::new(),
-            close_reason: None,
-        }
-    }
-
-    pub fn is_closed(&self) -> bool {
-        self.close_reason.is_some()
-    }
-
     #[inline]
-    pub fn observe(&mut self, event: &Event) {
+    pub fn add(&mut self, event: &Event, facts: &Facts) {
         if event.connection.is_some() {
             self.extent.add(event);
         }
-        let observation = self.link.observe(event);
-        if let Some((rtt, kind)) = observation.rtt() {
-            self.round_trips.get_or_insert_default().add(rtt, kind, &observation);
+        if let Some((rtt, kind)) = facts.rtt() {
+            self.round_trips.get_or_insert_default().add(rtt, kind, &facts.observation);
         }
-        if let Observation::Interrupted { .. } = observation {
-            self.flows.iter_mut().for_each(|flow| flow.previous = None);
+        if let Some(sample) = facts.sample {
+            self.game.get_or_insert_default().sample(sample);
         }
         match &event.kind {
             EventKind::Packet(packet) => {
-                self.unrecorded.0 = None;
-                self.flows[packet.direction.index()].add(event.time, packet, &observation);
+                let flow = &mut self.flows[packet.direction.index()];
+                flow.sizes.add(packet.bytes.into());
+                if let Some(interval) = facts.packet.and_then(|packet| packet.interval) {
+                    flow.intervals.add_time(interval);
+                }
             }
-            EventKind::Tier(tier) => {
-                let before = self.unrecorded_until(event.time);
-                self.unrecorded = ((*tier == Tier::Stats).then_some(event.time), before);
+            EventKind::Tier(_) => {
+                let since = facts.unrecorded.map(|stretch| stretch.since);
+                self.unrecorded += self.time_between(since, event.time);
+            }
+            EventKind::Setting { name, value } if name == names::PROTOCOL => {
+                self.protocol = Some(value.clone());
             }
             EventKind::Setting { name, value }
                 if self.settings.len() < MAX_SETTINGS || self.settings.contains_key(name) =>
@@ -96,75 +80,78 @@ impl Connection {
                 self.settings.insert(name.clone(), value.clone());
             }
             EventKind::Close { reason } => self.close_reason = Some(reason.clone()),
-            EventKind::Input(_)
-            | EventKind::Frame(_)
-            | EventKind::Correction(_)
-            | EventKind::Sample(_) => self.game.get_or_insert_default().observe(&event.kind),
+            EventKind::Input(_) | EventKind::Frame(_) | EventKind::Correction(_) => {
+                self.game.get_or_insert_default().observe(&event.kind);
+            }
             _ => {}
         }
     }
 
-    /// How much of the connection's time up to `end` has no packets stored.
-    fn unrecorded_until(&self, end: Micros) -> Micros {
-        let since = self.unrecorded.0.zip(self.extent.start());
-        let spell = since.map_or(Micros::ZERO, |(since, start)| end - since.max(start));
-        self.unrecorded.1 + spell.max(Micros::ZERO)
+    /// How much of the connection's own time lies between two moments.
+    fn time_between(&self, since: Option<Micros>, until: Micros) -> Micros {
+        let since = since.zip(self.extent.start()).map(|(since, start)| since.max(start));
+        since.map_or(Micros::ZERO, |since| (until - since).max(Micros::ZERO))
     }
+}
 
-    pub fn report(&self, id: ConnectionId) -> ConnectionReport {
-        let (game, round_trips) = (self.game.as_deref(), self.round_trips.as_deref());
+impl Followed<Connection> {
+    pub(super) fn report(&self) -> ConnectionReport {
+        let state = &self.state;
+        let (game, round_trips) = (state.game.as_deref(), state.round_trips.as_deref());
         let best = round_trips.and_then(RoundTrips::best);
         let measured = best.filter(|&(kind, _)| kind != RttKind::Reported);
         ConnectionReport {
-            id: Some(id.0),
+            id: Some(self.id.0),
             role: Some(self.info.role.name()),
             peer: self.info.peer.clone(),
             messages_only: self.info.messages_only,
-            close_reason: self.close_reason.clone(),
+            protocol: state.protocol.clone(),
+            close_reason: state.close_reason.clone(),
             rtt_ms: best.and_then(|(_, samples)| samples.values.millis()),
             rtt_kind: best.map(|(kind, _)| kind),
             rtt_jitter_ms: measured.and_then(|(_, samples)| {
                 ratio(samples.changes.as_millis_f64(), samples.values.count() as f64 - 1.0)
             }),
-            application_rtt_ms: round_trips.and_then(|it| it.application.millis()),
+            application_rtt_ms: round_trips.and_then(|trips| trips.application.millis()),
             down: self.direction(Direction::Down),
             up: self.direction(Direction::Up),
-            inputs: game.map(Game::inputs).unwrap_or_default(),
+            inputs: game.map(|game| game.inputs(self.link.inputs())).unwrap_or_default(),
             frames: game.and_then(Game::frames),
             server_frame_ms: game.and_then(Game::server_frame_ms),
-            os_drops: game.and_then(|game| game.reported_total(Figure::OsDrops)),
-            send_queue_drops: game.and_then(|game| game.reported_total(Figure::SendQueueDrops)),
-            settings: self.settings.clone(),
-            ..ConnectionReport::new(self.info.name.clone(), self.extent)
+            os_drops: game.and_then(|game| game.os_drops),
+            send_queue_drops: game.and_then(|game| game.send_queue_drops),
+            settings: state.settings.clone(),
+            ..ConnectionReport::new(self.info.name.clone(), state.extent)
         }
     }
 
     fn direction(&self, direction: Direction) -> DirectionReport {
-        let reported = |figure| self.game.as_ref()?.reported_share(figure);
-        let (reported_loss, reported_choke) = match direction {
-            Direction::Down => (reported(Figure::LossDown), reported(Figure::ChokeDown)),
-            Direction::Up => (reported(Figure::LossUp), None),
-        };
+        let (state, traffic) = (&self.state, self.link.traffic(direction));
         let percent = |share: Option<f64>| share.map(|share| share * 100.0);
+        let exact_percent = |part: Unarrived| ratio(part.count as f64 * 100.0, part.out_of as f64);
+        let loss_percent =
+            traffic.lost.and_then(exact_percent).or(percent(traffic.best_loss_share()));
+        let choke_percent = percent(traffic.best_choke_share());
+        let unrecorded_since = self.link.unrecorded_since();
         let never_stored =
-            self.unrecorded.0.is_some() && self.flows.iter().all(|flow| flow.sizes.count() == 0);
-        let traffic = self.link.totals(direction);
-        let Some(traffic) = traffic.filter(|_| !never_stored) else {
-            let (loss_percent, choke_percent) = (percent(reported_loss), percent(reported_choke));
+            unrecorded_since.is_some() && state.flows.iter().all(|flow| flow.sizes.count() == 0);
+        if never_stored || !self.info.sees(direction) {
             return DirectionReport { loss_percent, choke_percent, ..DirectionReport::default() };
-        };
-        let recorded = self.extent.length().zip(self.extent.end());
-        let recorded = recorded.map(|(length, end)| length - self.unrecorded_until(end));
+        }
+        let recorded = state.extent.length().zip(state.extent.end()).map(|(length, end)| {
+            length - state.unrecorded - state.time_between(unrecorded_since, end)
+        });
         let rate = |amount: u64| ratio(amount as f64, recorded?.as_secs_f64());
         let headers = self.info.carrier.filter(|_| !self.info.messages_only);
         let headers = headers.map(|carrier| traffic.packets * u64::from(carrier.header_bytes()));
-        let exact_percent = |it: Unarrived| ratio(it.count as f64 * 100.0, it.out_of as f64);
         // Some sources count packets and do not know their sizes.
         let bytes = Some(traffic.bytes).filter(|&bytes| bytes > 0 || traffic.packets == 0);
-        let flow = &self.flows[direction.index()];
+        let flow = &state.flows[direction.index()];
         DirectionReport {
             packets: Some(traffic.packets),
             bytes,
+            updates: Some(traffic.update_count),
+            resent: traffic.resent,
             lost: traffic.lost.map(|lost| lost.count),
             skipped: traffic.skipped.map(|skipped| skipped.count),
             reordered: traffic.reordered,
@@ -172,32 +159,19 @@ impl Connection {
             choked: traffic.choked,
             late_acks: traffic.late_acks,
             unresolved: traffic.unresolved,
-            loss_percent: traffic.lost.and_then(exact_percent).or(percent(reported_loss)),
+            fates: traffic.fates,
+            silent_s: traffic.silent_for.map(Micros::as_secs_f64),
+            loss_incomplete: traffic.loss_is_incomplete(),
+            loss_percent,
             skipped_percent: traffic.skipped.and_then(exact_percent),
-            choke_percent: percent(traffic.choke_share().or(reported_choke)),
+            choke_percent,
             packets_per_s: rate(traffic.packets),
+            updates_per_s: traffic.update_rate(),
             bytes_per_s: bytes.and_then(rate),
             wire_bytes_per_s: headers.and_then(|headers| rate(bytes? + headers)),
             jitter_ms: traffic.jitter().map(Micros::as_millis_f64),
             packet_bytes: bytes.and(flow.sizes.percentiles()),
             interval_ms: flow.intervals.millis(),
-        }
-    }
-}
-
-impl Flow {
-    #[inline]
-    fn add(&mut self, time: Micros, packet: &Packet, observation: &Observation) {
-        self.sizes.add(packet.bytes.into());
-        let repeats =
-            matches!(observation, Observation::Received { arrival: Arrival::Duplicate { .. }, .. });
-        if packet.setup {
-            self.previous = None;
-        } else if !repeats && packet.fragment.is_none_or(|fragment| fragment.index == 0) {
-            let time = time - packet.socket_wait.unwrap_or_default();
-            if let Some(previous) = self.previous.replace(time).filter(|&then| then <= time) {
-                self.intervals.add_time(time - previous);
-            }
         }
     }
 }

@@ -3,6 +3,7 @@
 use tickscope_model::{EventKind, Figure, InputStage, Micros, Sample, ServerTick};
 
 use super::{FramesReport, InputsReport, ServerReport};
+use crate::link::InputCount;
 use crate::meaning;
 use crate::{Distribution, Percentiles, ratio};
 
@@ -12,9 +13,9 @@ pub(super) struct Game {
     sampled: u64,
     sent: u64,
     late: u64,
-    executed: u64,
-    missed: u64,
-    reported_totals: [Option<u64>; TOTALS.len()],
+    runs_inputs: bool,
+    pub os_drops: Option<u64>,
+    pub send_queue_drops: Option<u64>,
     margins: Distribution,
     /// In hundredths of a tick, since a reported margin may be a mean.
     reported_margins: Distribution,
@@ -23,12 +24,7 @@ pub(super) struct Game {
     extrapolated: u64,
     corrections: u64,
     server_frames: Distribution,
-    /// The sum and count of the reported loss down, loss up and choke down.
-    reported_shares: [(f64, f64); 3],
 }
-
-const TOTALS: [Figure; 3] = [Figure::MissedInputs, Figure::OsDrops, Figure::SendQueueDrops];
-const SHARES: [Figure; 3] = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
 
 impl Game {
     pub fn observe(&mut self, kind: &EventKind) {
@@ -40,8 +36,7 @@ impl Game {
                     self.late += u64::from(margin < 0);
                     self.margins.add(margin.into());
                 }
-                InputStage::Executed => self.executed += 1,
-                InputStage::Missed => self.missed += 1,
+                InputStage::Executed | InputStage::Missed => self.runs_inputs = true,
                 _ => {}
             },
             EventKind::Frame(frame) => {
@@ -52,54 +47,35 @@ impl Game {
                 }
             }
             EventKind::Correction(_) => self.corrections += 1,
-            EventKind::Sample(sample) if sample.value.is_finite() => self.sample(*sample),
             _ => {}
         }
     }
 
-    fn sample(&mut self, Sample { figure, value }: Sample) {
-        if let Some(index) = SHARES.iter().position(|&it| it == figure) {
-            let (sum, count) = &mut self.reported_shares[index];
-            (*sum, *count) = (*sum + value.clamp(0.0, 1.0), *count + 1.0);
-        } else if let Some(index) = TOTALS.iter().position(|&it| it == figure) {
-            let total = self.reported_totals[index].get_or_insert(0);
-            *total = total.saturating_add(value as u64);
-        } else if figure == Figure::InputMargin {
-            self.reported_margins.add((value * 100.0).round() as i64);
-        } else if figure == Figure::ServerFrameTime {
-            self.server_frames.add_time(Micros::from_millis_f64(value));
+    pub fn sample(&mut self, Sample { figure, value }: Sample) {
+        match figure {
+            Figure::OsDrops => add_drops(&mut self.os_drops, value),
+            Figure::SendQueueDrops => add_drops(&mut self.send_queue_drops, value),
+            Figure::InputMargin => self.reported_margins.add((value * 100.0).round() as i64),
+            Figure::ServerFrameTime => self.server_frames.add_time(Micros::from_millis_f64(value)),
+            _ => {}
         }
-    }
-
-    /// The sum of what the stack reported as `figure`, which is a count.
-    pub fn reported_total(&self, figure: Figure) -> Option<u64> {
-        self.reported_totals[TOTALS.iter().position(|&it| it == figure)?]
-    }
-
-    /// The mean of what the stack reported as `figure`, which is a share.
-    pub fn reported_share(&self, figure: Figure) -> Option<f64> {
-        let (sum, count) = self.reported_shares[SHARES.iter().position(|&it| it == figure)?];
-        ratio(sum, count)
     }
 
     pub fn server_frame_ms(&self) -> Option<Percentiles> {
         self.server_frames.millis()
     }
 
-    pub fn inputs(&self) -> InputsReport {
-        let (arrived, ticks) = (self.margins.count(), self.executed + self.missed);
-        let (missed, among) = match ticks {
-            0 => (self.reported_total(Figure::MissedInputs), self.sampled),
-            _ => (Some(self.missed), ticks),
-        };
+    pub fn inputs(&self, inputs: InputCount) -> InputsReport {
+        let (arrived, InputCount { due, missed }) = (self.margins.count(), inputs);
         InputsReport {
             sampled: (self.sampled > 0).then_some(self.sampled),
             sent: (self.sent > 0).then_some(self.sent),
             arrived: (arrived > 0).then_some(arrived),
             late: (arrived > 0).then_some(self.late),
-            executed: (ticks > 0).then_some(self.executed),
+            executed: missed.filter(|_| self.runs_inputs).map(|missed| due - missed),
             missed,
-            missed_percent: missed.and_then(|missed| ratio(missed as f64 * 100.0, among as f64)),
+            missed_percent: missed
+                .and_then(|missed| ratio(missed.min(due) as f64 * 100.0, due as f64)),
             margin_ticks: self.margins.percentiles().or(self.reported_margins.in_units_of(100.0)),
         }
     }
@@ -115,6 +91,10 @@ impl Game {
             corrections: (self.corrections > 0).then_some(self.corrections),
         })
     }
+}
+
+pub(super) fn add_drops(total: &mut Option<u64>, drops: f64) {
+    *total = Some(total.unwrap_or(0).saturating_add(drops as u64));
 }
 
 #[derive(Debug, Default)]

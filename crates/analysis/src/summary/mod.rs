@@ -5,28 +5,22 @@ mod game;
 mod report;
 
 use std::cmp::Reverse;
-use std::collections::VecDeque;
 
 pub use report::{
     ConnectionReport, DirectionReport, FramesReport, InputsReport, Report, ServerReport,
 };
-use rustc_hash::FxHashMap;
-use tickscope_model::{
-    ConnectionId, Direction, Event, EventKind, Figure, Packet, RecordingInfo, Sink, limits,
-};
+use tickscope_model::{Direction, Event, EventKind, Figure, Packet, RecordingInfo, Sink};
 
 use crate::extent::Extent;
+use crate::link::{Connections, is_possible};
 use connection::Connection;
 use game::Server;
 
 /// Gathers a [`Report`].
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Summary {
     recording: RecordingInfo,
-    /// Boxed, so that growing the table does not hold two copies of them all.
-    live: FxHashMap<ConnectionId, Box<Connection>>,
-    /// The connections in `live` that have closed, oldest first. Packets may still trickle in.
-    closed: VecDeque<ConnectionId>,
+    live: Connections<Connection>,
     finished: Vec<ConnectionReport>,
     other: Other,
     server: Server,
@@ -45,7 +39,25 @@ struct Other {
 }
 
 const OTHER: &str = "(other)";
+/// So many closed connections still take the packets that trickle in.
 const MAX_CLOSED: usize = 256;
+
+impl Default for Summary {
+    fn default() -> Self {
+        let (recording, finished, other, server) = Default::default();
+        let live = Connections::keeping_closed(MAX_CLOSED);
+        Self {
+            recording,
+            live,
+            finished,
+            other,
+            server,
+            os_drops: None,
+            gaps: 0,
+            records_dropped: 0,
+        }
+    }
+}
 
 impl Summary {
     /// The connections that a report lists. The least busy of any more are summed as `(other)`.
@@ -59,8 +71,8 @@ impl Summary {
     /// The figures so far.
     pub fn report(&self) -> Report {
         let (mut connections, mut other) = (self.finished.clone(), self.other.clone());
-        for (&id, connection) in &self.live {
-            other.keep_busiest(&mut connections, connection.report(id));
+        for connection in self.live.iter() {
+            other.keep_busiest(&mut connections, connection.report());
         }
         other.absorb_excess(&mut connections);
         connections.extend(other.report());
@@ -75,68 +87,44 @@ impl Summary {
             connections,
         }
     }
-
-    fn finish(&mut self, id: ConnectionId) {
-        if let Some(connection) = self.live.remove(&id) {
-            self.other.keep_busiest(&mut self.finished, connection.report(id));
-        }
-    }
-
-    /// For a source that never closes its connections.
-    fn finish_idlest(&mut self) {
-        let mut by_age: Vec<_> = self.live.iter().map(|(&id, it)| (it.extent.end(), id)).collect();
-        by_age.sort_unstable();
-        by_age[..by_age.len() / 4].iter().for_each(|&(_, id)| self.finish(id));
-    }
-
-    fn global(&mut self, event: &Event) {
-        match &event.kind {
-            EventKind::Recording(recording) => self.recording = recording.clone(),
-            EventKind::ServerTick(tick) => self.server.tick(event.time, tick),
-            EventKind::Gap(_) | EventKind::Tier(_) => {
-                self.server.interrupt();
-                self.live.values_mut().for_each(|connection| connection.observe(event));
-            }
-            EventKind::Sample(sample) if sample.figure == Figure::OsDrops => {
-                let drops = self.os_drops.get_or_insert(0);
-                *drops = drops.saturating_add(sample.value as u64);
-            }
-            EventKind::Packet(packet) => self.other.packet(event, packet),
-            _ => {}
-        }
-    }
 }
 
 impl Sink for Summary {
     fn event(&mut self, event: &Event) {
-        if let EventKind::Gap(gap) = &event.kind {
-            self.gaps += 1;
-            self.records_dropped = self.records_dropped.saturating_add(gap.records.unwrap_or(0));
-        }
-        let Some(id) = event.connection else { return self.global(event) };
-        match (self.live.get_mut(&id), &event.kind) {
-            (Some(_), EventKind::ServerTick(_)) => self.global(event),
-            (Some(connection), kind) => {
-                let closes = matches!(kind, EventKind::Close { .. }) && !connection.is_closed();
-                connection.observe(event);
-                if closes {
-                    self.closed.push_back(id);
-                    if self.closed.len() > MAX_CLOSED
-                        && let Some(oldest) = self.closed.pop_front()
-                    {
-                        self.finish(oldest);
-                    }
-                }
+        match (&event.kind, event.connection) {
+            (EventKind::Recording(recording), None) => self.recording = recording.clone(),
+            (EventKind::ServerTick(tick), _) => return self.server.tick(event.time, tick),
+            (EventKind::Gap(gap), _) => {
+                self.gaps += 1;
+                self.records_dropped =
+                    self.records_dropped.saturating_add(gap.records.unwrap_or(0));
+            }
+            (EventKind::Sample(sample), None)
+                if sample.figure == Figure::OsDrops && is_possible(sample) =>
+            {
+                game::add_drops(&mut self.os_drops, sample.value);
             }
             // A source may have had to fold connections too.
-            (None, EventKind::Open(info)) if info.name != OTHER => {
-                if self.live.len() > limits::OPEN_CONNECTIONS + MAX_CLOSED {
-                    self.finish_idlest();
-                }
-                self.live.insert(id, Box::new(Connection::new(info.clone())));
-            }
-            (None, EventKind::Packet(packet)) => self.other.packet(event, packet),
-            (None, _) => {}
+            (EventKind::Open(info), _) if info.name == OTHER => return,
+            _ => {}
+        }
+        if let (EventKind::Gap(_) | EventKind::Tier(_), None) = (&event.kind, event.connection) {
+            self.server.interrupt();
+        }
+        let mut is_followed = false;
+        let left = self.live.follow(
+            event,
+            |_| Connection::default(),
+            |connection, facts| {
+                is_followed = true;
+                connection.state.add(event, facts);
+            },
+        );
+        if let Some(connection) = left {
+            self.other.keep_busiest(&mut self.finished, connection.report());
+        }
+        if let (EventKind::Packet(packet), false) = (&event.kind, is_followed) {
+            self.other.packet(event, packet);
         }
     }
 
@@ -170,7 +158,7 @@ impl Other {
 
     /// Sorts `list`, busiest first, and takes in what does not fit in a report.
     fn absorb_excess(&mut self, list: &mut Vec<ConnectionReport>) {
-        list.sort_by_cached_key(|it| (Reverse(it.busyness()), it.id));
+        list.sort_by_cached_key(|report| (Reverse(report.busyness()), report.id));
         for report in list.drain(Summary::MAX_CONNECTIONS.min(list.len())..) {
             self.connections += 1;
             self.extent.merge(report.extent);

@@ -42,6 +42,8 @@ pub struct ConnectionReport {
     pub role: Option<&'static str>,
     /// The other end's address.
     pub peer: Option<String>,
+    /// The protocol that a dissector recognised, such as `enet`.
+    pub protocol: Option<String>,
     /// For `(other)`, the connections that the summary folded into it.
     pub folded: Option<u64>,
     /// The source sees no packets, so `packets` and `bytes` count the game's messages.
@@ -112,6 +114,11 @@ pub struct DirectionReport {
     pub packets: Option<u64>,
     /// Their UDP payload.
     pub bytes: Option<u64>,
+    /// The updates among them, which carry the game's state or input. The fragments of one, or the
+    /// packets of one flush, count once.
+    pub updates: Option<u64>,
+    /// Packets that carry something that was sent before.
+    pub resent: Option<u64>,
     /// Sequence numbers that never arrived.
     pub lost: Option<u64>,
     /// Sequence numbers that are missing through loss or choke, where the two look alike.
@@ -126,6 +133,14 @@ pub struct DirectionReport {
     pub late_acks: Option<u64>,
     /// Sent packets that have no fate, such as those in flight at the end.
     pub unresolved: Option<u64>,
+    /// Sent packets that are known to have arrived or to be lost.
+    pub fates: Option<u64>,
+    /// For how long nothing had come at the end, while this end went on sending, if that is long
+    /// enough for a dead link.
+    pub silent_s: Option<f64>,
+    /// Much more may have been lost than `lost` says: many sent packets have no fate, or the peer
+    /// fell silent and it is not known what it would have sent.
+    pub loss_incomplete: bool,
     /// `lost` among all numbers; without `lost`, the mean of what the stack reported.
     pub loss_percent: Option<f64>,
     /// `skipped` among all numbers.
@@ -134,15 +149,17 @@ pub struct DirectionReport {
     pub choke_percent: Option<f64>,
     /// Packets a second.
     pub packets_per_s: Option<f64>,
+    /// Updates a second in steady play.
+    pub updates_per_s: Option<f64>,
     /// UDP payload a second.
     pub bytes_per_s: Option<f64>,
     /// The same with the UDP and IP headers.
     pub wire_bytes_per_s: Option<f64>,
-    /// The mean change in transit time from one packet to the next.
+    /// The mean change in transit time from one update to the next.
     pub jitter_ms: Option<f64>,
     /// The sizes of the packets.
     pub packet_bytes: Option<Percentiles>,
-    /// The times between packets of steady play.
+    /// The times between updates of steady play.
     pub interval_ms: Option<Percentiles>,
 }
 

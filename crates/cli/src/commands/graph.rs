@@ -155,6 +155,7 @@ fn figures(graph: &NetGraph, connection: ConnectionId, truncated: bool) -> serde
             "last_bytes": traffic.last_bytes,
             "bytes_per_s": traffic.bytes_per_s,
             "packets_per_s": traffic.packets_per_s,
+            "updates_per_s": traffic.updates_per_s,
             "loss_percent": percent(traffic.loss_share),
         })
     };

@@ -7,9 +7,11 @@ use std::io::{self, Write};
 use protobuf::Detail::{self, Number, Text};
 use protobuf::Trace;
 use rustc_hash::FxHashMap;
-use tickscope_analysis::link::{Arrival, LinkTracker, Observation};
+use tickscope_analysis::link::{
+    Arrival, Connections, Facts, Loss, LossBasis, Observation, is_possible,
+};
 use tickscope_model::{
-    ConnectionId, Event, EventKind, Figure, InputStage, Micros, Packet, Sequence, Sink, text,
+    ConnectionId, Event, EventKind, Input, InputStage, Micros, Packet, Sequence, Sink, text,
 };
 
 /// A note's first line names its instant, up to this length.
@@ -19,6 +21,7 @@ const TITLE_BYTES: usize = 80;
 pub struct Perfetto<W> {
     out: W,
     trace: Trace,
+    links: Connections<()>,
     groups: FxHashMap<Option<ConnectionId>, Group>,
     tracks: u64,
     error: Option<io::Error>,
@@ -28,7 +31,6 @@ pub struct Perfetto<W> {
 #[derive(Default)]
 struct Group {
     name: String,
-    link: Option<LinkTracker>,
     uuid: Option<u64>,
     /// Each track's id, and where its last slice ended.
     tracks: FxHashMap<&'static str, (u64, Micros)>,
@@ -45,7 +47,8 @@ struct Pen<'a> {
 impl<W: Write> Perfetto<W> {
     /// Writes to `out`, which should be buffered.
     pub fn new(out: W) -> Self {
-        Self { out, trace: Trace::default(), groups: FxHashMap::default(), tracks: 0, error: None }
+        let (trace, links, groups) = Default::default();
+        Self { out, trace, links, groups, tracks: 0, error: None }
     }
 
     /// Ends the trace.
@@ -61,24 +64,26 @@ impl<W: Write> Sink for Perfetto<W> {
         if self.is_done() {
             return;
         }
-        if event.connection.is_none() && crate::interrupts(event) {
-            let links = self.groups.values_mut().filter_map(|group| group.link.as_mut());
-            links.for_each(|link| link.event(event));
-        }
+        let Self { trace, links, groups, tracks, .. } = self;
+        let time = event.time;
+        links.follow(
+            event,
+            |_| (),
+            |connection, facts| {
+                let group = groups.entry(Some(connection.id)).or_insert_with(|| Group {
+                    name: format!(
+                        "#{} {}",
+                        connection.id.0,
+                        text::printable(&connection.info.name)
+                    ),
+                    ..Group::default()
+                });
+                Pen { trace, group, tracks, time }.link(event, facts, connection.link.losses());
+            },
+        );
         let unnamed = || Group { name: "recording".to_owned(), ..Group::default() };
-        let group = self.groups.entry(event.connection).or_insert_with(unnamed);
-        if let (Some(id), EventKind::Open(info)) = (event.connection, &event.kind) {
-            group.name = format!("#{} {}", id.0, text::printable(&info.name));
-            group.link = Some(LinkTracker::new(info));
-        }
-        let seen = group.link.as_mut().map_or(Observation::Nothing, |link| link.observe(event));
-        if matches!(event.kind, EventKind::Close { .. }) {
-            group.link = None;
-        }
-        let mut pen =
-            Pen { trace: &mut self.trace, group, tracks: &mut self.tracks, time: event.time };
-        pen.link(&seen);
-        pen.event(&event.kind);
+        let group = groups.entry(event.connection).or_insert_with(unnamed);
+        Pen { trace, group, tracks, time }.event(event);
         self.error = self.out.write_all(&self.trace.0).err();
         self.trace.0.clear();
     }
@@ -97,30 +102,48 @@ impl<W: Write> Sink for Perfetto<W> {
 }
 
 impl Pen<'_> {
-    fn link(&mut self, seen: &Observation) {
-        if let Some((rtt, _)) = seen.rtt() {
-            self.counter("round trip (ms)", rtt.as_millis_f64());
+    fn link(&mut self, event: &Event, facts: &Facts, losses: &[Loss]) {
+        match (facts.rtt(), facts.sample) {
+            (Some((rtt, _)), _) => self.counter("round trip (ms)", rtt.as_millis_f64()),
+            (None, Some(sample)) => self.counter(sample.figure.name(), sample.value),
+            (None, None) => {}
         }
-        match *seen {
-            Observation::Fate(verdict) if verdict.lost => self.instant("faults", "lost", &[]),
+        for run in losses.chunk_by(|one, next| {
+            one.basis == next.basis && one.count.signum() == next.count.signum()
+        }) {
+            let count: i64 = run.iter().map(|loss| loss.count).sum();
+            let name = match run[0].basis {
+                _ if count < 0 => "not lost after all",
+                LossBasis::Hole | LossBasis::Silence => "missing",
+                _ => "lost",
+            };
+            self.instant("faults", name, &[Number("packets", Some(count.unsigned_abs()))]);
+        }
+        match facts.observation {
             Observation::Fate(verdict) if verdict.late_ack => {
-                self.instant("faults", "late ack", &[]);
+                self.instant("faults", "late ack", &[])
             }
-            Observation::Received { arrival, .. } => match arrival {
-                Arrival::New { missing: missing @ 1.., .. } => {
-                    self.instant("faults", "missing", &[Number("packets", Some(missing))]);
-                }
-                Arrival::Late { .. } => self.instant("faults", "reordered", &[]),
-                Arrival::Duplicate { .. } => self.instant("faults", "duplicated", &[]),
-                _ => {}
-            },
+            Observation::Received { arrival: Arrival::Late { .. }, .. } => {
+                self.instant("faults", "reordered", &[])
+            }
+            Observation::Received { arrival: Arrival::Duplicate { .. }, .. } => {
+                self.instant("faults", "duplicated", &[])
+            }
             _ => {}
+        }
+        if let Some(choke) =
+            facts.packet.and_then(|packet| packet.choke).filter(|choke| choke.times > 0)
+        {
+            self.instant("faults", "choked", &[Number("times", Some(choke.times.into()))]);
+        }
+        if let (EventKind::Input(input), Some(1..)) = (&event.kind, facts.inputs.missed) {
+            self.instant("faults", "missed input", &[Number("tick", Some(input.tick.into()))]);
         }
     }
 
-    fn event(&mut self, kind: &EventKind) {
+    fn event(&mut self, event: &Event) {
         let tick = |tick: u32| Number("tick", Some(tick.into()));
-        match kind {
+        match &event.kind {
             EventKind::Packet(packet) => self.packet(packet),
             EventKind::Close { reason } => {
                 self.instant("notes", "close", &[Text("reason", reason)])
@@ -128,13 +151,9 @@ impl Pen<'_> {
             EventKind::Setting { name, value } => {
                 self.instant("settings", name, &[Text("value", value)]);
             }
-            EventKind::Input(input) => match input.stage {
-                InputStage::Arrived { margin } => {
-                    self.counter("input margin (ticks)", margin.into())
-                }
-                InputStage::Missed => self.instant("faults", "missed input", &[tick(input.tick)]),
-                _ => {}
-            },
+            EventKind::Input(Input { stage: InputStage::Arrived { margin }, .. }) => {
+                self.counter("input margin (ticks)", (*margin).into());
+            }
             EventKind::Frame(frame) => {
                 self.slice("frames", [self.time - frame.duration, self.time], "frame", &[]);
                 if let Some(depth) = frame.buffer_depth {
@@ -154,8 +173,8 @@ impl Pen<'_> {
                 let details = [tick(it.tick), Number("resimulated", Some(it.resimulated.into()))];
                 self.instant("faults", "correction", &details);
             }
-            EventKind::Sample(it) if it.figure != Figure::Rtt && it.value.is_finite() => {
-                self.counter(it.figure.name(), it.value);
+            EventKind::Sample(sample) if event.connection.is_none() && is_possible(sample) => {
+                self.counter(sample.figure.name(), sample.value);
             }
             EventKind::Note(note) => {
                 let title = text::truncate(note.text.lines().next().unwrap_or("note"), TITLE_BYTES);
@@ -178,9 +197,6 @@ impl Pen<'_> {
         self.instant(packet.direction.name(), "packet", &details);
         let sizes = ["down size (B)", "up size (B)"][packet.direction.index()];
         self.counter(sizes, packet.bytes.into());
-        if let Some(choke) = packet.choke.filter(|choke| choke.times > 0) {
-            self.instant("faults", "choked", &[Number("times", Some(choke.times.into()))]);
-        }
     }
 
     fn instant(&mut self, track: &'static str, name: &str, details: &[Detail<'_>]) {

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use tickscope_analysis::doctor::{Finding, Severity};
 use tickscope_analysis::flat::{Entry, FlatPacket};
+use tickscope_analysis::link::RttKind;
 use tickscope_analysis::summary::{ConnectionReport, Report};
 use tickscope_model::{Direction, Event, Input, LabelKind, Micros, Packet, Sequence, Value};
 
@@ -78,6 +79,12 @@ table!(CONNECTIONS, connection<'a>(of: &Recording<'a>, all: &'a Report, it: &'a 
     inputs_executed: Integer = it.inputs.executed,
     inputs_missed: Integer = it.inputs.missed,
     inputs_missed_percent: Float = it.inputs.missed_percent,
+    protocol: Text = it.protocol.as_deref(),
+    rtt_kind: Text = it.rtt_kind.map(RttKind::name),
+    down_updates_per_s: Float = it.down.updates_per_s,
+    up_updates_per_s: Float = it.up.updates_per_s,
+    down_loss_incomplete: Flag = it.down.loss_incomplete,
+    up_loss_incomplete: Flag = it.up.loss_incomplete,
 });
 
 table!(PACKETS, packet<'a>(event: &Event, number: u64, it: &'a Packet) {

@@ -12,10 +12,11 @@ pub(crate) use categories::Categories;
 pub(crate) use packets::Arrival;
 use packets::Packets;
 pub(crate) use reported::{KnownRates, ServerClock, ServerFrame};
-use tickscope_analysis::link::{LinkTracker, RttKind};
+use tickscope_analysis::link::{Facts, LinkTracker, RttKind};
 use tickscope_model::text::printable;
 use tickscope_model::{
-    ConnectionInfo, Direction, Event, EventKind, Figure, Frame, InputStage, Micros, Role, Sample,
+    ConnectionInfo, Direction, Event, EventKind, Figure, Frame, Input, InputStage, Micros, Role,
+    Sample,
 };
 
 use crate::{Readout, Traffic};
@@ -26,9 +27,9 @@ pub(crate) const COLUMNS: usize = 1024;
 pub(crate) const STRIP_ROWS: u8 = 24;
 pub(crate) const STRIP_SNAPSHOT_ROW: u8 = 8;
 /// Rates and shares are over this long.
-const WINDOW: Micros = Micros::SECOND;
+pub(crate) const WINDOW: Micros = Micros::SECOND;
 const MEASURED_RTT_LIFETIME: Micros = Micros::from_secs(2);
-const REPORTED_RTT_LIFETIME: Micros = Micros::from_secs(10);
+const SPARSE_RTT_LIFETIME: Micros = Micros::from_secs(10);
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FrameMark {
@@ -49,22 +50,19 @@ pub(crate) enum InputMark {
 pub(crate) struct History {
     pub name: String,
     pub role: Role,
-    pub closed: Option<Micros>,
     /// How many columns, frames and inputs are kept.
     pub keep: usize,
     pub packets: Packets,
     pub frames: VecDeque<FrameMark>,
     pub inputs: VecDeque<(Micros, InputMark)>,
     pub knows_missed_inputs: bool,
-    link: LinkTracker,
     /// What a hole in the sequence numbers is.
     hole: Arrival,
+    measured_rtt_lifetime: Micros,
     reported_rtt_lifetime: Micros,
     last_bytes: [Option<u32>; 2],
     rates: KnownRates,
     server: ServerFrame,
-    /// Each input's own fate is recorded, so reports of them would count twice.
-    sees_inputs: bool,
 }
 
 impl History {
@@ -72,49 +70,61 @@ impl History {
         Self {
             name: printable(&connection.name).into_owned(),
             role: connection.role,
-            closed: None,
             keep,
             packets: Packets::default(),
             frames: VecDeque::new(),
             inputs: VecDeque::new(),
             knows_missed_inputs: false,
-            link: LinkTracker::with_window(connection, WINDOW),
             hole: if connection.gaps_may_be_choke { Arrival::Skipped } else { Arrival::Dropped },
+            // An observer of the wire can time only the packets that happen to be acked.
+            measured_rtt_lifetime: if connection.passive {
+                SPARSE_RTT_LIFETIME
+            } else {
+                MEASURED_RTT_LIFETIME
+            },
             // A demo, which sees one direction, is told the round trip only when it changes.
             reported_rtt_lifetime: connection
                 .only_direction
-                .map_or(REPORTED_RTT_LIFETIME, |_| Micros::MAX),
+                .map_or(SPARSE_RTT_LIFETIME, |_| Micros::MAX),
             last_bytes: [None; 2],
             rates,
             server: ServerFrame::default(),
-            sees_inputs: false,
         }
     }
 
-    pub fn event(&mut self, event: &Event) {
-        let (time, observation) = (event.time, self.link.observe(event));
+    pub fn event(&mut self, event: &Event, facts: &Facts, link: &LinkTracker) {
+        let time = event.time;
         match &event.kind {
             EventKind::Packet(packet) => {
                 if packet.bytes > 0 {
                     self.last_bytes[packet.direction.index()] = Some(packet.bytes);
                 }
                 if packet.direction == Direction::Down {
-                    self.packet(time, packet, observation);
+                    self.packet(time, packet, facts, link);
                 }
             }
             EventKind::Frame(frame) => self.frame(time, frame),
-            EventKind::Sample(sample) => self.sample(time, sample),
             EventKind::Setting { name, value } => self.rates.set(name, value),
-            EventKind::Input(input) => match input.stage {
-                InputStage::Arrived { margin } => {
-                    self.input(time, InputMark::Margin(margin as f32))
-                }
-                InputStage::Missed => self.input(time, InputMark::Missed),
-                _ => {}
-            },
+            EventKind::Input(Input { stage: InputStage::Arrived { margin }, .. }) => {
+                self.knows_missed_inputs = true;
+                push(&mut self.inputs, (time, InputMark::Margin(*margin as f32)), self.keep);
+            }
             _ => {}
         }
-        self.learn(time, observation);
+        if let Some(missed) = facts.inputs.missed {
+            self.knows_missed_inputs = true;
+            for _ in 0..missed.min(self.keep as u64) {
+                push(&mut self.inputs, (time, InputMark::Missed), self.keep);
+            }
+        }
+        match facts.sample {
+            Some(Sample { figure: Figure::InputMargin, value }) => {
+                push(&mut self.inputs, (time, InputMark::Margin(value as f32)), self.keep);
+            }
+            Some(sample) => self.server.add(&sample),
+            None => {}
+        }
+        self.learn(time, facts, link);
     }
 
     /// Whether any frame has something to show in the interpolation strip.
@@ -124,13 +134,9 @@ impl History {
         self.frames.iter().rev().any(shows)
     }
 
-    pub fn packets_seen(&self) -> u64 {
-        self.link.totals(Direction::Down).map_or(0, |traffic| traffic.packets)
-    }
-
     /// The figures at `now`. `server` stands in for what this connection was not told.
-    pub fn readout(&self, now: Micros, server: ServerFrame) -> Readout {
-        let recent = self.link.recent(now);
+    pub fn readout(&self, link: &LinkTracker, now: Micros, server: ServerFrame) -> Readout {
+        let recent = link.recent(now);
         let traffic = |direction: Direction| Traffic {
             last_bytes: self.last_bytes[direction.index()],
             // Packets that are all of no size come from a source that does not know their sizes.
@@ -138,12 +144,13 @@ impl History {
                 .bytes_per_s(direction)
                 .filter(|&bytes| bytes > 0.0 || recent.packets_per_s(direction) == Some(0.0)),
             packets_per_s: recent.packets_per_s(direction),
+            updates_per_s: recent.updates_per_s(direction),
             loss_share: recent.loss_share(direction),
         };
         let server = self.server.or(server);
         Readout {
             fps: self.fps(now),
-            ping_ms: self.fresh_rtt(now).and(recent.rtt).map(Micros::as_millis_f64),
+            ping_ms: self.fresh_rtt(link, now).and(recent.rtt).map(Micros::as_millis_f64),
             down: traffic(Direction::Down),
             up: traffic(Direction::Up),
             choke_share: recent.choke_share(Direction::Down),
@@ -156,11 +163,11 @@ impl History {
     }
 
     /// The newest round trip, unless it is so old that it would make a dead link look healthy.
-    fn fresh_rtt(&self, now: Micros) -> Option<Micros> {
-        let latest = self.link.latest_rtt()?;
+    fn fresh_rtt(&self, link: &LinkTracker, now: Micros) -> Option<Micros> {
+        let latest = link.latest_rtt()?;
         let lifetime = match latest.kind {
             RttKind::Reported => self.reported_rtt_lifetime,
-            RttKind::Network | RttKind::UpperBound => MEASURED_RTT_LIFETIME,
+            RttKind::Network | RttKind::UpperBound => self.measured_rtt_lifetime,
         };
         (now - latest.time < lifetime).then_some(latest.sample)
     }
@@ -183,29 +190,6 @@ impl History {
             sent_command: frame.sent_command,
         };
         push(&mut self.frames, mark, self.keep);
-    }
-
-    fn input(&mut self, time: Micros, mark: InputMark) {
-        (self.sees_inputs, self.knows_missed_inputs) = (true, true);
-        push(&mut self.inputs, (time, mark), self.keep);
-    }
-
-    fn sample(&mut self, time: Micros, &Sample { figure, value }: &Sample) {
-        match figure {
-            _ if !value.is_finite() => {}
-            Figure::ServerFrameTime => self.server.time_ms = Some(value),
-            Figure::ServerFrameDeviation => self.server.deviation_ms = Some(value),
-            Figure::InputMargin if !self.sees_inputs => {
-                push(&mut self.inputs, (time, InputMark::Margin(value as f32)), self.keep);
-            }
-            Figure::MissedInputs if !self.sees_inputs => {
-                self.knows_missed_inputs = true;
-                for _ in 0..(value as usize).min(self.keep) {
-                    push(&mut self.inputs, (time, InputMark::Missed), self.keep);
-                }
-            }
-            _ => {}
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! One column for each sequence number of the way down.
+//! One column for each sequence number of the way down, and for each update that has none.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -21,15 +21,14 @@ pub(crate) struct Column {
     pub arrival: Arrival,
     pub choked: bool,
     pub latency_ms: Option<u16>,
+    /// Its number. One that has none has that of the column before, which keeps them in order.
+    number: i64,
+    is_numbered: bool,
     bytes: u32,
     segments: u8,
 }
 
 impl Column {
-    fn empty(time: Micros, arrival: Arrival) -> Self {
-        Self { time, arrival, choked: false, latency_ms: None, bytes: 0, segments: 0 }
-    }
-
     /// Its size after decompression, unless it did not come.
     pub fn arrived_bytes(&self) -> Option<u32> {
         (self.arrival == Arrival::Arrived).then_some(self.bytes)
@@ -86,31 +85,68 @@ impl Packets {
         self.newest
     }
 
-    /// Adds `count` columns with no payload, and forgets all but the newest `keep`.
-    pub fn extend(&mut self, time: Micros, arrival: Arrival, count: u64, keep: usize) {
-        for _ in 0..count.min(keep as u64) {
+    /// Adds the column of a new packet, after one marked `passed` for each number that it passed
+    /// over, and forgets all but the newest `keep`.
+    pub fn advance(
+        &mut self,
+        time: Micros,
+        number: Option<i64>,
+        passed: Arrival,
+        keep: usize,
+    ) -> &mut Column {
+        let last = number.or(self.newest).unwrap_or(i64::MIN);
+        let first =
+            number.and(self.newest).map_or(last, |newest| (newest + 1).max(last - keep as i64));
+        for own in first..=last {
             if self.columns.len() >= keep
                 && let Some(oldest) = self.columns.pop_front()
             {
                 self.segments.drain(..usize::from(oldest.segments));
             }
-            self.columns.push_back(Column::empty(time, arrival));
+            self.columns.push_back(Column {
+                time,
+                arrival: if own == last { Arrival::Arrived } else { passed },
+                choked: false,
+                latency_ms: None,
+                number: own,
+                is_numbered: number.is_some(),
+                bytes: 0,
+                segments: 0,
+            });
         }
+        self.newest = number.or(self.newest);
+        self.column(self.columns.len() - 1)
     }
 
-    /// Says which number the newest column has.
-    pub fn number_newest(&mut self, number: i64) {
-        self.newest = Some(number);
+    pub fn newest_place(&self) -> Option<usize> {
+        self.columns.len().checked_sub(1)
     }
 
-    /// The column so many behind the newest, if it is still kept.
-    pub fn behind(&mut self, behind: u64) -> Option<&mut Column> {
-        self.columns.iter_mut().nth_back(usize::try_from(behind).ok()?)
+    /// The place of the column of a number, if it is still kept.
+    pub fn place_of(&self, number: i64) -> Option<usize> {
+        let place = self.columns.partition_point(|column| column.number < number);
+        let column = self.columns.get(place)?;
+        (column.is_numbered && column.number == number).then_some(place)
+    }
+
+    pub fn column(&mut self, place: usize) -> &mut Column {
+        &mut self.columns[place]
+    }
+
+    /// The columns of these numbers that are still kept.
+    pub fn numbered(&mut self, numbers: Range<i64>) -> impl Iterator<Item = &mut Column> {
+        let first = self.columns.partition_point(|column| column.number < numbers.start);
+        let from_first = self.columns.range_mut(first..);
+        from_first
+            .take_while(move |column| column.number < numbers.end)
+            .filter(|column| column.is_numbered)
     }
 
     /// Adds a packet's bytes to a column, which may have some from other fragments.
-    pub fn add_payload(&mut self, behind: u64, packet: &Packet) {
-        let Some(range) = self.segments_of(behind) else { return };
+    pub fn add_payload(&mut self, place: usize, packet: &Packet) {
+        let newer = self.columns.range(place + 1..).map(|column| usize::from(column.segments));
+        let end = self.segments.len() - newer.sum::<usize>();
+        let range = end - usize::from(self.columns[place].segments)..end;
         let mut bytes = [0u32; Category::COUNT];
         for segment in self.segments.drain(range.clone()) {
             bytes[usize::from(segment.category())] = segment.bytes();
@@ -123,27 +159,9 @@ impl Packets {
             self.segments.insert(range.start + count, Segment::new(category, bytes));
             count += 1;
         }
-        if let Some(column) = self.behind(behind) {
-            column.segments = count as u8;
-            column.bytes = column.bytes.saturating_add(packet.content_bytes());
-            column.choked |= packet.choke.is_some_and(|choke| choke.times > 0);
-        }
-    }
-
-    /// Numbers that went missing from `since` on may have come while nothing was recorded.
-    pub fn excuse(&mut self, since: Micros) {
-        for column in self.columns.iter_mut().rev().take_while(|column| column.time >= since) {
-            if column.arrival != Arrival::Arrived {
-                column.arrival = Arrival::Unrecorded;
-            }
-        }
-    }
-
-    fn segments_of(&self, behind: u64) -> Option<Range<usize>> {
-        let behind = usize::try_from(behind).ok()?;
-        let own = self.newest_first().nth(behind)?.segments;
-        let newer = self.newest_first().take(behind).map(|column| usize::from(column.segments));
-        let end = self.segments.len() - newer.sum::<usize>();
-        Some(end - usize::from(own)..end)
+        let column = self.column(place);
+        column.segments = count as u8;
+        column.bytes = column.bytes.saturating_add(packet.content_bytes());
+        column.choked |= packet.choke.is_some_and(|choke| choke.times > 0);
     }
 }

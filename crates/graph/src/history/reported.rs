@@ -2,8 +2,8 @@
 
 use std::collections::VecDeque;
 
-use tickscope_model::Micros;
 use tickscope_model::settings::names;
+use tickscope_model::{Figure, Micros, Sample};
 use tickscope_timing::Rates;
 
 /// The network settings in effect, as far as they are known.
@@ -50,6 +50,14 @@ pub(crate) struct ServerFrame {
 }
 
 impl ServerFrame {
+    pub fn add(&mut self, sample: &Sample) {
+        match sample.figure {
+            Figure::ServerFrameTime => self.time_ms = Some(sample.value),
+            Figure::ServerFrameDeviation => self.deviation_ms = Some(sample.value),
+            _ => {}
+        }
+    }
+
     pub fn or(self, other: Self) -> Self {
         Self {
             time_ms: self.time_ms.or(other.time_ms),

@@ -45,7 +45,7 @@ pub(super) fn draw(scene: &Scene, canvas: &mut Canvas) {
         Role::Server => ["dn ", "up "],
     };
     let wanted = |rate: Option<f64>| Some(line!("{}/s", whole(rate)));
-    let real = |traffic: &Traffic| Some(line!("{:.1}/s", OrDash(traffic.packets_per_s)));
+    let real = |traffic: &Traffic| Some(line!("{:.1}/s", OrDash(traffic.updates_per_s)));
     let percent = |share: Option<f64>| whole(share.map(|share| share * 100.0));
 
     let fps = line!("fps:{:>4}   ping: {} ms", whole(readout.fps), whole(readout.ping_ms));

@@ -2,9 +2,9 @@
 
 use rustc_hash::FxHashMap;
 use tickscope_analysis::doctor::{Cause, Monitor};
-use tickscope_analysis::link::LinkTracker;
+use tickscope_analysis::link::{Connections, Followed, LinkTracker};
 use tickscope_model::settings::{Setting, Settings};
-use tickscope_model::{ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros};
+use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros};
 
 use crate::drain::RELEASED;
 use crate::settings;
@@ -23,7 +23,7 @@ pub(super) struct Trip {
 pub(super) struct Watch {
     /// `None` while the flight recorder is off.
     limits: Option<Limits>,
-    links: FxHashMap<ConnectionId, Link>,
+    links: Connections<Link>,
     doctor: Monitor,
     /// By name, since a client that keeps reconnecting has a new id each time.
     disconnects: FxHashMap<String, Micros>,
@@ -38,9 +38,6 @@ struct Limits {
 }
 
 struct Link {
-    info: ConnectionInfo,
-    /// Made at the first event after the flight recorder is switched on.
-    tracker: Option<LinkTracker>,
     checked: Micros,
     tripped: Option<Micros>,
 }
@@ -57,37 +54,39 @@ impl Watch {
         });
         self.doctor.switch(self.limits.is_some() && settings.flag(&settings::FLIGHT_DOCTOR));
         if self.limits.is_none() {
-            self.links.values_mut().for_each(|link| link.tracker = None);
+            self.links.iter_mut().for_each(|open| open.link = LinkTracker::new(&open.info));
         }
     }
 
     #[inline]
     pub fn event(&mut self, event: &Event, mut trip: impl FnMut(Trip)) {
         let diagnosis = self.doctor.observe(event);
-        let reason = match (&event.kind, event.connection) {
-            (EventKind::Open(info), Some(id)) => {
-                self.links.insert(id, Link::new(info.clone(), event.time));
-                None
+        // While the flight recorder is off, only the list of connections is kept.
+        let opens_or_closes = matches!(event.kind, EventKind::Open(_) | EventKind::Close { .. });
+        if self.limits.is_none() && !opens_or_closes {
+            return;
+        }
+        let (mut reason, limits) = (None, self.limits.as_ref());
+        let open = |_: &_| Link { checked: event.time, tripped: None };
+        let left = self.links.follow(event, open, |connection, _| {
+            let Followed { link, state, .. } = connection;
+            let Some(limits) = limits else { return };
+            if link.keep_window(WINDOW) {
+                link.reserve();
             }
-            (EventKind::Close { reason }, Some(id)) => self.close(id, reason, event.time),
-            (EventKind::Gap(_), None) => {
-                let trackers = self.links.values_mut().filter_map(|link| link.tracker.as_mut());
-                trackers.for_each(|tracker| _ = tracker.observe(event));
-                None
+            if !opens_or_closes && event.connection.is_some() {
+                reason = state.check(link, event.time, diagnosis, limits);
             }
-            (_, Some(id)) => {
-                let Some(limits) = &self.limits else { return };
-                self.links.get_mut(&id).and_then(|link| link.observe(event, diagnosis, limits))
-            }
-            _ => None,
-        };
+        });
+        if let (Some(closed), EventKind::Close { reason: why }) = (left, &event.kind) {
+            reason = self.close(closed.info.name, why, event.time);
+        }
         if let Some((reason, connection)) = reason.zip(event.connection) {
             trip(Trip { connection, reason });
         }
     }
 
-    fn close(&mut self, id: ConnectionId, reason: &str, now: Micros) -> Option<&'static str> {
-        let name = self.links.remove(&id)?.info.name;
+    fn close(&mut self, name: String, reason: &str, now: Micros) -> Option<&'static str> {
         let limits = self.limits.as_ref().filter(|it| it.on_disconnect && reason != RELEASED)?;
         self.disconnects.retain(|_, &mut then| (now - then).abs() < limits.cooldown);
         (!self.disconnects.contains_key(&name)).then(|| {
@@ -98,20 +97,13 @@ impl Watch {
 }
 
 impl Link {
-    fn new(info: ConnectionInfo, now: Micros) -> Self {
-        Self { info, tracker: None, checked: now, tripped: None }
-    }
-
-    fn observe(
+    fn check(
         &mut self,
-        event: &Event,
+        link: &LinkTracker,
+        now: Micros,
         diagnosis: Option<Cause>,
         limits: &Limits,
     ) -> Option<&'static str> {
-        let now = event.time;
-        self.tracker
-            .get_or_insert_with(|| LinkTracker::with_window(&self.info, WINDOW))
-            .observe(event);
         if (now - self.checked).abs() < CHECK_EVERY && diagnosis.is_none() {
             return None;
         }
@@ -119,12 +111,12 @@ impl Link {
         if self.tripped.is_some_and(|then| (now - then).abs() < limits.cooldown.max(WINDOW)) {
             return None;
         }
-        let reason = diagnosis.map(Cause::name).or_else(|| self.broken_limit(now, limits));
+        let reason = diagnosis.map(Cause::name).or_else(|| Self::broken_limit(link, now, limits));
         reason.inspect(|_| self.tripped = Some(now))
     }
 
-    fn broken_limit(&self, now: Micros, limits: &Limits) -> Option<&'static str> {
-        let recent = self.tracker.as_ref()?.recent(now);
+    fn broken_limit(link: &LinkTracker, now: Micros, limits: &Limits) -> Option<&'static str> {
+        let recent = link.recent(now);
         let is_lossy = |direction| {
             let lost = recent.traffic(direction).and_then(|traffic| traffic.lost);
             lost.is_none_or(|lost| lost.count >= FEWEST_LOST)

@@ -2,18 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use rustc_hash::FxHashMap;
 use tickscope_analysis::ledger::Ledger;
+use tickscope_analysis::link::{Connections, is_possible};
 use tickscope_model::Direction::{self, Down, Up};
 use tickscope_model::{
-    CategoryStyle, ConnectionId, Event, EventKind, Figure, InputStage, Micros, Packet, Sample, Sink,
+    CategoryStyle, ConnectionId, Event, EventKind, Figure, Input, InputStage, Micros, Packet,
+    Sample, Sink,
 };
 
 use super::index::{Gauge, Incident, Index, Series};
-use super::link::Link;
+use super::link::{self, Known};
 
-/// Among so few, a closed connection is kept for the packets that still trickle in.
-const FEW_CONNECTIONS: usize = 1024;
+/// So many closed connections still take the packets that trickle in, as in the summary.
+const CLOSED_KEPT: usize = 256;
 const MOST_GAPS: usize = 10_000;
 
 /// What an index is of.
@@ -33,7 +34,7 @@ pub struct Marker {
     pub categories: BTreeMap<usize, CategoryStyle>,
     /// The stretches whose records are missing.
     pub gaps: Vec<(Micros, Micros)>,
-    links: FxHashMap<ConnectionId, Link>,
+    links: Connections<Known>,
     last_tick: Option<Micros>,
     ledger: Ledger,
     /// The bits of each path that have been marked.
@@ -44,7 +45,8 @@ pub struct Marker {
 impl Marker {
     pub fn new(subject: Subject, index: Index) -> Self {
         let marked = vec![0; subject.paths.len()];
-        let (categories, gaps, links, last_tick, ledger, last_packet) = Default::default();
+        let (categories, gaps, last_tick, ledger, last_packet) = Default::default();
+        let links = Connections::keeping_closed(CLOSED_KEPT);
         Self { subject, index, categories, gaps, links, last_tick, ledger, marked, last_packet }
     }
 
@@ -74,40 +76,33 @@ impl Marker {
     }
 
     fn follow_links(&mut self, event: &Event) {
-        match (event.connection, &event.kind) {
-            (Some(id), EventKind::Open(info)) => drop(self.links.insert(id, Link::new(info))),
-            (Some(id), EventKind::Close { .. }) if self.links.len() > FEW_CONNECTIONS => {
-                self.links.remove(&id);
+        let mut sample = match event.kind {
+            EventKind::Sample(sample) if event.connection.is_none() => {
+                Some(sample).filter(is_possible)
             }
-            (Some(id), _) => {
-                if let Some(link) = self.links.get_mut(&id) {
-                    link.observe(event, &mut self.index);
-                }
-            }
-            (None, EventKind::Gap(_) | EventKind::Tier(_)) => {
-                self.links.values_mut().for_each(|link| link.observe(event, &mut self.index));
-            }
-            (None, _) => {}
+            _ => None,
+        };
+        self.links.follow(
+            event,
+            |_| Known::default(),
+            |connection, facts| {
+                link::mark(connection, event, facts, &mut self.index);
+                sample = facts.sample;
+            },
+        );
+        if let Some(sample) = sample {
+            self.sample(event.time, &sample);
         }
     }
 
     fn mark(&mut self, event: &Event) {
         let time = event.time;
         let mut gauge = |gauge, value| self.index.add(Series::Gauge(None, gauge), time, value);
-        let sees_inputs = || {
-            let link = event.connection.and_then(|id| self.links.get(&id));
-            link.is_some_and(|link| link.sees_inputs)
-        };
         match &event.kind {
             EventKind::Packet(packet) => self.packet(time, packet),
-            EventKind::Sample(sample) if sample.figure == Figure::MissedInputs && sees_inputs() => {
+            EventKind::Input(Input { stage: InputStage::Arrived { margin }, .. }) => {
+                gauge(Gauge::Margin, (*margin).into());
             }
-            EventKind::Sample(sample) => self.sample(time, sample),
-            EventKind::Input(input) => match input.stage {
-                InputStage::Arrived { margin } => gauge(Gauge::Margin, margin.into()),
-                InputStage::Missed => self.incident(Incident::Missed, time, 1.0),
-                _ => {}
-            },
             EventKind::Frame(frame) => {
                 gauge(Gauge::ClientFrame, frame.duration.as_millis_f64());
                 if let Some(fraction) = frame.interpolation {
@@ -156,7 +151,6 @@ impl Marker {
             Figure::ServerFrameTime => (None, Gauge::ServerFrame, value),
             Figure::ServerWork => (None, Gauge::ServerWork, value),
             Figure::InputMargin => (None, Gauge::Margin, value),
-            Figure::MissedInputs => return self.incident(Incident::Missed, time, value),
             Figure::OsDrops | Figure::SendQueueDrops => {
                 return self.incident(Incident::Dropped, time, value);
             }

@@ -46,6 +46,10 @@ fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result
     let titles =
         ["", "connection", "seconds", "packets", "down", "up", "lost down", "lost up", "RTT"];
     table.row(titles);
+    let is_in_doubt = |way: &DirectionReport| way.loss_incomplete && way.loss_percent.is_some();
+    let loss = |way: &DirectionReport| {
+        known(way.loss_percent, percent) + if is_in_doubt(way) { "?" } else { "" }
+    };
     for it in connections.iter().take(MAX_LINES) {
         // A rate over a few milliseconds would dwarf the conversations that matter.
         let volume = |way: &DirectionReport| match it.duration_s {
@@ -62,8 +66,8 @@ fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result
             ),
             volume(&it.down),
             volume(&it.up),
-            known(it.down.loss_percent, percent),
-            known(it.up.loss_percent, percent),
+            loss(&it.down),
+            loss(&it.up),
             known(it.rtt_ms, |rtt| millis(rtt.p50)),
         ]);
     }
@@ -72,6 +76,13 @@ fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result
     if let more @ 1.. = rest.sum::<u64>() {
         writeln!(out, "and {} quieter ones, for which see --json", count(more))?;
     }
+    let mut ways = connections.iter().take(MAX_LINES).flat_map(|shown| [&shown.down, &shown.up]);
+    if ways.any(is_in_doubt) {
+        writeln!(
+            out,
+            "? More may be lost: many sent packets have no fate, or the peer fell silent."
+        )?;
+    }
     let busiest = connections[0].id.unwrap_or(0);
     writeln!(out, "\nFor one in full, add its name or number: --connection {busiest}")
 }
@@ -79,7 +90,8 @@ fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result
 fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
     write!(out, "{}", printable(&it.name))?;
     if let (Some(id), Some(role)) = (it.id, it.role) {
-        write!(out, " (#{id}), recorded at ")?;
+        let protocol = it.protocol.as_deref().map(|name| format!(", {}", printable(name)));
+        write!(out, " (#{id}){}, recorded at ", protocol.unwrap_or_default())?;
         if it.joined.is_some() { write!(out, "both ends")? } else { write!(out, "the {role}")? }
     }
     writeln!(
@@ -114,6 +126,8 @@ fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
 
     let remarks = [
         ("RTT", it.rtt_ms.is_none().then(|| "not in this recording".to_owned())),
+        ("loss down", doubt(&it.down)),
+        ("loss up", doubt(&it.up)),
         ("clocks", it.joined.as_ref().map(|joined| super::ends::clocks(&joined.clock))),
         ("inputs", inputs(&it.inputs)),
         ("frames", frames(it)),
@@ -144,16 +158,53 @@ fn directions(it: &ConnectionReport) -> Table {
     row(if it.messages_only { "messages" } else { "packets" }, true, &|it| it.packets.map(count));
     row("bytes", true, &|it| it.bytes.map(count));
     row("a second", true, &|it| it.packets_per_s.map(number));
+    row("updates a second", true, &|way| way.updates_per_s.map(number));
     row("rate", true, &|it| it.bytes_per_s.map(byte_rate));
     row("with UDP and IP", false, &|it| it.wire_bytes_per_s.map(byte_rate));
-    row("lost", true, &|it| with_share(it.lost, it.loss_percent));
+    row("lost", true, &lost);
     row("lost or choked", false, &|it| with_share(it.skipped, it.skipped_percent));
     row("choked", true, &|it| with_share(it.choked, it.choke_percent));
     row("reordered", true, &|it| it.reordered.map(count));
     row("duplicated", true, &|it| it.duplicated.map(count));
+    row("resent", false, &|way| way.resent.filter(|&resent| resent > 0).map(count));
     row("late acks", false, &|it| it.late_acks.filter(|&acks| acks > 0).map(count));
     row("jitter", false, &|it| it.jitter_ms.map(millis));
     table
+}
+
+fn lost(way: &DirectionReport) -> Option<String> {
+    match (way.lost, way.fates.filter(|_| way.loss_incomplete)) {
+        (Some(lost @ 1..), Some(fates)) => Some(format!(
+            "{} of {} ({})",
+            count(lost),
+            count(fates),
+            known(way.loss_percent, percent)
+        )),
+        (Some(0), Some(fates)) => Some(format!("0 of {}", count(fates))),
+        _ => with_share(way.lost, way.loss_percent),
+    }
+}
+
+/// Why a direction's loss is not the whole story.
+fn doubt(way: &DirectionReport) -> Option<String> {
+    if let Some(silent_s) = way.silent_s {
+        let meaning = match way.loss_incomplete {
+            true => "the link died or the peer left",
+            false => "what was due in that time counts as lost",
+        };
+        return Some(format!("nothing came in the last {} s: {meaning}", number(silent_s)));
+    }
+    let (sent, fates) = (way.packets.filter(|_| way.loss_incomplete)?, way.fates.unwrap_or(0));
+    let meaning = match way.lost {
+        Some(_) => format!("loss is known only of the other {}", count(fates)),
+        None if fates > 0 => "the acks do not show whether they arrived".to_owned(),
+        None => "no ack was recorded".to_owned(),
+    };
+    Some(format!(
+        "{} of {} sent packets have no fate: {meaning}",
+        count(sent.saturating_sub(fates)),
+        count(sent)
+    ))
 }
 
 fn with_share(times: Option<u64>, share: Option<f64>) -> Option<String> {
