@@ -18,8 +18,7 @@ const MAX_PACKETS: usize = 16_384;
 #[non_exhaustive]
 pub struct Recent {
     traffic: [Option<Traffic>; 2],
-    /// The length that the window has reached in each direction, in seconds.
-    seconds: [Option<f64>; 2],
+    rates: [Option<Rates>; 2],
     /// Loss down, loss up and choke down, as the stack last reported them.
     reported: [Option<f64>; 3],
     /// The mean round trip of the packets sent in the window, or else the newest known.
@@ -32,6 +31,14 @@ pub struct Recent {
     pub missed_inputs: Option<u64>,
 }
 
+/// What travelled in a second.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+struct Rates {
+    packets: f64,
+    updates: f64,
+    bytes: f64,
+}
+
 impl Recent {
     /// What travelled in `direction`, or nothing if the source cannot see it.
     pub fn traffic(&self, direction: Direction) -> Option<Traffic> {
@@ -40,21 +47,17 @@ impl Recent {
 
     /// Packets a second.
     pub fn packets_per_s(&self, direction: Direction) -> Option<f64> {
-        self.rate(direction, self.traffic(direction)?.packets)
+        Some(self.rates[direction.index()]?.packets)
     }
 
     /// Updates a second.
     pub fn updates_per_s(&self, direction: Direction) -> Option<f64> {
-        self.rate(direction, self.traffic(direction)?.update_count)
+        Some(self.rates[direction.index()]?.updates)
     }
 
     /// Bytes of UDP payload a second.
     pub fn bytes_per_s(&self, direction: Direction) -> Option<f64> {
-        self.rate(direction, self.traffic(direction)?.bytes)
-    }
-
-    fn rate(&self, direction: Direction, amount: u64) -> Option<f64> {
-        ratio(amount as f64, self.seconds[direction.index()]?)
+        Some(self.rates[direction.index()]?.bytes)
     }
 
     /// The share lost, from 0 to 1: as measured, or else as the stack reported it in the window.
@@ -270,9 +273,7 @@ impl Window {
                 traffic.add_reported(sent.unwrap_or(0), lost);
             }
             recent.traffic[side] = Some(traffic);
-            // A window that is not yet full runs from the connection's first packet.
-            recent.seconds[side] =
-                self.horizon[side].map(|first| (now - start.max(first)).as_secs_f64());
+            recent.rates[side] = self.rates(side, start, now);
         }
         if let Some(LatestRtt { sample, kind, time, .. }) = link.rtt {
             let mean = self.mean_rtt(link.role.sends().index(), start, now, kind);
@@ -284,6 +285,23 @@ impl Window {
 
     fn between(&self, side: usize, start: Micros, end: Micros) -> impl Iterator<Item = &Entry> {
         self.packets[side].iter().filter(move |entry| start < entry.time && entry.time <= end)
+    }
+
+    /// A window that is not yet full runs from the connection's first packet.
+    fn rates(&self, side: usize, start: Micros, now: Micros) -> Option<Rates> {
+        let start = start.max(self.horizon[side]?);
+        let mut sum = Rates::default();
+        for entry in self.between(side, start, now) {
+            sum.packets += 1.0;
+            sum.updates += f64::from(u8::from(entry.begins_update));
+            sum.bytes += f64::from(entry.bytes);
+        }
+        let rate = |amount| ratio(amount, (now - start).as_secs_f64());
+        Some(Rates {
+            packets: rate(sum.packets)?,
+            updates: rate(sum.updates)?,
+            bytes: rate(sum.bytes)?,
+        })
     }
 
     fn traffic(&self, side: usize, start: Micros, now: Micros, may_be_choke: bool) -> Traffic {

@@ -7,6 +7,7 @@ mod diff;
 mod doctor;
 mod dump;
 mod expansion;
+mod facts;
 mod flat;
 mod join;
 mod ledger;
