@@ -14,12 +14,15 @@ mod dissector;
 mod enet;
 mod loading;
 mod matcher;
+mod netchan;
+mod netquake;
 mod output;
 mod quake3;
 mod reading;
 mod recognise;
 mod source;
 mod spans;
+mod teeworlds;
 
 pub use conversation::{Conversation, Signs};
 pub use counter::CounterField;

@@ -54,8 +54,10 @@ pub(crate) fn recognise(sample: &[Datagram]) -> Candidate {
         counts == [true; 2] && constant[1 - server] >= 0.8 && constant[server] < 0.5
     });
     let server = by_checksum.or(by_qport);
+    // Without the checksum the header is a bare counter, so any protocol that shows more is preferred.
+    let fit = by_checksum.map_or(by_qport.map_or(0.0, |_| 0.85), |_| 1.0);
     let quake3 = Quake3 { has_checksum: by_checksum.is_some() };
-    Candidate::new(quake3, server.map_or(0.0, |_| 1.0), server)
+    Candidate::new(quake3, fit, server)
 }
 
 /// Whether one challenge explains the words at `offset`, from each packet to the next.

@@ -4,13 +4,21 @@ use std::fmt;
 
 use crate::counter::{self, CounterField};
 use crate::dissector::{Candidate, Dissector, FEWEST_DATAGRAMS};
-use crate::{Datagram, enet, quake3, source};
+use crate::{Datagram, enet, netchan, netquake, quake3, source, teeworlds};
 
 type Recogniser = fn(&[Datagram]) -> Candidate;
 
 /// Every protocol that has a dissector. Of two that fit equally well, the earlier wins.
-const KNOWN: &[(&str, Recogniser)] =
-    &[("enet", enet::recognise), ("source", source::recognise), ("quake3", quake3::recognise)];
+const KNOWN: &[(&str, Recogniser)] = &[
+    ("enet", enet::recognise),
+    ("source", source::recognise),
+    ("netquake", netquake::recognise),
+    ("teeworlds", teeworlds::recognise),
+    ("quakeworld", netchan::recognise_quakeworld),
+    ("quake2", netchan::recognise_quake2),
+    ("goldsrc", netchan::recognise_goldsrc),
+    ("quake3", quake3::recognise),
+];
 
 /// The datagrams by which a protocol is known: about two seconds of play.
 const SAMPLE_DATAGRAMS: usize = 200;
