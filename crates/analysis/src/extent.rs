@@ -9,8 +9,13 @@ impl Extent {
     #[inline]
     pub fn add(&mut self, event: &Event) {
         if !event.kind.is_definition() && !matches!(event.kind, EventKind::Fate(_)) {
-            self.merge(Self(Some((event.time, event.time))));
+            self.cover(event.time);
         }
+    }
+
+    #[inline]
+    pub fn cover(&mut self, time: Micros) {
+        self.merge(Self(Some((time, time))));
     }
 
     #[inline]

@@ -18,7 +18,6 @@
 pub mod advice;
 #[cfg(feature = "budget")]
 pub mod budget;
-mod categories;
 pub mod diff;
 mod distribution;
 pub mod doctor;
@@ -32,11 +31,13 @@ pub mod join;
 pub mod ledger;
 pub mod link;
 mod meaning;
-mod messages;
+#[doc(hidden)]
+pub mod messages;
 pub mod replay;
 mod select;
 mod stats;
 pub mod summary;
+mod walk;
 
 use distribution::Distribution;
 pub use distribution::Percentiles;

@@ -1,6 +1,8 @@
 use rustc_hash::FxHashSet;
 use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Sink};
 
+use crate::messages::{HeldMessages, LATEST_TREE};
+
 /// A part of a recording.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -36,22 +38,21 @@ tickscope_model::setters!(Selection {
 });
 
 /// Passes a [`Selection`] on to another sink, with what is needed to understand it: definitions from
-/// outside the range, and the fates that its packets meet after it.
+/// outside the range, the messages that its packets carry, and the fates that they meet after it.
 #[derive(Debug)]
 pub struct Select<S> {
     sink: S,
     selection: Selection,
     chosen: FxHashSet<ConnectionId>,
     passed_over: Vec<String>,
+    messages: HeldMessages,
     has_packet: bool,
     /// The first and the last time of the packets so far, until one is in the range.
     outside: Option<(Micros, Micros)>,
 }
 
-/// How long after the range a fate or a message's tree may still concern one of its packets.
+/// How long after the range a fate may still concern one of its packets.
 const AFTERMATH: Micros = Micros::from_secs(10);
-/// How long before the range a message may have been made that is still being sent.
-const PRELUDE: Micros = Micros::from_secs(120);
 const NAMES_TO_OFFER: usize = 8;
 
 impl<S: Sink> Select<S> {
@@ -62,6 +63,7 @@ impl<S: Sink> Select<S> {
             selection,
             chosen: FxHashSet::default(),
             passed_over: Vec::new(),
+            messages: HeldMessages::default(),
             has_packet: false,
             outside: None,
         }
@@ -92,6 +94,14 @@ impl<S: Sink> Select<S> {
         self.sink
     }
 
+    /// If `time` lies outside the range, the recording covers the range up to the edge on that side.
+    fn cover_edge(&mut self, time: Micros) {
+        let Selection { from, to, .. } = self.selection;
+        if let Some(edge) = from.filter(|&from| time < from).or(to.filter(|&to| time >= to)) {
+            self.sink.covers(edge);
+        }
+    }
+
     fn has_connection(&mut self, id: ConnectionId, kind: &EventKind) -> bool {
         if let EventKind::Open(info) = kind {
             if self.selection.has_connection(id, info) {
@@ -110,14 +120,13 @@ impl<S: Sink> Sink for Select<S> {
         if let (Some(id), Some(_)) = (event.connection, &self.selection.connection)
             && !self.has_connection(id, &event.kind)
         {
-            return;
+            return self.messages.event(event, false, &mut self.sink);
         }
         let past_end = self.selection.to.filter(|&to| event.time >= to);
         let wanted = match (&event.kind, past_end) {
-            (EventKind::Fate(_) | EventKind::Message(_), Some(to)) => event.time - to <= AFTERMATH,
-            (EventKind::Message(_), None) => {
-                self.selection.from.is_none_or(|from| from - event.time <= PRELUDE)
-            }
+            (EventKind::Fate(_), Some(to)) => event.time - to <= AFTERMATH,
+            (EventKind::Message(_), Some(to)) => event.time - to <= LATEST_TREE,
+            (EventKind::Message(_), None) => self.has_packet || self.selection.has_time(event.time),
             (EventKind::Setting { .. } | EventKind::Tier(_), Some(_)) => false,
             (EventKind::Gap(gap), Some(to)) if gap.since < to => {
                 let gap = EventKind::Gap(*gap);
@@ -130,8 +139,22 @@ impl<S: Sink> Sink for Select<S> {
             self.outside = Some((first.min(event.time), last.max(event.time)));
             self.has_packet = wanted;
         }
+        // The sink itself keeps a message alive that it has seen, if it sees every packet since.
+        let needs_holding = !wanted || self.selection.connection.is_some();
+        if past_end.is_none() && (needs_holding || matches!(event.kind, EventKind::Packet(_))) {
+            self.messages.event(event, wanted, &mut self.sink);
+        }
         if wanted {
             self.sink.event(event);
+        } else if event.connection.is_some() && !event.kind.is_definition() {
+            self.cover_edge(event.time);
+        }
+    }
+
+    fn covers(&mut self, time: Micros) {
+        // The recording may go on when the chosen connection does not.
+        if self.selection.connection.is_none() {
+            self.cover_edge(time);
         }
     }
 

@@ -1,6 +1,6 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crate::Event;
+use crate::{Event, Micros};
 
 /// Consumes a stream of events. Every view is one, and every source writes to one.
 pub trait Sink {
@@ -21,6 +21,11 @@ pub trait Sink {
     fn wants_contents(&self) -> bool {
         true
     }
+
+    /// Says that the recording covers this moment, although its events there are left out. A rate
+    /// over a selected range then divides by that range, and not by the time between its packets.
+    #[doc(hidden)]
+    fn covers(&mut self, _time: Micros) {}
 }
 
 /// A sink for events that are not wanted.
@@ -63,6 +68,10 @@ macro_rules! forwarding_sink {
             fn wants_contents(&self) -> bool {
                 (**self).wants_contents()
             }
+
+            fn covers(&mut self, time: Micros) {
+                (**self).covers(time);
+            }
         }
     )*};
 }
@@ -92,6 +101,11 @@ impl<A: Sink, B: Sink> Sink for (A, B) {
 
     fn wants_contents(&self) -> bool {
         self.0.wants_contents() || self.1.wants_contents()
+    }
+
+    fn covers(&mut self, time: Micros) {
+        self.0.covers(time);
+        self.1.covers(time);
     }
 }
 

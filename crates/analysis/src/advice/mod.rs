@@ -169,4 +169,8 @@ impl Sink for Advisor {
             _ => self.tally.links.get_mut(&id).into_iter().for_each(|it| it.tracker.event(event)),
         }
     }
+
+    fn covers(&mut self, time: Micros) {
+        self.extent.cover(time);
+    }
 }

@@ -16,7 +16,7 @@ const LONGEST_WAIT: Micros = Micros::from_millis(50);
 pub(super) struct Tally {
     pub links: FxHashMap<ConnectionId, Link>,
     /// By the number of their path.
-    pub fields: FxHashMap<usize, Field>,
+    pub fields: FxHashMap<u32, Field>,
     pub flows: [Flow; 2],
     pub compressed: bool,
     pub is_source_demo: bool,
@@ -26,7 +26,7 @@ pub(super) struct Tally {
 }
 
 /// A connection, a path and an instance.
-type Slot = (Option<ConnectionId>, usize, Option<u64>);
+type Slot = (Option<ConnectionId>, u32, Option<u64>);
 
 #[derive(Debug)]
 struct Sent {
@@ -92,7 +92,7 @@ impl Tally {
         let Some(value) = &entry.value else { return };
         let field = self.fields.entry(entry.path).or_insert_with(|| {
             let mut field = Field::default();
-            let above = flat.paths.parent(entry.path).and_then(|parent| parent.kind);
+            let above = flat.paths.get(flat.paths.get(entry.path).parent).kind;
             field.has_index = self.is_source_demo && above == Some(LabelKind::Component);
             field
         });
@@ -134,7 +134,7 @@ impl Tally {
             let not_header = [LabelInfo::UNATTRIBUTED, LabelInfo::PADDING, LabelInfo::COMPRESSION];
             path.depth == 1
                 && path.kind == Some(LabelKind::Overhead)
-                && !not_header.contains(&path.name.as_str())
+                && !not_header.contains(&flat.paths.name(entry.path))
         });
         let header = link.carrier_bits + own_header.map(|entry| entry.bits).sum::<i64>().min(bits);
         let before = link.unpaired[way].take();

@@ -1,16 +1,16 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use tickscope_model::{
-    ConnectionId, ConnectionInfo, Direction, Event, EventKind, LabelInfo, Labels, Message, Micros,
-    Packet, Role, Sink, Tier,
+    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Message, Micros, Packet, Role, Sink,
+    Tier,
 };
 
+use super::definitions::Definitions;
 use super::text::{Safe, Seconds, Stamp, put};
 use super::tree::Line;
 use super::{Filter, MARKER, Row, commands, outline, records};
-use crate::categories::CategoryNames;
 use crate::link::{Arrival, LinkTracker, Observation};
-use crate::messages::{LATEST_TREE, MessageTree, Messages};
+use crate::messages::LATEST_TREE;
 
 /// Closed connections are known a little longer, since packets may still trickle in.
 const MAX_CLOSED: usize = 256;
@@ -23,9 +23,7 @@ const MAX_AWAITED: usize = 65_536;
 #[derive(Debug, Default)]
 pub struct Formatter {
     filter: Filter,
-    labels: Labels,
-    categories: CategoryNames,
-    messages: Messages,
+    definitions: Definitions,
     origin: Option<Micros>,
     connections: BTreeMap<ConnectionId, Connection>,
     closed: VecDeque<ConnectionId>,
@@ -115,9 +113,11 @@ impl Formatter {
     /// The spans of a packet at `time`, each before its children, with the messages that have come
     /// by now in their places. A packet with no spans gives its categories.
     pub fn outline(&mut self, time: Micros, packet: &Packet) -> Vec<Row> {
-        match packet.spans.is_empty() {
-            true => outline::of_categories(packet, &mut self.categories),
-            false => outline::of_tree(&Line::of_packet(time, packet, &self.labels, &self.messages)),
+        let root = self.definitions.packet(time, packet);
+        if packet.spans.is_empty() {
+            outline::of_categories(&root)
+        } else {
+            outline::of_tree(&root)
         }
     }
 
@@ -131,14 +131,10 @@ impl Formatter {
 
     /// Keeps what later records need, and says where a received packet stands.
     fn learn(&mut self, event: &Event) -> Option<Arrival> {
+        self.definitions.learn(event);
         let connection = event.connection.and_then(|id| self.connections.get_mut(&id));
         match (&event.kind, connection) {
-            (EventKind::Label(..), _) => self.labels.event(event),
-            (EventKind::Category(style), _) => self.categories.define(style),
             (EventKind::Recording(recording), _) => self.origin = recording.origin,
-            (EventKind::Message(message), _) => {
-                self.messages.insert(message.id, MessageTree::new(event.time, message, true));
-            }
             (EventKind::Open(info), None) => {
                 let connection =
                     Connection { info: info.clone(), link: None, stored: true, open: true };
@@ -160,7 +156,6 @@ impl Formatter {
                 links.for_each(|link| link.event(event));
             }
             (EventKind::Packet(packet), connection) => {
-                packet.parts.iter().for_each(|part| self.messages.touch(part.message, event.time));
                 let Connection { info, link, .. } = connection.filter(|it| it.stored)?;
                 let link = link.get_or_insert_with(|| LinkTracker::new(info));
                 if packet.direction == info.role.receives()
@@ -179,7 +174,7 @@ impl Formatter {
     }
 
     fn other(&self, out: &mut String, id: Option<ConnectionId>, kind: &EventKind) -> bool {
-        let subject = records::other(out, kind, self.role(id), &self.labels);
+        let subject = records::other(out, kind, self.role(id), &self.definitions.labels);
         // Whatever the filter, a gap may have held what it looks for.
         subject.is_some_and(|it| matches!(kind, EventKind::Gap(_)) || self.filter.accepts(&it))
     }
@@ -193,7 +188,8 @@ impl Formatter {
     ) -> bool {
         let Stamp(time, id) = stamp;
         let carrier = Carrier { time, direction: packet.direction, tick: packet.tick };
-        for part in packet.parts.iter().filter(|it| self.messages.get(it.message, time).is_none()) {
+        let messages = &self.definitions.messages;
+        for part in packet.parts.iter().filter(|part| messages.get(part.message, time).is_none()) {
             if self.awaited.len() >= MAX_AWAITED {
                 self.awaited.retain(|_, carrier| time - carrier.time <= LATEST_TREE);
                 while self.awaited.len() > MAX_AWAITED * 3 / 4 {
@@ -203,41 +199,18 @@ impl Formatter {
             self.awaited.insert((part.message, id), carrier);
         }
         records::packet(out, packet, self.role(id), arrival);
-        let root = Line::of_packet(time, packet, &self.labels, &self.messages);
-        let after =
-            |out: &mut String| records::payload(out, packet.payload.as_deref().unwrap_or(&[]));
-        if !packet.spans.is_empty() {
-            return self.tree(out, stamp, root, carrier, after);
-        }
-
-        out.push('\n');
-        let (mut rest, mut found) = (root.bits, false);
-        for &(category, bits) in &packet.categories {
-            let name = self.categories.get(category);
-            rest = rest.saturating_sub(bits);
-            if self.filter.label.is_none() || self.filter.is_label(name) {
-                put!(out, "\t{} ({bits} bits)\n", Safe(name));
-                found = self.filter.entity.is_none();
-            }
-        }
-        if !self.filter.looks_at_spans() {
-            if found && rest > 0 {
-                put!(out, "\t{} ({rest} bits)\n", LabelInfo::UNATTRIBUTED);
-            }
-            after(out);
-            found = true;
-        }
-        found && self.filter.accepts_packet(Some(packet.direction), packet.tick)
+        let payload = packet.payload.as_deref().unwrap_or_default();
+        self.tree(out, stamp, self.definitions.packet(time, packet), carrier, payload)
     }
 
     fn message(&self, out: &mut String, stamp: Stamp, id: u64, carrier: Carrier) -> bool {
         let in_time = stamp.0 - carrier.time <= LATEST_TREE;
-        let Some(message) = self.messages.get(id, stamp.0).filter(|_| in_time) else {
+        let Some(message) = self.definitions.messages.get(id, stamp.0).filter(|_| in_time) else {
             return false;
         };
         put!(out, " decoded {}: a message of {} bits", carrier.direction, message.bits);
         put!(out, " from the packet at {}", Seconds(carrier.time));
-        self.tree(out, stamp, Line::of_message(message, &self.labels), carrier, |_| {})
+        self.tree(out, stamp, self.definitions.message(message), carrier, &[])
     }
 
     /// Ends a record's first line, and writes its spans and then its blocks of commands.
@@ -247,7 +220,7 @@ impl Formatter {
         stamp: Stamp,
         mut root: Line,
         carrier: Carrier,
-        after_spans: impl Fn(&mut String),
+        payload: &[u8],
     ) -> bool {
         if !self.filter.prune(&mut root) {
             return false;
@@ -262,7 +235,7 @@ impl Formatter {
         root.write_annotations(out);
         root.write_children(out, 1, self.filter.label.is_some());
         if !self.filter.looks_at_spans() {
-            after_spans(out);
+            records::payload(out, payload);
         }
         for block in blocks {
             put!(out, "{stamp} commands\n");

@@ -2,6 +2,7 @@
 //! `docs/packet-dumps.md` explains the records.
 
 mod commands;
+mod definitions;
 mod filter;
 mod formatter;
 mod outline;

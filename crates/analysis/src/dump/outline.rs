@@ -1,10 +1,9 @@
 //! A packet's spans as rows, for an inspector.
 
-use tickscope_model::{LabelInfo, LabelKind, Packet};
+use tickscope_model::{LabelInfo, LabelKind};
 
 use super::text::Shown;
 use super::tree::Line;
-use crate::categories::CategoryNames;
 
 /// One span of a packet.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -38,14 +37,11 @@ impl Row {
     }
 }
 
-pub(super) fn of_categories(packet: &Packet, names: &mut CategoryNames) -> Vec<Row> {
-    let (mut rows, mut rest) = (Vec::new(), packet.content_bytes().saturating_mul(8));
-    for &(category, bits) in &packet.categories {
-        rest = rest.saturating_sub(bits);
-        rows.push(Row { name: names.get(category).to_owned(), bits, ..Row::default() });
-    }
-    rows.extend(Row::unattributed(0, None, rest));
-    rows
+pub(super) fn of_categories(root: &Line) -> Vec<Row> {
+    let row =
+        |line: &Line| Row { name: line.label.name.clone(), bits: line.bits, ..Row::default() };
+    let rest = if root.children.is_empty() { root.bits } else { root.unclaimed };
+    root.children.iter().map(row).chain(Row::unattributed(0, None, rest)).collect()
 }
 
 pub(super) fn of_tree(root: &Line) -> Vec<Row> {

@@ -1,114 +1,45 @@
-//! A packet's spans as lines, with the ranges of messages put in their places.
+//! A packet's spans as a tree of lines, and their text.
 
-use std::sync::LazyLock;
-
-use tickscope_model::{LabelInfo, LabelKind, Labels, Micros, Packet, Value};
+use tickscope_model::{LabelInfo, LabelKind, Value};
 
 use super::text::{Safe, Shown, put};
-use crate::messages::{Expansion, MessageTree, Messages, PAST_THE_LIMIT, Piece};
-
-static UNKNOWN: LazyLock<LabelInfo> =
-    LazyLock::new(|| LabelInfo::new("(unknown)", LabelKind::Group));
 
 /// One span, and what lies below it.
 #[derive(Debug)]
 pub(super) struct Line<'a> {
     pub label: &'a LabelInfo,
+    /// The width that it claims, even if its parent has less: a dump is for finding wrong marks.
     pub bits: u32,
     pub instance: Option<u64>,
     pub value: Option<&'a Value>,
     /// All of it is in this packet.
     pub whole: bool,
+    pub resent: bool,
     pub remark: Option<&'static str>,
     pub children: Vec<Line<'a>>,
     /// Its bits that no child claims, if any child has bits.
     pub unclaimed: u32,
 }
 
-/// Puts a flat list of spans together again.
-struct Builder<'a> {
-    labels: &'a Labels,
-    open: Vec<Line<'a>>,
-}
-
-impl<'a> Builder<'a> {
-    fn new(labels: &'a Labels, bits: u32) -> Self {
-        Self { labels, open: vec![Line::new(&UNKNOWN, bits)] }
-    }
-
-    fn add(&mut self, piece: Piece<'a>, base: usize, remark: Option<&'static str>) {
-        self.close_to(base + piece.depth + 1);
-        let label = self.labels.get(piece.label).unwrap_or(&UNKNOWN);
-        let Piece { bits, instance, value, whole, .. } = piece;
-        self.open.push(Line { instance, value, whole, remark, ..Line::new(label, bits) });
-    }
-
-    fn close_to(&mut self, depth: usize) {
-        while self.open.len() > depth {
-            let Some(line) = self.open.pop().map(Line::balanced) else { break };
-            if let Some(parent) = self.open.last_mut() {
-                parent.children.push(line);
-            }
+impl<'a> Line<'a> {
+    pub fn new(label: &'a LabelInfo, bits: u32) -> Self {
+        let (instance, value, remark, children) = (None, None, None, Vec::new());
+        Self {
+            label,
+            bits,
+            instance,
+            value,
+            whole: true,
+            resent: false,
+            remark,
+            children,
+            unclaimed: 0,
         }
     }
 
-    fn finish(mut self) -> Line<'a> {
-        self.close_to(1);
-        self.open.pop().map_or(Line::new(&UNKNOWN, 0), Line::balanced)
-    }
-}
-
-impl<'a> Line<'a> {
-    fn new(label: &'a LabelInfo, bits: u32) -> Self {
-        let (instance, value, remark, children) = (None, None, None, Vec::new());
-        Self { label, bits, instance, value, whole: true, remark, children, unclaimed: 0 }
-    }
-
-    fn balanced(self) -> Self {
+    pub fn balanced(self) -> Self {
         let claimed = self.parts().map(|part| part.bits).reduce(u32::saturating_add);
         Self { unclaimed: claimed.map_or(0, |claimed| self.bits.saturating_sub(claimed)), ..self }
-    }
-
-    /// The root of a packet's tree.
-    pub fn of_packet(
-        time: Micros,
-        packet: &'a Packet,
-        labels: &'a Labels,
-        messages: &'a Messages,
-    ) -> Self {
-        let mut tree = Builder::new(labels, packet.content_bytes().saturating_mul(8));
-        let (mut ranges, mut expansion) = (packet.parts.iter().peekable(), Expansion::default());
-        for (span, index) in packet.spans.iter().zip(0..) {
-            let range = ranges.next_if(|range| range.span == index);
-            match range.map(|range| (range, messages.get(range.message, time))) {
-                None => tree.add(span.into(), 0, None),
-                Some((_, None)) => tree.add(span.into(), 0, Some("of a message not yet decoded")),
-                Some((range, Some(message))) => {
-                    let pieces = || message.range(range.offset_bits, span.bits);
-                    let Some(pieces) = expansion.has_room().then(pieces).flatten() else {
-                        tree.add(span.into(), 0, Some(PAST_THE_LIMIT));
-                        continue;
-                    };
-                    for piece in pieces {
-                        let remark = (range.resent && piece.depth == 0).then_some("resent");
-                        expansion.add(&piece);
-                        tree.add(piece, span.depth.into(), remark);
-                    }
-                }
-            }
-        }
-        tree.finish()
-    }
-
-    /// The root of a message's tree.
-    pub fn of_message(message: &'a MessageTree, labels: &'a Labels) -> Self {
-        let mut tree = Builder::new(labels, message.bits);
-        message
-            .range(0, message.bits)
-            .into_iter()
-            .flatten()
-            .for_each(|piece| tree.add(piece, 0, None));
-        tree.finish()
     }
 
     pub fn is_annotation(&self) -> bool {

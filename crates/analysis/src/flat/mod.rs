@@ -2,16 +2,16 @@
 //! the place of the spans that carry them.
 
 mod entries;
-mod paths;
 
 use std::collections::VecDeque;
 
 pub use entries::Entry;
-pub use paths::{Path, Paths};
-use tickscope_model::{ConnectionId, Event, EventKind, MessagePart, Micros, Packet};
+use tickscope_model::{ConnectionId, Event, EventKind, Labels, MessagePart, Micros, Packet, Sink};
 
-use crate::messages::{LATEST_TREE, MessageTree, Messages};
-use entries::Entries;
+use crate::messages::{LATEST_TREE, Messages, heap_bytes};
+use crate::walk::Walker;
+pub use crate::walk::{Path, Paths};
+use entries::Layout;
 
 /// Packets stop waiting for a message when they take more memory than this.
 const MAX_WAITING_BYTES: usize = 128 << 20;
@@ -38,7 +38,10 @@ pub struct FlatPacket<'a> {
 /// for the tree of a message.
 #[derive(Debug, Default)]
 pub struct Flattener {
-    entries: Entries,
+    entries: Vec<Entry>,
+    paths: Paths,
+    labels: Labels,
+    walker: Walker,
     messages: Messages,
     waiting: VecDeque<(Micros, Option<ConnectionId>, Packet)>,
     waiting_bytes: usize,
@@ -50,16 +53,15 @@ pub struct Flattener {
 impl Flattener {
     /// Takes the next event, and gives `each` the packets that are now complete.
     pub fn event(&mut self, event: &Event, each: &mut dyn FnMut(&FlatPacket<'_>)) {
+        self.labels.event(event);
         match &event.kind {
-            EventKind::Label(id, label) => self.entries.define(*id, label),
-            EventKind::Category(style) => self.entries.categories.define(style),
             EventKind::Message(message) => {
                 self.release(event.time, each);
-                self.messages.insert(message.id, MessageTree::new(event.time, message, true));
+                self.messages.learn(event.time, message);
                 self.release(event.time, each);
             }
             EventKind::Packet(packet) => {
-                packet.parts.iter().for_each(|part| self.messages.touch(part.message, event.time));
+                self.messages.carry_all(packet, event.time);
                 if self.waiting.is_empty()
                     && self.found(event.time, &packet.parts) == packet.parts.len()
                 {
@@ -69,7 +71,7 @@ impl Flattener {
                 self.waiting.push_back((event.time, event.connection, packet.clone()));
                 self.release(event.time, each);
             }
-            _ => {}
+            other => self.paths.define(other),
         }
     }
 
@@ -82,7 +84,7 @@ impl Flattener {
     }
 
     pub(crate) fn paths(&self) -> &Paths {
-        &self.entries.paths
+        &self.paths
     }
 
     pub(crate) fn is_holding_back(&self) -> bool {
@@ -115,13 +117,15 @@ impl Flattener {
         packet: &Packet,
         each: &mut dyn FnMut(&FlatPacket<'_>),
     ) {
-        self.entries.lay_out(time, packet, &self.messages);
-        let (entries, paths) = (&self.entries.list, &self.entries.paths);
+        let Self { entries, paths, labels, messages, walker, .. } = self;
+        Layout { list: entries, paths, labels, messages, time }.lay_out(walker, packet);
         each(&FlatPacket { number: self.packets, time, connection, packet, entries, paths });
         self.packets += 1;
     }
 }
 
 fn memory(packet: &Packet) -> usize {
-    size_of::<Packet>() + size_of_val(&*packet.spans) + packet.payload.as_ref().map_or(0, Vec::len)
+    let lists =
+        heap_bytes(&packet.spans) + size_of_val(&*packet.parts) + size_of_val(&*packet.categories);
+    size_of::<Packet>() + lists + packet.payload.as_ref().map_or(0, Vec::len)
 }

@@ -1,164 +1,193 @@
-//! The ledger's tree while it is being summed.
+//! The ledger's sums, one account for each path.
 
-use rustc_hash::FxHashMap;
-use tickscope_model::{LabelInfo, LabelKind};
+use tickscope_model::{Category, LabelId, LabelInfo, LabelKind, MessagePart, Micros, Packet, Span};
 
-/// Past this many accounts, new names share one called `(other)` under their parent.
-const MAX_ACCOUNTS: usize = 250_000;
+use crate::messages::{MessageTree, Piece};
+use crate::walk::{Carried, Node, Paths, Placed, ROOT, Title, Visitor, Walker};
 
-/// An index into [`Accounts`].
-pub(super) type Id = u32;
-pub(super) const ROOT: Id = 0;
-
-/// What an account is called and what it stands for. Siblings of one name share an account.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Title {
-    name: u32,
-    pub kind: Option<LabelKind>,
-    pub estimated: bool,
-}
-
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Account {
-    pub title: Title,
-    pub parent: Id,
     pub bits: i64,
     pub count: u64,
     pub resent_bits: u64,
     /// The times that it had bits which no child claimed.
-    pub unclaimed_count: u64,
+    unclaimed_count: u64,
+    pub estimated: bool,
 }
 
-/// Each account comes after its parent.
+/// A range of a message, and where in the ledger a packet put it.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Part {
+    pub range: MessagePart,
+    pub time: Micros,
+    pub bits: u32,
+    pub parent: Node,
+    /// What it is called if the message never comes.
+    pub label: LabelId,
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Accounts {
+    pub paths: Paths,
+    /// By the number of their path.
     pub list: Vec<Account>,
-    children: FxHashMap<(Id, u32), Id>,
-    names: Vec<String>,
-    name_ids: FxHashMap<String, u32>,
+    /// Bits that spans claimed and their parents did not have.
+    pub overclaimed_bits: u64,
+    /// The parts of the last packet, which are not entered yet.
+    pub parts: Vec<Part>,
+    now: Micros,
 }
 
 impl Accounts {
     pub fn new() -> Self {
-        let (children, name_ids) = Default::default();
-        let mut accounts = Self { list: Vec::new(), children, names: Vec::new(), name_ids };
-        let title = accounts.title("all", None);
-        accounts.open(ROOT, title);
-        accounts
+        let (paths, list) = (Paths::default(), vec![Account::default()]);
+        Self { paths, list, overclaimed_bits: 0, parts: Vec::new(), now: Micros::ZERO }
     }
 
-    pub fn title(&mut self, name: &str, kind: Option<LabelKind>) -> Title {
-        let name = self.name_ids.get(name).copied().unwrap_or_else(|| {
-            self.names.push(name.to_owned());
-            self.name_ids.insert(name.to_owned(), self.names.len() as u32 - 1);
-            self.names.len() as u32 - 1
-        });
-        Title { name, kind, estimated: false }
+    /// Enters a packet, but for its [`Self::parts`].
+    pub fn packet(&mut self, walker: &mut Walker, time: Micros, packet: &Packet) {
+        let bits = i64::from(packet.bytes) * 8;
+        let root = &mut self.list[ROOT as usize];
+        (root.bits, root.count) = (root.bits.saturating_add(bits), root.count + 1);
+        let direction = self.add(ROOT, self.paths.of_direction(packet.direction), bits, 1);
+        if packet.content_bytes() != packet.bytes {
+            let title = self.paths.of_compression();
+            self.add(
+                direction,
+                title,
+                bits - i64::from(packet.content_bytes().saturating_mul(8)),
+                1,
+            );
+        }
+        self.now = time;
+        walker.packet(packet, direction, self);
     }
 
-    pub fn name(&self, title: Title) -> &str {
-        &self.names[title.name as usize]
+    /// Enters a part, as one span if its message has no `tree`.
+    pub fn part(&mut self, walker: &mut Walker, part: &Part, tree: Option<&MessageTree>) {
+        let Part { range, bits, parent, label, .. } = *part;
+        let span = Span { label, bits, ..Span::default() };
+        let piece = Piece::from(&span);
+        let carrier = Placed { parent, piece, bits, resent: range.resent, unexpanded: None };
+        walker.part(carrier, range.offset_bits, tree, self);
     }
 
-    /// Adds to the account `title` under `parent`, and gives its id.
-    #[inline]
-    pub fn add(&mut self, parent: Id, title: Title, bits: i64, count: u64) -> Id {
-        let id = match self.children.get(&(parent, title.name)) {
-            Some(&id) => id,
-            None => self.new_child(parent, title),
-        };
-        let account = &mut self.list[id as usize];
+    /// Adds to the account `title` under `parent`, and gives its number.
+    #[inline(always)]
+    fn add(&mut self, parent: Node, title: Title, bits: i64, count: u64) -> Node {
+        let path = self.paths.child(parent, title);
+        if path as usize == self.list.len() {
+            self.list.push(Account::default());
+        }
+        let account = &mut self.list[path as usize];
         account.bits = account.bits.saturating_add(bits);
         account.count += count;
-        account.title.estimated |= title.estimated;
-        id
+        account.estimated |= title.estimated;
+        path
     }
 
-    #[cold]
-    fn new_child(&mut self, parent: Id, mut title: Title) -> Id {
-        if self.list.len() >= MAX_ACCOUNTS && self.name(title) != LabelInfo::UNATTRIBUTED {
-            title = self.title("(other)", None);
-        }
-        self.children.get(&(parent, title.name)).copied().unwrap_or_else(|| {
-            let id = self.open(parent, title);
-            self.children.insert((parent, title.name), id);
-            id
-        })
-    }
-
-    fn open(&mut self, parent: Id, title: Title) -> Id {
-        let account =
-            Account { title, parent, bits: 0, count: 0, resent_bits: 0, unclaimed_count: 0 };
-        self.list.push(account);
-        self.list.len() as Id - 1
-    }
-
-    /// Whether the account is one that takes the overflow, below which nothing is told apart.
-    #[inline]
-    pub fn is_overflow(&self, id: Id) -> bool {
-        id as usize >= MAX_ACCOUNTS
+    /// Each account but the root's, with its number and its parent's.
+    fn below_root(&self) -> impl Iterator<Item = (&Account, Node, Node)> {
+        let numbered = self.list.iter().zip(ROOT..).skip(1);
+        numbered.map(|(account, path)| (account, path, self.paths.get(path).parent))
     }
 
     /// The bits that the account at `path` would have after [`Self::balance`].
     pub fn bits_at(&self, path: &[String]) -> Option<i64> {
-        let child = |id: Id, name: &String| self.children.get(&(id, *self.name_ids.get(name)?));
         let (last, above) = path.split_last()?;
-        let parent = above.iter().try_fold(ROOT, |id, name| child(id, name).copied())?;
-        let own = child(parent, last).map(|&id| self.list[id as usize].bits);
+        let parent = above.iter().try_fold(ROOT, |path, name| self.paths.find(path, name))?;
+        let own = self.paths.find(parent, last).map(|path| self.list[path as usize].bits);
         if last != LabelInfo::UNATTRIBUTED {
             return own;
         }
-        let children = self.list[parent as usize + 1..].iter().filter(|it| it.parent == parent);
-        let claimed: i64 = children.map(|child| child.bits).sum();
+        let children = self.below_root().filter(|&(_, _, above)| above == parent);
+        let claimed: i64 = children.map(|(child, ..)| child.bits).sum();
         Some(self.list[parent as usize].bits - claimed + own.unwrap_or(0))
     }
 
     /// Counts `bits` as resent in the account and in all above it.
-    pub fn add_resent(&mut self, mut id: Id, bits: u32) {
-        while id != ROOT {
-            self.list[id as usize].resent_bits += u64::from(bits);
-            id = self.list[id as usize].parent;
+    pub fn add_resent(&mut self, mut path: Node, bits: u32) {
+        while path != ROOT {
+            self.list[path as usize].resent_bits += u64::from(bits);
+            path = self.paths.get(path).parent;
         }
         self.list[ROOT as usize].resent_bits += u64::from(bits);
     }
 
-    /// What a title of `other` is here.
-    pub fn translate(&mut self, other: &Self, title: Title) -> Title {
-        Title { name: self.title(other.name(title), None).name, ..title }
-    }
-
-    /// Gives the id that each of `other`'s accounts has here.
-    pub fn merge(&mut self, other: &Self) -> Vec<Id> {
-        let mut ids = Vec::with_capacity(other.list.len());
-        for (account, index) in other.list.iter().zip(0..) {
-            let id = if index == ROOT {
-                let root = &mut self.list[ROOT as usize];
-                (root.bits, root.count) = (root.bits + account.bits, root.count + account.count);
-                ROOT
-            } else {
-                let title = self.translate(other, account.title);
-                self.add(ids[account.parent as usize], title, account.bits, account.count)
-            };
-            self.list[id as usize].resent_bits += account.resent_bits;
-            self.list[id as usize].unclaimed_count += account.unclaimed_count;
-            ids.push(id);
+    /// Gives the number that each of `other`'s accounts has here.
+    pub fn merge(&mut self, other: &Self) -> Vec<Node> {
+        let mut numbers = vec![ROOT];
+        for (_, path, parent) in other.below_root() {
+            let title = self.paths.title(other.paths.name(path), other.paths.get(path).kind);
+            let parent = numbers[parent as usize];
+            // Past the limit, what lies below a shared account is counted in it already.
+            let has_place = self.paths.takes_children(parent);
+            numbers.push(if has_place { self.add(parent, title, 0, 0) } else { Node::MAX });
         }
-        ids
+        for (theirs, &number) in other.list.iter().zip(&numbers) {
+            let Some(ours) = self.list.get_mut(number as usize) else { continue };
+            ours.bits = ours.bits.saturating_add(theirs.bits);
+            ours.count += theirs.count;
+            ours.resent_bits += theirs.resent_bits;
+            ours.unclaimed_count += theirs.unclaimed_count;
+            ours.estimated |= theirs.estimated;
+        }
+        self.overclaimed_bits += other.overclaimed_bits;
+        numbers
     }
 
     /// Gives each account that has children one more, for the bits that they do not claim.
     pub fn balance(&mut self) {
         let mut claimed = vec![None; self.list.len()];
-        for account in &self.list[1..] {
-            *claimed[account.parent as usize].get_or_insert(0) += account.bits;
-        }
-        let title = self.title(LabelInfo::UNATTRIBUTED, Some(LabelKind::Overhead));
-        for (claimed, id) in claimed.into_iter().zip(0..) {
-            let Account { bits, unclaimed_count, parent, .. } = self.list[id as usize];
-            let is_direction = id != ROOT && parent == ROOT;
-            if let Some(claimed) = claimed.or(is_direction.then_some(0)).filter(|&it| it != bits) {
-                self.add(id, title, bits - claimed, unclaimed_count);
+        for (account, path, parent) in self.below_root() {
+            *claimed[parent as usize].get_or_insert(0) += account.bits;
+            if parent == ROOT {
+                claimed[path as usize] = Some(0);
             }
         }
+        let title = self.paths.title(LabelInfo::UNATTRIBUTED, Some(LabelKind::Overhead));
+        for (claimed, path) in claimed.into_iter().zip(ROOT..) {
+            let Account { bits, unclaimed_count, .. } = self.list[path as usize];
+            if let Some(claimed) = claimed.filter(|&claimed| claimed != bits) {
+                self.add(path, title, bits - claimed, unclaimed_count);
+            }
+        }
+    }
+}
+
+impl<'a> Visitor<'a> for Accounts {
+    #[inline(always)]
+    fn is_annotation(&self, label: LabelId) -> bool {
+        self.paths.of_label(label).kind == Some(LabelKind::Annotation)
+    }
+
+    #[inline(always)]
+    fn span(&mut self, span: Placed<'a>) -> Option<Node> {
+        let title = self.paths.of_span(&span);
+        let path = self.add(span.parent, title, span.bits.into(), span.piece.begins.into());
+        if span.resent {
+            self.list[path as usize].resent_bits += u64::from(span.bits);
+        }
+        self.overclaimed_bits += u64::from(span.piece.bits - span.bits);
+        self.paths.takes_children(path).then_some(path)
+    }
+
+    fn category(&mut self, root: Node, category: Category, claimed: u32, bits: u32) {
+        let title = self.paths.of_category(category);
+        self.add(root, title, bits.into(), 1);
+        self.overclaimed_bits += u64::from(claimed - bits);
+    }
+
+    /// A part may have to wait for its message, or for the stretch that holds it.
+    fn message(&mut self, carrier: Placed<'a>, &range: &MessagePart) -> Carried<'a> {
+        let Placed { parent, piece, bits, .. } = carrier;
+        self.overclaimed_bits += u64::from(piece.bits - bits);
+        self.parts.push(Part { range, time: self.now, bits, parent, label: piece.label });
+        Carried::Later
+    }
+
+    #[inline(always)]
+    fn has_unclaimed(&mut self, path: Node) {
+        self.list[path as usize].unclaimed_count += 1;
     }
 }

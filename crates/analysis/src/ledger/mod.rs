@@ -4,7 +4,6 @@
 //! the bytes of all packets.
 
 mod accounts;
-mod book;
 mod report;
 mod stretch;
 
@@ -12,29 +11,27 @@ use std::collections::{BTreeMap, VecDeque};
 
 pub use report::{Field, Node, Report};
 pub use stretch::Stretch;
-use tickscope_model::{Event, EventKind, LabelInfo, LabelKind, Micros, Packet, Sink};
+use tickscope_model::{Event, EventKind, Micros, Sink};
 
-use crate::categories::CategoryNames;
 use crate::extent::Extent;
 use crate::messages::{LATEST_TREE, MessageTree, Messages};
-use accounts::{Id, ROOT, Title};
-use book::{Book, Part};
+use crate::walk::{Node as PathNumber, Walker};
+use accounts::{Accounts, Part};
 use stretch::Postponed;
 
+/// Past this many parts that wait for their messages, the oldest stand as they are.
 const MAX_WAITING: usize = 250_000;
 
 /// Sums packets into a [`Report`].
 #[derive(Debug)]
 pub struct Ledger {
-    book: Book,
-    directions: [Title; 2],
-    categories: CategoryNames,
+    accounts: Accounts,
+    walker: Walker,
     messages: Messages,
     /// Parts whose message has not come, by its id and their turn; and those keys, oldest first.
     waiting: BTreeMap<(u64, u64), Part>,
     queue: VecDeque<(u64, u64)>,
     turns: u64,
-    parts: Vec<Part>,
     /// In a [`Stretch`], all that concerns messages.
     postponed: Option<Vec<Postponed>>,
     extent: Extent,
@@ -51,17 +48,13 @@ impl Default for Ledger {
 impl Ledger {
     /// An empty ledger.
     pub fn new() -> Self {
-        let mut book = Book::new();
         Self {
-            directions: tickscope_model::Direction::BOTH
-                .map(|direction| book.accounts.title(direction.name(), None)),
-            book,
-            categories: CategoryNames::default(),
+            accounts: Accounts::new(),
+            walker: Walker::default(),
             messages: Messages::default(),
             waiting: BTreeMap::new(),
             queue: VecDeque::new(),
             turns: 0,
-            parts: Vec::new(),
             postponed: None,
             extent: Extent::default(),
             messages_only: false,
@@ -71,30 +64,29 @@ impl Ledger {
 
     /// Adds a ledger of other packets, whatever its label ids.
     ///
-    /// To sum one recording in pieces, give each piece the `Message` events from around
-    /// its edges too, as [`Select`](crate::Select) does.
+    /// To sum one recording in pieces, give each piece the `Message` events that its packets refer
+    /// to, as [`Select`](crate::Select) does.
     pub fn merge(&mut self, other: &Self) {
         self.add_sums(other, &other.settled());
     }
 
-    /// Gives the id that each of `book`'s accounts has here.
-    fn add_sums(&mut self, other: &Self, book: &Book) -> Vec<Id> {
-        self.book.overclaimed_bits += book.overclaimed_bits;
+    /// Gives the number that each of `accounts` has here.
+    fn add_sums(&mut self, other: &Self, accounts: &Accounts) -> Vec<PathNumber> {
         self.extent.merge(other.extent);
         self.messages_only |= other.messages_only;
         self.records_dropped = self.records_dropped.saturating_add(other.records_dropped);
-        self.book.accounts.merge(&book.accounts)
+        self.accounts.merge(accounts)
     }
 
     /// The ledger so far.
     pub fn report(&self) -> Report {
-        let mut book = self.settled();
-        book.accounts.balance();
+        let mut accounts = self.settled();
+        accounts.balance();
         Report {
             messages_only: self.messages_only,
             records_dropped: self.records_dropped,
-            overclaimed_bits: book.overclaimed_bits,
-            ..Report::new(&book.accounts, self.extent.length())
+            overclaimed_bits: accounts.overclaimed_bits,
+            ..Report::new(&accounts, self.extent.length())
         }
     }
 
@@ -102,58 +94,14 @@ impl Ledger {
     /// Ranges of messages count once their trees have come.
     #[doc(hidden)]
     pub fn running_bits(&self, path: &[String]) -> i64 {
-        self.book.accounts.bits_at(path).unwrap_or(0)
+        self.accounts.bits_at(path).unwrap_or(0)
     }
 
-    /// The book as it would be if no more messages came.
-    fn settled(&self) -> Book {
-        let mut book = self.book.clone();
-        self.waiting.values().for_each(|part| book.give_up(part));
-        book
-    }
-
-    fn packet(&mut self, time: Micros, packet: &Packet) {
-        let (bits, content_bits) =
-            (i64::from(packet.bytes) * 8, packet.content_bytes().saturating_mul(8));
-        let accounts = &mut self.book.accounts;
-        let root = &mut accounts.list[ROOT as usize];
-        (root.bits, root.count) = (root.bits.saturating_add(bits), root.count + 1);
-        let direction = accounts.add(ROOT, self.directions[packet.direction.index()], bits, 1);
-        if packet.content_bytes() != packet.bytes {
-            let title = accounts.title(LabelInfo::COMPRESSION, Some(LabelKind::Overhead));
-            accounts.add(direction, title, bits - i64::from(content_bits), 1);
-        }
-        if packet.spans.is_empty() {
-            return self.categories(direction, content_bits, packet);
-        }
-
-        self.book.begin(direction, content_bits);
-        let mut ranges = packet.parts.iter().peekable();
-        for (span, index) in packet.spans.iter().zip(0..) {
-            let Some(&range) = ranges.next_if(|range| range.span == index) else {
-                self.book.span(span.into(), false);
-                continue;
-            };
-            if let Some((parent, title, bits)) = self.book.place(span.into()) {
-                self.parts.push(Part { range, time, bits, parent, title });
-            }
-            self.book.pass_over();
-        }
-        self.book.end();
-        while let Some(part) = self.parts.pop() {
-            self.part(part);
-        }
-    }
-
-    fn categories(&mut self, direction: Id, mut room: u32, packet: &Packet) {
-        for &(category, claimed) in &packet.categories {
-            let title = self.book.accounts.title(self.categories.get(category), None);
-            let bits = claimed.min(room);
-            room -= bits;
-            self.book.overclaimed_bits += u64::from(claimed - bits);
-            self.book.accounts.add(direction, title, bits.into(), 1);
-        }
-        self.book.accounts.list[direction as usize].unclaimed_count += u64::from(room > 0);
+    /// The accounts as they would be if no more messages came.
+    fn settled(&self) -> Accounts {
+        let (mut accounts, mut walker) = (self.accounts.clone(), Walker::default());
+        self.waiting.values().for_each(|part| accounts.part(&mut walker, part, None));
+        accounts
     }
 
     fn part(&mut self, part: Part) {
@@ -161,11 +109,10 @@ impl Ledger {
             return postponed.push(Postponed::Part(part));
         }
         if part.range.resent {
-            self.book.accounts.add_resent(part.parent, part.bits);
+            self.accounts.add_resent(part.parent, part.bits);
         }
-        self.messages.touch(part.range.message, part.time);
-        if let Some(tree) = self.messages.get(part.range.message, part.time) {
-            return self.book.splice(&part, tree);
+        if let Some(tree) = self.messages.carry(part.range.message, part.time) {
+            return self.accounts.part(&mut self.walker, &part, Some(tree));
         }
         while let Some(oldest) = self.queue.front() {
             let hopeful = |waiting: &Part| part.time - waiting.time <= LATEST_TREE * 2;
@@ -173,7 +120,7 @@ impl Ledger {
                 break;
             }
             if let Some(forsaken) = self.waiting.remove(oldest) {
-                self.book.give_up(&forsaken);
+                self.accounts.part(&mut self.walker, &forsaken, None);
             }
             self.queue.pop_front();
         }
@@ -188,13 +135,10 @@ impl Ledger {
         }
         let awaited = (id, 0)..=(id, u64::MAX);
         for (_, part) in self.waiting.extract_if(awaited, |_, _| true) {
-            if time - part.time <= LATEST_TREE {
-                self.book.splice(&part, &tree);
-            } else {
-                self.book.give_up(&part);
-            }
+            let in_time = time - part.time <= LATEST_TREE;
+            self.accounts.part(&mut self.walker, &part, in_time.then_some(&tree));
         }
-        self.messages.insert(id, tree);
+        self.messages.insert(id, time, tree.heap_bytes(), tree);
     }
 }
 
@@ -204,19 +148,26 @@ impl Sink for Ledger {
             self.extent.add(event);
         }
         match &event.kind {
-            EventKind::Packet(packet) => self.packet(event.time, packet),
-            EventKind::Message(message) => {
-                self.message(event.time, message.id, MessageTree::new(event.time, message, false));
+            EventKind::Packet(packet) => {
+                self.accounts.packet(&mut self.walker, event.time, packet);
+                while let Some(part) = self.accounts.parts.pop() {
+                    self.part(part);
+                }
             }
-            EventKind::Label(id, label) => self.book.define(*id, label),
-            EventKind::Category(style) => self.categories.define(style),
+            EventKind::Message(message) => {
+                self.message(event.time, message.id, MessageTree::new(message, false));
+            }
             EventKind::Open(connection) => self.messages_only |= connection.messages_only,
             EventKind::Gap(gap) => {
                 self.records_dropped =
                     self.records_dropped.saturating_add(gap.records.unwrap_or(0));
             }
-            _ => {}
+            other => self.accounts.paths.define(other),
         }
+    }
+
+    fn covers(&mut self, time: Micros) {
+        self.extent.cover(time);
     }
 
     fn wants_contents(&self) -> bool {

@@ -2,8 +2,9 @@ use std::cmp::Reverse;
 
 use tickscope_model::{LabelKind, Micros};
 
-use super::accounts::{Accounts, ROOT};
+use super::accounts::Accounts;
 use crate::ratio;
+use crate::walk::ROOT;
 
 /// A finished ledger.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -73,23 +74,23 @@ impl Report {
     pub(super) fn new(accounts: &Accounts, duration: Option<Micros>) -> Self {
         let duration_s = duration.map(Micros::as_secs_f64);
         let total = accounts.list[ROOT as usize].bits as f64;
-        let nodes = accounts.list.iter().map(|account| Node {
-            name: accounts.name(account.title).to_owned(),
-            kind: account.title.kind.map(LabelKind::name),
+        let nodes = accounts.list.iter().zip(ROOT..).map(|(account, path)| Node {
+            name: accounts.paths.name(path).to_owned(),
+            kind: accounts.paths.get(path).kind.map(LabelKind::name),
             bits: account.bits,
             count: account.count,
             percent: ratio(account.bits as f64 * 100.0, total),
             mean_bits: ratio(account.bits as f64, account.count as f64),
             bits_per_s: duration_s.and_then(|seconds| ratio(account.bits as f64, seconds)),
             resent_bits: account.resent_bits,
-            estimated: account.title.estimated,
+            estimated: account.estimated,
             children: Vec::new(),
         });
         let mut nodes: Vec<_> = nodes.collect();
-        for account in accounts.list[1..].iter().rev() {
+        for path in (1..nodes.len() as u32).rev() {
             let Some(mut node) = nodes.pop() else { break };
             node.children.sort_by(|a, b| (b.bits, &a.name).cmp(&(a.bits, &b.name)));
-            nodes[account.parent as usize].children.push(node);
+            nodes[accounts.paths.get(path).parent as usize].children.push(node);
         }
         let mut root = nodes.pop().unwrap_or_default();
         root.children.sort_by(|a, b| a.name.cmp(&b.name));

@@ -1,9 +1,9 @@
 //! Sums one recording on several threads, with the very figures that one thread gives.
 
-use tickscope_model::{Event, Micros, Sink};
+use tickscope_model::{Event, LabelId, Micros, Sink};
 
 use super::Ledger;
-use super::book::Part;
+use super::accounts::Part;
 use crate::messages::MessageTree;
 
 /// A packet may carry a message of any other stretch, so these wait until the stretches are in order.
@@ -39,16 +39,20 @@ impl Ledger {
     /// Adds the stretch that follows those added before, whatever its label ids. A ledger takes
     /// either stretches or events.
     pub fn append(&mut self, Stretch(next): Stretch) {
-        let accounts = self.add_sums(&next, &next.book);
-        let labels = self.book.adopt_labels(&next.book);
+        let accounts = self.add_sums(&next, &next.accounts);
+        let labels = self.accounts.paths.adopt_labels(&next.accounts.paths);
+        let relabel =
+            |label: LabelId| *labels.get(usize::from(label.0)).unwrap_or(&LabelId(u16::MAX));
         for postponed in next.postponed.into_iter().flatten() {
             match postponed {
                 Postponed::Part(part) => {
-                    let title = self.book.accounts.translate(&next.book.accounts, part.title);
-                    self.part(Part { parent: accounts[part.parent as usize], title, ..part });
+                    let parent = accounts[part.parent as usize];
+                    if self.accounts.paths.takes_children(parent) {
+                        self.part(Part { parent, label: relabel(part.label), ..part });
+                    }
                 }
                 Postponed::Message(time, id, mut tree) => {
-                    tree.relabel(&labels);
+                    tree.relabel(relabel);
                     self.message(time, id, tree);
                 }
             }

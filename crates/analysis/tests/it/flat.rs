@@ -28,7 +28,7 @@ fn entries_sum_to_the_ledger_even_where_spans_claim_too_much() {
         let (mut sums, mut own_bits) = (Sums::new(), 0);
         let mut add = |flat: &FlatPacket<'_>| {
             for entry in flat.entries {
-                let sum = sums.entry(flat.paths.get(entry.path).text.clone()).or_default();
+                let sum = sums.entry(flat.paths.text(entry.path).to_owned()).or_default();
                 *sum = (sum.0 + entry.bits, sum.1 + u64::from(entry.begins));
                 own_bits += entry.own_bits;
             }

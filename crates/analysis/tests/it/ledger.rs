@@ -1,6 +1,7 @@
 //! The ledger balances, whatever way the bits came.
 
 use tickscope_analysis::ledger::{Ledger, Node, Report};
+use tickscope_analysis::messages::look_back;
 use tickscope_analysis::{Select, Selection};
 use tickscope_model::*;
 
@@ -169,4 +170,77 @@ fn slices_cut_anywhere_sum_to_their_message() {
             .map(|it| figures(&report, &format!("down/chat/M{it}")))
     };
     (1..8).for_each(|cut| assert_eq!(sliced(cut), sliced(8), "cut at {cut}"));
+}
+
+/// A message that is made at 0 and carried once a second, to one player until 150 s and to another
+/// from then on.
+fn long_lived_message() -> Vec<Event> {
+    let (mut server, mut trees) = (Script::new(Role::Server), Trees::default());
+    trees.message(&mut server, ms(0), 1, "message Map 80");
+    for second in 0..200 {
+        let packet = trees.carrier(&mut server, 1, 0..10, false);
+        server.packet(ms(second * 1_000 + 100), packet);
+    }
+    let (mut events, late) = (server.play(Vec::new()), ConnectionId(9));
+    for event in events.iter_mut().filter(|event| event.time > ms(150_000)) {
+        event.connection = Some(late);
+    }
+    let open = EventKind::Open(ConnectionInfo::new(Role::Server, "late"));
+    events.insert(0, Event::new(ms(0), late, open));
+    events
+}
+
+fn selected(events: &[Event], selection: Selection) -> Report {
+    let mut select = Select::new(selection, Ledger::new());
+    events.iter().for_each(|event| select.event(event));
+    select.into_inner().report()
+}
+
+#[test]
+fn a_selection_has_the_messages_that_the_whole_has() {
+    let (events, all) = (long_lived_message(), Selection::default);
+    for (selection, packets) in [
+        (all(), 200),
+        (all().with_from(ms(60_000)), 140),
+        (all().with_from(ms(190_000)), 10),
+        (all().with_connection("late".to_owned()), 50),
+    ] {
+        assert_eq!(
+            figures(&selected(&events, selection), "down/chat/Map"),
+            (packets * 80, packets as u64)
+        );
+    }
+}
+
+#[test]
+fn a_reader_that_seeks_looks_back_only_as_far_as_messages_live() {
+    let start = |events: &[Event]| {
+        let mut earliest_read = Micros::MAX;
+        let start = look_back(ms(190_000), |from, to, sink| {
+            earliest_read = earliest_read.min(from);
+            events
+                .iter()
+                .filter(|event| (from..to).contains(&event.time))
+                .for_each(|event| sink.event(event));
+            Ok::<(), ()>(())
+        });
+        (start.unwrap(), earliest_read)
+    };
+    let mut events = long_lived_message();
+    assert_eq!(start(&events).0, ms(0));
+    // After a pause of 40 s the message is forgotten, in the whole recording too.
+    events.retain(|event| !(ms(110_000)..ms(150_000)).contains(&event.time));
+    let (start, earliest_read) = start(&events);
+    assert!(start == ms(190_000) && earliest_read > ms(90_000), "{start} {earliest_read}");
+    assert_eq!(figures(&selected(&events, Selection::default()), "down/chat/Map").1, 110);
+}
+
+#[test]
+fn a_selections_rate_is_over_as_much_of_its_range_as_was_recorded() {
+    let events = long_lived_message();
+    let seconds = |from, to| {
+        selected(&events, Selection::default().with_from(ms(from)).with_to(ms(to))).duration_s
+    };
+    assert_eq!([seconds(60_000, 61_000), seconds(59_200, 62_000)], [Some(1.0), Some(2.8)]);
+    assert_eq!(seconds(190_000, 900_000), Some(9.1));
 }

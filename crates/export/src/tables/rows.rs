@@ -107,7 +107,7 @@ table!(SPANS, span<'a>(flat: &FlatPacket<'a>, it: &'a Entry, text: Option<&'a st
     packet: Integer = flat.number,
     time_us: Integer = flat.time.0,
     direction: Text = flat.packet.direction.name(),
-    path: Text = flat.paths.get(it.path).text.as_str(),
+    path: Text = flat.paths.text(it.path),
     kind: Text = flat.paths.get(it.path).kind.map(LabelKind::name),
     depth: Integer = flat.paths.get(it.path).depth as u64,
     instance: Integer = it.instance,

@@ -1,64 +1,14 @@
-//! Keeps the trees of recent messages, and cuts out the ranges that packets carry.
+//! A message's tree, from which the ranges that packets carry are cut.
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rustc_hash::FxHashMap;
-use tickscope_model::{LabelId, Message, Micros, Span, Value};
-
-/// A message's tree may come this long after a packet that carries it.
-pub(crate) const LATEST_TREE: Micros = Micros::from_secs(10);
-/// A message that no packet has carried for this long is forgotten.
-const MEMORY: Micros = Micros::from_secs(30);
-const MAX_BYTES: usize = 64 << 20;
+use tickscope_model::{LabelId, Message, Span, Value};
 
 // A part costs a file a few bytes, and its reader as many steps as it has spans. So a message's large
 // ranges draw on an allowance, which keeps the time in proportion to the file.
 const SMALL_RANGE_SPANS: usize = 4_096;
 const ALLOWED_COPIES: usize = 64;
 const FEWEST_ALLOWED_SPANS: usize = 4 << 20;
-/// What stands in the place of spans that a limit leaves out.
-pub(crate) const PAST_THE_LIMIT: &str = "past the limit of spans";
-
-#[derive(Debug, Default)]
-pub(crate) struct Messages {
-    trees: FxHashMap<u64, MessageTree>,
-    bytes: usize,
-    /// The size at which the forgotten ones are next swept out.
-    sweep_at: usize,
-}
-
-impl Messages {
-    pub fn insert(&mut self, id: u64, tree: MessageTree) {
-        if self.bytes >= self.sweep_at {
-            self.sweep(tree.used);
-        }
-        self.bytes += tree.bytes;
-        self.bytes -= self.trees.insert(id, tree).map_or(0, |replaced| replaced.bytes);
-    }
-
-    /// Notes that a packet carries the message at `now`.
-    pub fn touch(&mut self, id: u64, now: Micros) {
-        if let Some(tree) = self.trees.get_mut(&id).filter(|tree| now - tree.used <= MEMORY) {
-            tree.used = tree.used.max(now);
-        }
-    }
-
-    pub fn get(&self, id: u64, now: Micros) -> Option<&MessageTree> {
-        self.trees.get(&id).filter(|tree| now - tree.used <= MEMORY)
-    }
-
-    fn sweep(&mut self, now: Micros) {
-        let mut by_age: Vec<_> = self.trees.iter().map(|(&id, tree)| (tree.used, id)).collect();
-        by_age.sort_unstable();
-        for (used, id) in by_age {
-            if now - used <= MEMORY && self.bytes <= MAX_BYTES * 3 / 4 {
-                break;
-            }
-            self.bytes -= self.trees.remove(&id).map_or(0, |tree| tree.bytes);
-        }
-        self.sweep_at = (self.bytes * 5 / 4).max(1 << 20);
-    }
-}
 
 /// A message's spans, with where each lies.
 #[derive(Debug)]
@@ -67,8 +17,6 @@ pub(crate) struct MessageTree {
     places: Vec<Place>,
     /// Each span's instance and value, if they were asked for.
     details: Vec<(Option<u64>, Option<Value>)>,
-    used: Micros,
-    bytes: usize,
     /// The spans that its large ranges have given so far. A cell would cost the views their `Sync`.
     spent: AtomicUsize,
 }
@@ -105,31 +53,15 @@ impl<'a> From<&'a Span> for Piece<'a> {
     }
 }
 
-/// How much of messages one packet has been expanded into. A packet may refer to one large message a
-/// million times, so past a limit its further parts stay as they are.
-#[derive(Default)]
-pub(crate) struct Expansion {
-    bytes: usize,
-}
-
-impl Expansion {
-    const MAX_BYTES: usize = 64 << 20;
-    const SPAN_BYTES: usize = 64;
-
-    pub fn has_room(&self) -> bool {
-        self.bytes < Self::MAX_BYTES
-    }
-
-    #[inline]
-    pub fn add(&mut self, piece: &Piece<'_>) {
-        let text = if let Some(Value::Text(text)) = piece.value { text.len() } else { 0 };
-        self.bytes += Self::SPAN_BYTES + text;
-    }
+/// The bytes of text in a value.
+#[inline]
+pub(crate) fn text_bytes(value: Option<&Value>) -> usize {
+    if let Some(Value::Text(text)) = value { text.len() } else { 0 }
 }
 
 impl MessageTree {
     /// Spans that claim more than their parent has are cut to fit.
-    pub fn new(time: Micros, message: &Message, with_details: bool) -> Self {
+    pub fn new(message: &Message, with_details: bool) -> Self {
         let mut places = Vec::<Place>::with_capacity(message.spans.len());
         for (span, index) in message.spans.iter().zip(0..) {
             // Climbs from the span before to this one's parent, past its elder sibling.
@@ -144,26 +76,26 @@ impl MessageTree {
                 label: span.label,
                 depth: above.map_or(0, |above| above.depth + 1),
                 start,
-                end: start.saturating_add(span.bits).min(above.map_or(message.bits, |it| it.end)),
+                end: start
+                    .saturating_add(span.bits)
+                    .min(above.map_or(message.bits, |above| above.end)),
                 parent: parent.unwrap_or(index),
             });
         }
         let detailed = if with_details { &message.spans[..] } else { &[] };
-        let details: Vec<_> = detailed.iter().map(|it| (it.instance, it.value.clone())).collect();
-        let text = details.iter().map(|(_, value)| match value {
-            Some(Value::Text(text)) => text.len(),
-            _ => 0,
-        });
-        let bytes = 2 * size_of::<Self>() + size_of_val(&*places) + size_of_val(&*details);
-        let (bytes, spent) = (bytes + text.sum::<usize>(), AtomicUsize::new(0));
-        Self { bits: message.bits, bytes, places, details, used: time, spent }
+        let details: Vec<_> =
+            detailed.iter().map(|span| (span.instance, span.value.clone())).collect();
+        Self { bits: message.bits, places, details, spent: AtomicUsize::new(0) }
     }
 
-    /// Replaces each label by the one at its index in `labels`.
-    pub fn relabel(&mut self, labels: &[LabelId]) {
-        for Place { label, .. } in &mut self.places {
-            *label = labels.get(usize::from(label.0)).copied().unwrap_or(LabelId(u16::MAX));
-        }
+    /// The memory that it takes beyond its own size.
+    pub fn heap_bytes(&self) -> usize {
+        let text: usize = self.details.iter().map(|(_, value)| text_bytes(value.as_ref())).sum();
+        size_of_val(&*self.places) + size_of_val(&*self.details) + text
+    }
+
+    pub fn relabel(&mut self, relabel: impl Fn(LabelId) -> LabelId) {
+        self.places.iter_mut().for_each(|place| place.label = relabel(place.label));
     }
 
     /// The spans in the `bits` from `offset` on, each before its children. `None` once the message

@@ -1,0 +1,191 @@
+//! The one walk over a packet's spans, which the ledger, the flat packets and the dumps share.
+//!
+//! It decides which span lies under which, cuts spans to the bits that their parents have left, and
+//! puts the range of a message in the place of the span that carries it. A view only says what to
+//! do with each span.
+
+mod paths;
+
+pub use paths::{Path, Paths};
+pub(crate) use paths::{ROOT, Title};
+use tickscope_model::{Category, LabelId, MessagePart, Packet};
+
+use crate::messages::{MessageTree, Piece, text_bytes};
+
+/// What stands in the place of spans that a limit leaves out.
+pub(crate) const PAST_THE_LIMIT: &str = "past the limit of spans";
+/// A packet may refer to one large message a million times. Once its parts have been expanded to this
+/// much, at [`SPAN_BYTES`] a span plus its text, the further ones stay as they are.
+const MAX_EXPANDED_BYTES: usize = 64 << 20;
+const SPAN_BYTES: usize = 64;
+
+/// A view's own number for a span that it has taken, by which that span's children name their parent.
+pub(crate) type Node = u32;
+
+/// A span in its place.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Placed<'a> {
+    pub parent: Node,
+    /// The span with the width that it claims.
+    pub piece: Piece<'a>,
+    /// As much of that width as its parent had left.
+    pub bits: u32,
+    /// It has crossed this connection before.
+    pub resent: bool,
+    /// It carries a message, and stands in its place for this reason.
+    pub unexpanded: Option<Unexpanded>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Unexpanded {
+    NoTree,
+    PastTheLimit,
+}
+
+/// A view's answer to a span that carries a message.
+pub(crate) enum Carried<'a> {
+    /// The message's tree, if it has come.
+    Now(Option<&'a MessageTree>),
+    /// The view will call [`Walker::part`] itself.
+    Later,
+}
+
+/// What a view does with the spans of a walk. Each comes before its children.
+pub(crate) trait Visitor<'a> {
+    fn is_annotation(&self, label: LabelId) -> bool;
+
+    /// Takes a span. With `None`, all below it is passed over.
+    fn span(&mut self, span: Placed<'a>) -> Option<Node>;
+
+    /// Takes an annotation, which has no bits.
+    fn annotation(&mut self, _: Placed<'a>) -> Option<Node> {
+        None
+    }
+
+    /// Takes a category of a packet that has no spans, with the `bits` that are left for its claim.
+    fn category(&mut self, root: Node, category: Category, claimed: u32, bits: u32);
+
+    fn message(&mut self, carrier: Placed<'a>, part: &MessagePart) -> Carried<'a>;
+
+    /// The span is over, and has bits that no child took.
+    fn has_unclaimed(&mut self, _: Node) {}
+}
+
+/// Walks any number of packets, and keeps only a buffer between them.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Walker {
+    /// The spans above the next one.
+    open: Vec<Level>,
+    expanded_bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Level {
+    /// `None` takes no children.
+    node: Option<Node>,
+    bits_left: u32,
+}
+
+impl Walker {
+    /// Walks the content of `packet` under `root`: its spans, or else its categories.
+    #[inline]
+    pub fn packet<'a>(&mut self, packet: &'a Packet, root: Node, view: &mut impl Visitor<'a>) {
+        let mut bits_left = packet.content_bytes().saturating_mul(8);
+        for &(category, claimed) in packet.categories.iter().filter(|_| packet.spans.is_empty()) {
+            view.category(root, category, claimed, claimed.min(bits_left));
+            bits_left = bits_left.saturating_sub(claimed);
+        }
+        self.open.push(Level { node: Some(root), bits_left });
+        self.expanded_bytes = 0;
+        let mut parts = packet.parts.iter().peekable();
+        for (span, index) in packet.spans.iter().zip(0..) {
+            let part = parts.next_if(|part| part.span == index);
+            let Some(span) = self.place(span.into(), 0, false, view) else { continue };
+            match part {
+                None => self.enter(span, view),
+                Some(part) => self.carrier(Placed { resent: part.resent, ..span }, part, view),
+            }
+        }
+        self.close_to(0, view);
+    }
+
+    /// Walks the range of `tree` that `carrier` holds, in the carrier's place.
+    pub fn part<'a>(
+        &mut self,
+        carrier: Placed<'a>,
+        offset_bits: u32,
+        tree: Option<&'a MessageTree>,
+        view: &mut impl Visitor<'a>,
+    ) {
+        let Some(pieces) = tree.and_then(|tree| tree.range(offset_bits, carrier.bits)) else {
+            let reason = tree.map_or(Unexpanded::NoTree, |_| Unexpanded::PastTheLimit);
+            view.span(Placed { unexpanded: Some(reason), ..carrier });
+            return;
+        };
+        let base = self.open.len();
+        self.open.push(Level { node: Some(carrier.parent), bits_left: carrier.bits });
+        for piece in pieces {
+            self.expanded_bytes =
+                self.expanded_bytes.saturating_add(SPAN_BYTES + text_bytes(piece.value));
+            if let Some(span) = self.place(piece, base, carrier.resent, view) {
+                self.enter(span, view);
+            }
+        }
+        self.close_to(base, view);
+    }
+
+    fn carrier<'a>(
+        &mut self,
+        carrier: Placed<'a>,
+        part: &MessagePart,
+        view: &mut impl Visitor<'a>,
+    ) {
+        match view.message(carrier, part) {
+            Carried::Now(Some(_)) if self.expanded_bytes >= MAX_EXPANDED_BYTES => {
+                view.span(Placed { unexpanded: Some(Unexpanded::PastTheLimit), ..carrier });
+            }
+            Carried::Now(tree) => self.part(carrier, part.offset_bits, tree, view),
+            Carried::Later => {}
+        }
+        self.open.push(Level { node: None, bits_left: 0 });
+    }
+
+    /// Finds the parent of a piece of the tree whose root is open at `base`, and takes its bits from
+    /// that. An annotation, and a span that is passed over, are dealt with here and give `None`.
+    #[inline(always)]
+    fn place<'a>(
+        &mut self,
+        piece: Piece<'a>,
+        base: usize,
+        resent: bool,
+        view: &mut impl Visitor<'a>,
+    ) -> Option<Placed<'a>> {
+        self.close_to(base + piece.depth + 1, view);
+        let mut node = None;
+        if let Some(Level { node: Some(parent), bits_left }) = self.open.last_mut() {
+            let span = Placed { parent: *parent, piece, bits: 0, resent, unexpanded: None };
+            if !view.is_annotation(piece.label) {
+                let bits = piece.bits.min(*bits_left);
+                *bits_left -= bits;
+                return Some(Placed { bits, ..span });
+            }
+            node = view.annotation(span);
+        }
+        self.open.push(Level { node, bits_left: 0 });
+        None
+    }
+
+    #[inline(always)]
+    fn enter<'a>(&mut self, span: Placed<'a>, view: &mut impl Visitor<'a>) {
+        self.open.push(Level { node: view.span(span), bits_left: span.bits });
+    }
+
+    #[inline(always)]
+    fn close_to<'a>(&mut self, levels: usize, view: &mut impl Visitor<'a>) {
+        while self.open.len() > levels {
+            if let Some(Level { node: Some(node), bits_left: 1.. }) = self.open.pop() {
+                view.has_unclaimed(node);
+            }
+        }
+    }
+}
