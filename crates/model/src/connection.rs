@@ -104,6 +104,19 @@ pub enum Carrier {
 }
 
 impl Carrier {
+    /// Every carrier, in the order of their numbers in a capture.
+    pub const ALL: &[Self] = &[Self::UdpIpv4, Self::UdpIpv6, Self::TcpIpv4, Self::TcpIpv6];
+
+    /// Its name in JSON Lines, such as `udp4`.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::UdpIpv4 => "udp4",
+            Self::UdpIpv6 => "udp6",
+            Self::TcpIpv4 => "tcp4",
+            Self::TcpIpv6 => "tcp6",
+        }
+    }
+
     /// UDP to or from this address. An IPv4 address mapped into IPv6 travels as IPv4.
     pub fn udp(address: std::net::IpAddr) -> Self {
         if address.to_canonical().is_ipv4() { Self::UdpIpv4 } else { Self::UdpIpv6 }

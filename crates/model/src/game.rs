@@ -47,6 +47,30 @@ pub enum InputStage {
     Seen,
 }
 
+impl InputStage {
+    /// Every stage, in the order of their numbers in a capture. An arrival has a margin of 0 here.
+    pub const ALL: &[Self] = &[
+        Self::Sampled,
+        Self::Sent,
+        Self::Arrived { margin: 0 },
+        Self::Executed,
+        Self::Missed,
+        Self::Seen,
+    ];
+
+    /// Its name in lower case.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Sampled => "sampled",
+            Self::Sent => "sent",
+            Self::Arrived { .. } => "arrived",
+            Self::Executed => "executed",
+            Self::Missed => "missed",
+            Self::Seen => "seen",
+        }
+    }
+}
+
 /// One frame of a client. The event's time is its end.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]

@@ -62,16 +62,6 @@ pub(super) fn kind_of(event: &EventKind) -> Option<u8> {
 }
 
 const ROLES: [Role; 2] = [Role::Client, Role::Server];
-const CARRIERS: [Carrier; 4] =
-    [Carrier::UdpIpv4, Carrier::UdpIpv6, Carrier::TcpIpv4, Carrier::TcpIpv6];
-const STAGES: [InputStage; 6] = [
-    InputStage::Sampled,
-    InputStage::Sent,
-    InputStage::Arrived { margin: 0 },
-    InputStage::Executed,
-    InputStage::Missed,
-    InputStage::Seen,
-];
 
 #[derive(Default)]
 struct Previous {
@@ -124,7 +114,7 @@ impl Rows {
                 row.choice(info.role, &ROLES);
                 row.text(&info.name);
                 row.optional(info.peer.as_deref(), Put::text);
-                row.optional(info.carrier, |row, carrier| row.choice(carrier, &CARRIERS));
+                row.optional(info.carrier, |row, carrier| row.choice(carrier, Carrier::ALL));
                 row.optional(info.only_direction, |row, only| row.choice(only, &Direction::BOTH));
                 row.uint(
                     u64::from(info.gaps_may_be_choke)
@@ -267,7 +257,7 @@ impl Rows {
 
 fn take_open(row: &mut Cursor<'_>) -> Result<ConnectionInfo, Fault> {
     let (role, name, peer) = (row.choice(&ROLES)?, row.string()?, row.optional(Cursor::string)?);
-    let carrier = row.optional(|row| row.open_choice(&CARRIERS))?.flatten();
+    let carrier = row.optional(|row| row.open_choice(Carrier::ALL))?.flatten();
     let only_direction = row.optional(|row| row.choice(&Direction::BOTH))?;
     let flags = row.uint()?;
     let (gaps_may_be_choke, messages_only) = (flags & 1 != 0, flags & 2 != 0);
@@ -308,10 +298,10 @@ fn take_fate(previous: &mut Previous, row: &mut Cursor<'_>) -> Result<Fate, Faul
 fn put_input(input: &Input, previous: &mut Previous, row: &mut Vec<u8>) {
     match input.stage {
         InputStage::Arrived { margin } => {
-            row.choice(InputStage::Arrived { margin: 0 }, &STAGES);
+            row.choice(InputStage::Arrived { margin: 0 }, InputStage::ALL);
             row.int(margin.into());
         }
-        stage => row.choice(stage, &STAGES),
+        stage => row.choice(stage, InputStage::ALL),
     }
     row.delta(input.tick.into(), &mut previous.input_tick);
     row.uint(input.stream.into());
@@ -319,7 +309,7 @@ fn put_input(input: &Input, previous: &mut Previous, row: &mut Vec<u8>) {
 }
 
 fn take_input(previous: &mut Previous, row: &mut Cursor<'_>) -> Result<Option<Input>, Fault> {
-    let mut stage = row.open_choice(&STAGES)?;
+    let mut stage = row.open_choice(InputStage::ALL)?;
     if let Some(InputStage::Arrived { margin }) = &mut stage {
         *margin = row.int()? as i32;
     }

@@ -6,11 +6,12 @@ use tickscope_analysis::doctor::{Finding, Severity};
 use tickscope_analysis::flat::{Entry, FlatPacket};
 use tickscope_analysis::link::RttKind;
 use tickscope_analysis::summary::{ConnectionReport, Report};
-use tickscope_model::{Direction, Event, Input, LabelKind, Micros, Packet, Sequence, Value};
+use tickscope_model::{
+    Direction, Event, Input, InputStage, LabelKind, Micros, Packet, Sequence, Value,
+};
 
 use super::Table;
 use super::columns::{Cell, Column, RECORDING, Type};
-use crate::jsonl::stage_and_margin;
 
 /// Defines a table's columns, and the function that gives a row of them.
 macro_rules! table {
@@ -125,8 +126,8 @@ table!(INPUTS, input<'a>(event: &Event, it: &'a Input) {
     time_us: Rising = event.time.0,
     tick: Rising = it.tick,
     stream: Integer = it.stream,
-    stage: Text = stage_and_margin(it.stage).0,
-    margin_ticks: Integer = stage_and_margin(it.stage).1,
+    stage: Text = it.stage.name(),
+    margin_ticks: Integer = if let InputStage::Arrived { margin } = it.stage { Some(margin) } else { None },
     sequence: Rising = it.packet,
 });
 

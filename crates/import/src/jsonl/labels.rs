@@ -2,12 +2,11 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value as Json;
+use serde_json::Value as Parsed;
+use tickscope_jsonl::{Json, NO_LABEL_ID, Problem};
 use tickscope_model::{
-    Event, EventKind, LabelId, LabelInfo, LabelKind, Labels, LabelsFull, Micros, Sink, limits,
+    Event, EventKind, LabelId, LabelInfo, LabelKind, Labels, LabelsFull, Micros, Sink, Span, limits,
 };
-
-use super::object::{Object, Problem, convert};
 
 #[derive(Default)]
 pub(super) struct LabelTable {
@@ -16,49 +15,57 @@ pub(super) struct LabelTable {
     by_name: HashMap<String, LabelId>,
     /// No id below this is free.
     first_free: u16,
+    /// The names that the present line is the first to use, in the order of their first use.
+    new: Vec<(LabelId, LabelInfo)>,
 }
 
 impl LabelTable {
-    /// Reads a `label` line.
-    pub fn define(&mut self, object: &mut Object) -> Result<EventKind, Problem> {
-        let kind = object.choice("kind", LabelKind::ALL, LabelKind::name)?;
-        let label = named(&object.need::<String>("name")?, kind.unwrap_or(LabelKind::Field))?
-            .with_scale(object.get("scale")?)
-            .with_estimated(object.or_default("estimated")?);
-        let same = |id: &LabelId| self.defined.get(*id) == Some(&label);
-        let id = match object.get::<u16>("id")? {
-            Some(id) if usize::from(id) >= limits::LABELS => return Err(LabelsFull.to_string()),
-            Some(id) => LabelId(id),
-            None => match self.by_name.get(&label.name) {
-                Some(id) if same(id) => *id,
+    /// Takes a `label` line, and gives it an id if it has none.
+    pub fn define(&mut self, id: &mut LabelId, label: &LabelInfo) -> Result<(), Problem> {
+        check_length(&label.name)?;
+        if *id == NO_LABEL_ID {
+            *id = match self.by_name.get(&label.name) {
+                Some(&id) if self.defined.get(id) == Some(label) => id,
                 Some(_) => return Err(format!("the label `{}` is in use already", label.name)),
                 None => self.free_id()?,
-            },
-        };
-        if let Some(old) = self.defined.get(id).filter(|&old| *old != label) {
+            };
+        }
+        if let Some(old) = self.defined.get(*id).filter(|&old| old != label) {
             return Err(format!("label {} is defined already, as `{}`", id.0, old.name));
         }
-        Ok(self.add(id, label).kind)
+        self.add(*id, label.clone());
+        Ok(())
     }
 
-    /// The label that `json` stands for. A new name is defined in `sink`, as one of `kind`.
-    pub fn find(
-        &mut self,
-        json: &Json,
-        kind: LabelKind,
-        sink: &mut dyn Sink,
-    ) -> Result<LabelId, Problem> {
-        let Json::String(name) = json else {
-            let id = LabelId(convert("label", json)?);
+    /// The label that `json` stands for. A new name is one of `kind`.
+    pub fn find(&mut self, json: &Parsed, kind: LabelKind) -> Result<LabelId, Problem> {
+        let Parsed::String(name) = json else {
+            let id = LabelId(u16::read("label", json)?);
             let undefined = || format!("label {} has not been defined", id.0);
             return self.defined.get(id).map(|_| id).ok_or_else(undefined);
         };
         if let Some(&id) = self.by_name.get(name) {
             return Ok(id);
         }
-        let id = self.free_id()?;
-        sink.event(&self.add(id, named(name, kind)?));
+        check_length(name)?;
+        let (id, label) = (self.free_id()?, LabelInfo::new(name, kind));
+        self.add(id, label.clone());
+        self.new.push((id, label));
         Ok(id)
+    }
+
+    /// Defines the present line's new names in `sink`. One whose first span has children is a group.
+    pub fn announce(&mut self, spans: &[Span], sink: &mut dyn Sink) {
+        let mut pairs = spans.windows(2);
+        for (id, mut label) in std::mem::take(&mut self.new) {
+            if pairs
+                .find(|pair| pair[0].label == id)
+                .is_some_and(|pair| pair[1].depth > pair[0].depth)
+            {
+                label.kind = LabelKind::Group;
+            }
+            sink.event(&self.add(id, label));
+        }
     }
 
     fn add(&mut self, id: LabelId, label: LabelInfo) -> Event {
@@ -76,9 +83,9 @@ impl LabelTable {
     }
 }
 
-fn named(name: &str, kind: LabelKind) -> Result<LabelInfo, Problem> {
+fn check_length(name: &str) -> Result<(), Problem> {
     if name.len() > limits::LABEL_BYTES {
         return Err(format!("a label is over the limit of {} B", limits::LABEL_BYTES));
     }
-    Ok(LabelInfo::new(name, kind))
+    Ok(())
 }

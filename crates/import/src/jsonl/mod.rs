@@ -1,19 +1,17 @@
-//! JSON Lines: one event a line, as `docs/exports.md` specifies.
+//! JSON Lines: one event a line, as `docs/exports.md` specifies. `tickscope-jsonl` has the keys.
 
-mod events;
 mod labels;
 mod object;
-mod packet;
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Read};
 
-use tickscope_model::{ReadReport, Sink, limits};
+use tickscope_jsonl::{Keys, Kind, Problem, missing};
+use tickscope_model::{ConnectionId, Event, EventKind, Micros, ReadReport, Sink, limits};
 
 use crate::ImportError;
 use crate::json::JsonError;
-use events::Decoder;
-use object::{MAX_UNKNOWN_KEYS, Object, Problem};
+use object::{Object, Reading};
 
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
@@ -37,8 +35,9 @@ pub(crate) fn read(input: &mut dyn Read, sink: &mut dyn Sink) -> Result<ReadRepo
 struct Reader {
     number: u64,
     has_events: bool,
-    decoder: Decoder,
-    unknown_keys: BTreeSet<String>,
+    keys: Reading,
+    opened: HashSet<ConnectionId>,
+    open: HashSet<ConnectionId>,
     report: ReadReport,
 }
 
@@ -55,7 +54,7 @@ impl Reader {
         if self.number == 1 && text.contains(&0) {
             return Err("this is UTF-16: save it as UTF-8".to_owned());
         }
-        let mut object = match Object::parse(text) {
+        self.keys.object = match Object::parse(text) {
             Ok(object) => object,
             Err(error) if error.is_eof() && self.has_events && !line.ends_with(b"\n") => {
                 self.report.truncate(format!("it is cut short in line {}", self.number));
@@ -63,16 +62,62 @@ impl Reader {
             }
             Err(error) => return Err(syntax(&error, text)),
         };
-        match object.need::<String>("event")?.to_ascii_lowercase().as_str() {
+        let name: String = self.keys.key("event", None)?.ok_or_else(|| missing("event"))?;
+        match name.to_ascii_lowercase().as_str() {
             "truncated" if self.report.truncated => {}
             "truncated" => self.report.truncate("the recording that it was made of is cut short"),
-            name => self.decoder.event(name, &mut object, sink)?,
+            name => self.event(Kind::named(name)?, sink)?,
         }
         self.has_events = true;
-        for key in object.unused() {
-            if self.unknown_keys.len() < MAX_UNKNOWN_KEYS && self.unknown_keys.insert(key.clone()) {
-                self.report.warn(format!("line {}: the key `{key}` was ignored", self.number));
+        self.keys.leave_for(Object::default());
+        for key in self.keys.newly_unknown.drain(..) {
+            self.report.warn(format!("line {}: the key `{key}` was ignored", self.number));
+        }
+        Ok(())
+    }
+
+    fn event(&mut self, kind: &Kind, sink: &mut dyn Sink) -> Result<(), Problem> {
+        let mut event = Event::global(Micros::ZERO, kind.blank.clone());
+        kind.describe(&mut self.keys, &mut event)?;
+        let (bytes, spans) = match &mut event.kind {
+            EventKind::Packet(packet) => {
+                (packet.bytes.max(packet.content_bytes()), &packet.spans[..])
             }
+            EventKind::Message(message) => (message.bits.div_ceil(8), &message.spans[..]),
+            EventKind::Label(id, label) => {
+                self.keys.labels.define(id, label).map(|()| (0, &[][..]))?
+            }
+            _ => (0, &[][..]),
+        };
+        if bytes > limits::PACKET_BYTES {
+            return Err(format!(
+                "its size is over the limit of {} MiB",
+                limits::PACKET_BYTES >> 20
+            ));
+        }
+        self.keys.labels.announce(spans, sink);
+        if let Some(id) = event.connection {
+            self.follow(id, &event.kind)?;
+        }
+        sink.event(&event);
+        Ok(())
+    }
+
+    fn follow(&mut self, id: ConnectionId, kind: &EventKind) -> Result<(), Problem> {
+        match kind {
+            EventKind::Open(_) if !self.opened.insert(id) => {
+                return Err(format!("connection {} has been opened before", id.0));
+            }
+            EventKind::Open(_) => drop(self.open.insert(id)),
+            _ if !self.opened.contains(&id) => {
+                return Err(format!("connection {} has had no `open` event", id.0));
+            }
+            EventKind::Close { .. } => drop(self.open.remove(&id)),
+            _ => {}
+        }
+        if self.open.len() > limits::OPEN_CONNECTIONS {
+            let limit = limits::OPEN_CONNECTIONS;
+            return Err(format!("more connections are open than the limit of {limit}"));
         }
         Ok(())
     }
