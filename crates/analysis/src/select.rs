@@ -44,6 +44,8 @@ pub struct Select<S> {
     sink: S,
     selection: Selection,
     chosen: FxHashSet<ConnectionId>,
+    /// How many of the chosen have not closed.
+    open: usize,
     passed_over: Vec<String>,
     messages: HeldMessages,
     has_packet: bool,
@@ -62,6 +64,7 @@ impl<S: Sink> Select<S> {
             sink,
             selection,
             chosen: FxHashSet::default(),
+            open: 0,
             passed_over: Vec::new(),
             messages: HeldMessages::default(),
             has_packet: false,
@@ -94,18 +97,11 @@ impl<S: Sink> Select<S> {
         self.sink
     }
 
-    /// If `time` lies outside the range, the recording covers the range up to the edge on that side.
-    fn cover_edge(&mut self, time: Micros) {
-        let Selection { from, to, .. } = self.selection;
-        if let Some(edge) = from.filter(|&from| time < from).or(to.filter(|&to| time >= to)) {
-            self.sink.covers(edge);
-        }
-    }
-
     fn has_connection(&mut self, id: ConnectionId, kind: &EventKind) -> bool {
         if let EventKind::Open(info) = kind {
             if self.selection.has_connection(id, info) {
                 self.chosen.insert(id);
+                self.open += 1;
             } else if self.passed_over.len() <= NAMES_TO_OFFER {
                 self.passed_over.push(format!("#{} `{}`", id.0, info.name));
             }
@@ -120,6 +116,7 @@ impl<S: Sink> Sink for Select<S> {
         if let (Some(id), Some(_)) = (event.connection, &self.selection.connection)
             && !self.has_connection(id, &event.kind)
         {
+            self.covers(event.time);
             return self.messages.event(event, false, &mut self.sink);
         }
         let past_end = self.selection.to.filter(|&to| event.time >= to);
@@ -146,15 +143,23 @@ impl<S: Sink> Sink for Select<S> {
         }
         if wanted {
             self.sink.event(event);
-        } else if event.connection.is_some() && !event.kind.is_definition() {
-            self.cover_edge(event.time);
+        }
+        if event.connection.is_some() {
+            self.covers(event.time);
+            self.open -=
+                usize::from(self.open > 0 && matches!(event.kind, EventKind::Close { .. }));
         }
     }
 
+    /// If `time` lies outside the range, the recording covers the range up to the edge on that side,
+    /// unless the chosen connection is not open then.
+    #[inline]
     fn covers(&mut self, time: Micros) {
-        // The recording may go on when the chosen connection does not.
-        if self.selection.connection.is_none() {
-            self.cover_edge(time);
+        let Selection { from, to, .. } = self.selection;
+        if let Some(edge) = from.filter(|&from| time < from).or(to.filter(|&to| time >= to))
+            && (self.open > 0 || self.selection.connection.is_none())
+        {
+            self.sink.covers(edge);
         }
     }
 

@@ -9,7 +9,8 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use tickscope_analysis::Select;
 use tickscope_analysis::ledger::{Ledger, Node, Report};
-use tickscope_model::{ConnectionId, EventKind, LabelKind, Micros};
+use tickscope_analysis::messages::{LATEST_TREE, look_back};
+use tickscope_model::{ConnectionId, EventKind, LabelKind, Micros, Sink};
 use tickscope_source::Store;
 
 use super::part::{Part, selection};
@@ -19,6 +20,8 @@ const FEWEST_EVENTS_IN_A_PIECE: u64 = 20_000;
 const MOST_PIECES: u64 = 256;
 /// In a growing recording, what is this old no longer changes.
 const SETTLED: Micros = Micros::from_secs(15);
+/// Such a piece reads over a minute around it too, which must not be most of the work.
+const SHORTEST_PIECE_WITH_MESSAGES: Micros = Micros::from_secs(90);
 const TYPES_IN_A_DIRECTION: usize = 8;
 
 #[derive(Debug, Serialize)]
@@ -78,8 +81,7 @@ fn cuts(store: &Store) -> Vec<Micros> {
     let size = store.events_in(0..store.block_count()) / MOST_PIECES;
     let size = size.next_power_of_two().max(FEWEST_EVENTS_IN_A_PIECE);
     let (mut cuts, mut events) = (vec![Micros::MIN], 0u64);
-    // Each piece reads its margins too, which must not be most of the work.
-    let shortest = message_margins(store).0 * 2;
+    let shortest = if store.has_messages() { SHORTEST_PIECE_WITH_MESSAGES } else { Micros::ZERO };
     let end = store.extent().unwrap_or_default().1;
     for block in store.index().blocks() {
         if events >= size && cuts.last().is_some_and(|&cut| cut + shortest < block.first) {
@@ -95,26 +97,33 @@ fn cuts(store: &Store) -> Vec<Micros> {
     cuts
 }
 
-/// How long before and after a packet the messages may lie that it carries.
-pub fn message_margins(store: &Store) -> (Micros, Micros) {
-    match store.has_messages() {
-        true => (Micros::from_secs(30), Micros::from_secs(10)),
-        false => (Micros::ZERO, Micros::ZERO),
-    }
+/// The time from which to read, so that the packets after `from` find the messages that they carry.
+pub fn start_of_messages(store: &Store, from: Micros) -> Result<Micros> {
+    let read = |from, to, sink: &mut dyn Sink| store.replay(store.blocks_between(from, to), sink);
+    Ok(if store.has_messages() { look_back(from, read)? } else { from })
+}
+
+/// The time up to which to read, so that the packets before `to` find them too.
+pub fn end_of_messages(store: &Store, to: Micros) -> Micros {
+    if store.has_messages() { to + LATEST_TREE } else { to }
 }
 
 fn sum(store: &Store, piece @ (connection, from, to): Piece) -> Result<Ledger> {
     if from >= to {
         return Ok(Ledger::new());
     }
-    let margins @ (before, after) = message_margins(store);
+    let had_messages = store.has_messages();
     let mut ledger = Select::new(selection(connection, from, to), Ledger::new());
     let watch = Visit(Depth::Headers, |event| match &event.kind {
         EventKind::Packet(packet) if !packet.parts.is_empty() => store.note_messages(),
         _ => {}
     });
-    store.replay(store.blocks_between(from - before, to + after), &mut (&mut ledger, watch))?;
-    if message_margins(store) == margins { Ok(ledger.into_inner()) } else { sum(store, piece) }
+    let blocks = store.blocks_between(start_of_messages(store, from)?, end_of_messages(store, to));
+    let (first, last) = store.extent().unwrap_or((from, from));
+    ledger.covers(first);
+    store.replay(blocks, &mut (&mut ledger, watch))?;
+    ledger.covers(last);
+    if store.has_messages() == had_messages { Ok(ledger.into_inner()) } else { sum(store, piece) }
 }
 
 fn types(root: &Node) -> Vec<Vec<String>> {

@@ -7,7 +7,7 @@ use tickscope_capture::random_access::BlockReader;
 use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Packet};
 use tickscope_source::Store;
 
-use super::ledger::message_margins;
+use super::ledger::{end_of_messages, start_of_messages};
 use super::part::Part;
 use super::pass::{Depth, Visit};
 
@@ -177,8 +177,8 @@ fn describe(store: &Store, found: &Found) -> Result<(String, Vec<Row>)> {
     if !found.packet.parts.is_empty() {
         store.note_messages();
     }
-    let (before, after) = message_margins(store);
-    let blocks = store.blocks_between(found.time - before.max(LEAD), found.time + after);
+    let start = start_of_messages(store, found.time)?.min(found.time - LEAD);
+    let blocks = store.blocks_between(start, end_of_messages(store, found.time));
     let (mut reader, mut formatter) = (BlockReader::default(), Formatter::default());
     // Labels are numbered within one stream, so the packet is taken again from this one.
     let (mut dump, mut packet) = (String::new(), None);

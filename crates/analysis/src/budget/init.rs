@@ -1,10 +1,10 @@
 //! Writes a first budget from a recording.
 
+use tickscope_model::numbers::significant;
 use tickscope_model::{Direction, LabelKind};
 
 use super::glob;
 use super::parse::BudgetError;
-use super::quantity::significant;
 use super::verdict::{self, Facts};
 use crate::diff::{Measure, Unit};
 

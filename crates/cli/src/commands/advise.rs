@@ -4,11 +4,12 @@ use std::io::{self, Write};
 
 use anyhow::Result;
 use tickscope_analysis::advice::{Advisor, Remedy, Report, Saving};
+use tickscope_model::numbers::{bit_rate, count, known, number, percent, plural};
 use tickscope_source::Source;
 
 use crate::input::Input;
 use crate::output;
-use crate::table::{Table, byte_rate, count, known, number, percent};
+use crate::table::Table;
 
 const ROWS: usize = 15;
 
@@ -32,7 +33,7 @@ fn write(out: &mut dyn Write, report: &Report, rows: usize) -> io::Result<()> {
         table.row([
             format!("~{}", count(saving.bits)),
             known(saving.percent, percent),
-            known(saving.bits_per_s, |bits| byte_rate(bits / 8.0)),
+            known(saving.bits_per_s, bit_rate),
             saving.path.join("/"),
         ]);
         table.row(["", "", "", &format!("  {}", remedy(saving))]);
@@ -80,11 +81,14 @@ fn remedy(saving: &Saving) -> String {
         Remedy::Narrow { min, max, from_zero, to_bits } => {
             let (range, offset) =
                 (range(min, max), if from_zero { "" } else { ", counted from the least" });
-            format!("narrow{from} to {}{offset}: it is {range}", bits(to_bits))
+            format!("narrow{from} to {}{offset}: it is {range}", plural(to_bits, "bit"))
         }
         Remedy::Quantize { min, max, step, lossless, to_bits } => {
             let (range, loss) = (range(min, max), if lossless { ", losing nothing" } else { "" });
-            format!("quantize to {} in steps of {step}{loss}: it is {range}", bits(to_bits))
+            format!(
+                "quantize to {} in steps of {step}{loss}: it is {range}",
+                plural(to_bits, "bit")
+            )
         }
         Remedy::SkipUnchanged { unchanged } => {
             format!(
@@ -99,10 +103,6 @@ fn remedy(saving: &Saving) -> String {
         ),
         _ => unreachable!("clippy names a variant that is left out"),
     }
-}
-
-fn bits(width: u32) -> String {
-    format!("{width} bit{}", if width == 1 { "" } else { "s" })
 }
 
 fn range(min: f64, max: f64) -> String {

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use tickscope_analysis::ledger::{Ledger, Node, Report};
+use tickscope_model::numbers::{bit_rate, count, known, number, percent};
 
 use crate::input::{self, Input};
 use crate::output;
-use crate::table::{Table, byte_rate, count, known, number, percent};
+use crate::table::Table;
 
 /// Where every bit went: by direction, message, entity, component and field
 #[derive(clap::Args)]
@@ -152,9 +153,4 @@ fn cells(node: &Node, mut name: String) -> [String; 6] {
         known(node.bits_per_s, bit_rate),
         name,
     ]
-}
-
-/// In bytes, as the summary's rates and the setting `rate` are.
-fn bit_rate(bits_per_second: f64) -> String {
-    byte_rate(bits_per_second / 8.0)
 }

@@ -83,7 +83,7 @@ fn long_help() -> String {
 }
 
 fn duration(text: &str) -> Result<Micros, String> {
-    let duration = crate::input::seconds(text)?;
+    let duration = tickscope_model::units::moment(text)?;
     if duration > Micros::ZERO { Ok(duration) } else { Err("it must be above zero".to_owned()) }
 }
 

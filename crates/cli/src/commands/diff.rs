@@ -12,11 +12,11 @@ use tickscope_analysis::diff::{
 };
 use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::summary::Summary;
+use tickscope_model::numbers::{self, bit_rate, count, known, millis, number, percent};
 use tickscope_source::Source;
 
 use crate::input::Input;
 use crate::output;
-use crate::table::{byte_rate, count, known, millis, number, percent};
 
 /// Compare two runs: the ledger and the link figures, largest change first
 #[derive(clap::Args)]
@@ -102,10 +102,10 @@ pub fn warn_of_gaps(source: &Source, gaps: u64) {
 #[deny(clippy::wildcard_enum_match_arm)]
 pub fn figure(value: f64, unit: Unit) -> String {
     match unit {
-        Unit::BitsPerS => byte_rate(value / 8.0),
+        Unit::BitsPerS => bit_rate(value),
         Unit::PacketsPerS => format!("{}/s", number(value)),
         Unit::Bits => format!("{} B", number(value / 8.0).trim_end_matches(".0")),
-        Unit::Percent => format!("{}{}", if value < 0.0 { "-" } else { "" }, percent(value.abs())),
+        Unit::Percent => percent(value),
         Unit::Ms => millis(value),
         Unit::Count => count(value.round()),
         _ => number(value),
@@ -113,7 +113,7 @@ pub fn figure(value: f64, unit: Unit) -> String {
 }
 
 fn signed(value: f64, unit: Unit) -> String {
-    format!("{}{}", if value > 0.0 { "+" } else { "" }, figure(value, unit))
+    numbers::signed(value, |size| figure(size, unit))
 }
 
 fn side(letter: &str, source: &Source, side: &Side) -> [String; 5] {

@@ -12,6 +12,7 @@ use serde_json::json;
 use tickscope_graph::paint::raster::Picture;
 use tickscope_graph::paint::terminal::{self, Style};
 use tickscope_graph::{DrawList, NetGraph, Options, Screen, Traffic, settings};
+use tickscope_model::numbers::seconds;
 use tickscope_model::settings::Settings;
 use tickscope_model::{ConnectionId, Event, EventKind, Micros, Sink};
 use tickscope_source::Source;
@@ -42,7 +43,7 @@ pub struct Args {
     #[arg(required_unless_present = "connect", value_name = "FILE")]
     files: Vec<PathBuf>,
     /// The moment to show, or to play from [default: the end, or the start]
-    #[arg(long, value_name = "SECONDS", value_parser = input::seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = tickscope_model::units::moment)]
     at: Option<Micros>,
     /// A display setting; `--help` lists them. `net_graph` is 4 unless set
     #[arg(long, value_name = "NAME=VALUE")]
@@ -189,7 +190,10 @@ fn read(args: &Args, file: &Source) -> Result<(NetGraph, ConnectionId, bool)> {
     let Some(connection) = graph.busiest() else {
         match next {
             Some(next) => {
-                bail!("{file}: no connection has begun by then; it goes on at {}", seconds(next))
+                bail!(
+                    "{file}: no connection has begun by then; it goes on at {}",
+                    seconds(next.as_secs_f64())
+                )
             }
             None => bail!("{file}: it holds no connection"),
         }
@@ -197,7 +201,10 @@ fn read(args: &Args, file: &Source) -> Result<(NetGraph, ConnectionId, bool)> {
     match (args.at, next, graph.now()) {
         (Some(at), Some(_), _) => graph.advance_to(at),
         (Some(at), None, Some(end)) if end < at => {
-            output::warn(format_args!("{file} ends at {}, so that is what is shown", seconds(end)));
+            output::warn(format_args!(
+                "{file} ends at {}, so that is what is shown",
+                seconds(end.as_secs_f64())
+            ));
         }
         _ => {}
     }
@@ -209,10 +216,6 @@ fn read(args: &Args, file: &Source) -> Result<(NetGraph, ConnectionId, bool)> {
         ));
     }
     Ok((graph, connection, truncated))
-}
-
-fn seconds(time: Micros) -> String {
-    format!("{:.1} s", time.as_secs_f64())
 }
 
 /// When `event` happened, unless it is a definition that has no time.

@@ -121,7 +121,12 @@ fn write(out: &mut dyn Write, it: &Prediction) -> io::Result<()> {
     row("extrapolated frames", |it| it.extrapolated_percent, percent);
     row("missed inputs", |it| it.missed_inputs_percent, percent);
     row("input to screen", |it| it.input_to_screen_ms, millis);
-    table.row(["added delay", "", "", &known(it.added_delay_ms, signed_millis)]);
+    table.row([
+        "added delay",
+        "",
+        "",
+        &known(it.added_delay_ms, |ms| tickscope_model::numbers::signed(ms, millis)),
+    ]);
     writeln!(out)?;
     table.write(out, 2)?;
 
@@ -131,16 +136,4 @@ fn write(out: &mut dyn Write, it: &Prediction) -> io::Result<()> {
     )?;
     writeln!(out, "\n  Assumed:")?;
     it.assumptions.iter().try_for_each(|assumption| writeln!(out, "  - {assumption}"))
-}
-
-fn signed_millis(ms: f64) -> String {
-    if ms.abs() < 0.05 { "0 ms".to_owned() } else { format!("{ms:+.1} ms") }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn a_delay_that_rounds_to_nothing_has_no_sign() {
-        assert_eq!([-0.01, -1.6, 30.0].map(super::signed_millis), ["0 ms", "-1.6 ms", "+30.0 ms"]);
-    }
 }

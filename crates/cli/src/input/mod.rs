@@ -13,7 +13,7 @@ use import_flags::ImportFlags;
 pub use progress::meter;
 use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::{Select, Selection};
-use tickscope_model::{Micros, ReadReport, Sink};
+use tickscope_model::{Micros, ReadReport, Sink, units};
 use tickscope_source::{Error, Source, Store};
 
 use crate::output;
@@ -26,32 +26,13 @@ pub struct Input {
     #[arg(long, value_name = "NAME")]
     pub connection: Option<String>,
     /// Only from this time on
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = units::moment)]
     pub from: Option<Micros>,
     /// Only up to this time
-    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    #[arg(long, value_name = "SECONDS", value_parser = units::moment)]
     pub to: Option<Micros>,
     #[command(flatten)]
     import: ImportFlags,
-}
-
-/// Parses a time in a recording: seconds, or as the debugger's axis shows it.
-pub fn seconds(text: &str) -> Result<Micros, String> {
-    let time = to_seconds(text.trim()).filter(|it| it.is_finite()).map(Micros::from_secs_f64);
-    time.ok_or_else(|| "expected seconds, such as 12.5, or a time such as 5:00".to_owned())
-}
-
-fn to_seconds(text: &str) -> Option<f64> {
-    let whole = |text: &str| text.parse::<u32>().ok().map(f64::from);
-    let sixtieths = |text: &str| text.parse::<f64>().ok().filter(|it| (0.0..60.0).contains(it));
-    match text.split(':').collect::<Vec<_>>()[..] {
-        [seconds] => seconds.trim_end_matches('s').parse().ok(),
-        [minutes, seconds] => Some(whole(minutes)? * 60.0 + sixtieths(seconds)?),
-        [hours, minutes, seconds] => {
-            Some((whole(hours)? * 60.0 + sixtieths(minutes)?) * 60.0 + sixtieths(seconds)?)
-        }
-        _ => None,
-    }
 }
 
 impl Input {
@@ -153,18 +134,5 @@ pub fn ends(files: &[PathBuf]) -> Result<(Source, Option<Source>)> {
 pub fn warn_of(source: &Source, warnings: &[String]) {
     for warning in warnings {
         output::warn(format_args!("{source}: {warning}"));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_time_is_seconds_or_has_minutes_and_hours() {
-        let read = |text| seconds(text).ok().map(Micros::as_secs_f64);
-        let good = ["12.5s", "-2", "5:00", "0:07.5", "1:02:03"].map(read);
-        assert_eq!(good, [12.5, -2.0, 300.0, 7.5, 3723.0].map(Some));
-        assert_eq!(["5:", "5:60", "-1:30", "1:-5", "1:2:3:4", "inf"].map(read), [None; 6]);
     }
 }

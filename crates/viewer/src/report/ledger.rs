@@ -1,7 +1,7 @@
 //! The report's ledger, as a tree that folds.
 
 use tickscope_analysis::ledger::{Node, Report};
-use tickscope_model::numbers::{byte_rate, count, known, number, percent};
+use tickscope_model::numbers::{bit_rate, count, known, number, percent};
 
 use super::html::{Html, put};
 
@@ -70,7 +70,7 @@ fn cells(out: &mut Html, node: &Node, name: &str, depth: usize) {
         known(node.percent, percent),
         count(node.count),
         known(node.mean_bits, number),
-        known(node.bits_per_s, |rate| byte_rate(rate / 8.0)),
+        known(node.bits_per_s, bit_rate),
     ];
     figures.iter().for_each(|figure| put!(out, "<span>{}</span>", figure));
 }

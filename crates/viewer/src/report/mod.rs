@@ -10,7 +10,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use html::{Html, put};
 use tickscope_analysis::doctor::{self, Finding, Severity};
-use tickscope_model::numbers::{byte_rate, count, known, millis, number, percent};
+use tickscope_model::numbers::{byte_rate, count, interval, known, millis, number, percent};
 
 use super::library::Library;
 use super::part::Part;
@@ -106,7 +106,7 @@ fn finding(out: &mut Html, finding: &Finding) {
     finding.connection.iter().for_each(|name| put!(out, " · {}", name));
     put!(out, "</small></h3><p>{}<dl><dt>When<dd>", finding.evidence);
     let spans = finding.spans.iter().take(MOST_SPANS);
-    let spans: Vec<_> = spans.map(|[from, to]| format!("{from:.1}–{to:.1} s")).collect();
+    let spans: Vec<_> = spans.map(|&[from, to]| interval(from, to) + " s").collect();
     put!(out, "{}", spans.join(", "));
     if finding.spans.len() > MOST_SPANS {
         put!(out, " and {} more", count(finding.spans.len() - MOST_SPANS));

@@ -21,7 +21,7 @@ use serde::{Deserialize, Serialize};
 use tickscope_model::{Direction, Micros};
 use tickscope_source::Store;
 
-use super::ledger::message_margins;
+use super::ledger::start_of_messages;
 use super::part::Part;
 use super::pass::{FEW_EVENTS, Pass};
 
@@ -104,7 +104,8 @@ impl Timeline {
         series.retain(|series, _| query.paths.is_empty() || !matches!(series, Series::Layer(..)));
         if !query.paths.is_empty() {
             let (pass, read) = advance(&mut indexes, store, subject(query.paths.clone()))?;
-            let layers = columns(&sums(store, pass, grid, message_margins(store).0)?);
+            let lead = grid.start() - start_of_messages(store, grid.start())?;
+            let layers = columns(&sums(store, pass, grid, lead)?);
             series.extend(layers.into_iter().filter(|(it, _)| matches!(it, Series::Layer(..))));
             progress = read.or(progress);
         }

@@ -9,11 +9,12 @@ use tickscope_capture::random_access::BlockReader;
 use tickscope_graph::Feed;
 use tickscope_graph::paint::terminal::{Key, LiveTerminal};
 use tickscope_model::Micros;
+use tickscope_model::numbers::seconds;
 use tickscope_model::settings::Settings;
 use tickscope_source::Store;
 use tickscope_viewer::{Library, Target, attach, feed_net_graph, net_graph_history};
 
-use super::{Args, LONG_SEEK, SHORT_SEEK, seconds};
+use super::{Args, LONG_SEEK, SHORT_SEEK};
 use crate::output;
 
 const HELP: &str = "space pause  arrows 5 s  [ ] 60 s";
@@ -114,6 +115,6 @@ impl Shown {
     fn title(&self, trouble: Option<&str>) -> String {
         let now = self.paused_at.or(self.store.extent().map(|(_, last)| last));
         let state = if self.paused_at.is_some() { "paused" } else { trouble.unwrap_or("live") };
-        now.map_or(state.to_owned(), |now| format!("{}   {state}", seconds(now)))
+        now.map_or(state.to_owned(), |now| format!("{}   {state}", seconds(now.as_secs_f64())))
     }
 }

@@ -7,11 +7,12 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail};
 use tickscope_graph::paint::terminal::{Key, LiveTerminal};
 use tickscope_graph::{Feed, Overlay};
+use tickscope_model::numbers::seconds;
 use tickscope_model::settings::Settings;
 use tickscope_model::{Event, Micros, Sink};
 use tickscope_source::Source;
 
-use super::{Args, LONG_SEEK, SHORT_SEEK, seconds, time_of};
+use super::{Args, LONG_SEEK, SHORT_SEEK, time_of};
 use crate::{input, output};
 
 const HELP: &str = "space pause  arrows 5 s  [ ] 60 s  +- speed";
@@ -119,7 +120,7 @@ impl Player {
             (false, true) => "paused".to_owned(),
             (false, false) => format!("x{}", self.speed),
         };
-        format!("{}   {state}", seconds(self.position))
+        format!("{}   {state}", seconds(self.position.as_secs_f64()))
     }
 
     /// Draws one frame, takes a key, and moves the position on.
