@@ -1,198 +1,142 @@
-//! Finds, for each packet that one end received, the packet that the other sent.
+//! Decides whether two connections are the same, which of them is the client, and how their clocks
+//! relate.
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{Direction, Micros};
+use tickscope_model::{Direction, Micros, Role};
 
-use super::clock::Clock;
-use super::end::{Trace, Track};
+use super::clock::{Clock, Envelope};
+use super::end::Side;
+use super::matcher::{CONFUSABLE, Flow, Keys, Matcher};
+use super::search;
 
-/// A packet's delay may differ from that of those around it by this much.
-const REACH: Micros = Micros::from_secs(10);
-/// Packets that look alike and left within this time of each other cannot be told apart for sure.
-const CONFUSABLE: Micros = Micros::SECOND;
-const SAMPLES: usize = 2_000;
-const MAX_LOOKALIKES: usize = 256;
 /// Of what one end received while the other was recording, this much must be found there.
 const LEAST_EXPLAINED: f64 = 0.9;
 /// Sequence numbers and sizes agree by chance in a few packets.
 const LEAST_BY_NUMBER: usize = 20;
 const LEAST_BY_CONTENT: usize = 3;
+/// Where one size is commoner than this, sizes that agree prove little.
+const MONOTONY: f64 = 0.8;
+/// With fewer anchors than this in a direction, the clocks are fitted to all its packets.
+const LEAST_ANCHORS: usize = 3;
+/// Two taps that are closer than this round trip are at the same end.
+const LEAST_DISTANCE: Micros = Micros(200);
 
-#[derive(Debug)]
+/// All that is needed to follow a pair's packets. Its arrays have the client first, or down first.
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Alignment {
-    /// For each direction and each packet received, the index of the packet sent.
-    pub origins: [Vec<Option<u32>>; 2],
+    pub keys: Keys,
     pub clock: Clock,
-    pub by_content: bool,
+    pub first_transits: [Micros; 2],
+    /// Until when each end would have recorded an arrival, on its own clock.
+    pub listened_until: [Micros; 2],
     pub matched: usize,
 }
 
-/// What a packet is recognised by.
-type Key = (u64, u16);
-
-pub(super) fn key(packet: &Trace, by_content: bool) -> Option<Key> {
-    match by_content {
-        true => packet.hash.map(|hash| (hash, 0)),
-        false => packet.sequence.map(|sequence| (sequence.value(), packet.fragment)),
-    }
+pub(super) enum Relation<'a> {
+    /// The client's side and the server's.
+    Ends([Side<'a>; 2], Alignment),
+    SameEnd(Role),
+    Unrelated,
 }
 
-/// The sender and the receiver of what travels in `direction`.
-pub(super) fn ends<'a>(
-    client: &'a Track,
-    server: &'a Track,
-    direction: Direction,
-) -> [&'a Track; 2] {
-    if direction == Direction::Down { [server, client] } else { [client, server] }
-}
-
-/// Gives nothing if the two are not the same connection.
-pub(super) fn align(client: &Track, server: &Track) -> Option<Alignment> {
-    attempt(client, server, true).or_else(|| attempt(client, server, false))
-}
-
-fn attempt(client: &Track, server: &Track, by_content: bool) -> Option<Alignment> {
-    let ways = Direction::BOTH.map(|direction| {
-        let [sender, receiver] = ends(client, server, direction);
-        Way::new(sender.packets(direction), receiver.packets(direction), by_content)
-    });
-    let (offset, anchor) = rough_offset(&ways)?;
-    let origins = [ways[0].follow(offset, anchor), ways[1].follow(-offset, anchor - offset)];
-    let [down, up] = [0, 1].map(|side| ways[side].sure_times(&origins[side]));
-    let clock = Clock::fit(&down, &up)?;
-
-    let (mut matched, mut telling) = (0, false);
-    for (direction, (way, origins)) in Direction::BOTH.into_iter().zip(ways.iter().zip(&origins)) {
-        let [sender, _] = ends(client, server, direction);
-        let on_senders_clock = |time| {
-            if direction == Direction::Down { clock.to_server(time) } else { clock.to_client(time) }
-        };
-        let findable = way.received.iter().zip(origins).filter(|(packet, origin)| {
-            let time = on_senders_clock(packet.wire_time());
-            let (from, to) = (time - clock.least_rtt().unwrap_or_default() - CONFUSABLE, time);
-            let recorded = sender.spans(from, to) && !sender.is_blind(from, to);
-            origin.is_some() || recorded && key(packet, by_content).is_some()
-        });
-        let sizes = way.pairs(origins).map(|(sent, received)| (sent.bytes, received.bytes));
-        // A relay may add a header of its own to each packet.
-        let growth = commonest(sizes.clone().map(|(sent, got)| i64::from(got) - i64::from(sent)));
-        if (growth as f64) < findable.count() as f64 * LEAST_EXPLAINED && !way.sent.is_empty() {
-            return None;
+/// Tries each way round that the two may be. Of two peers, `one` becomes the client.
+///
+/// A passive source only guesses its role, but packets leave before they arrive whatever the clocks
+/// say: the round trip comes out positive only the right way round.
+pub(super) fn relate<'a>(one: Side<'a>, other: Side<'a>, by_content: bool) -> Relation<'a> {
+    let is_same_role = one.track.role == other.track.role;
+    let [client, server] =
+        if is_same_role || one.track.role == Role::Client { [one, other] } else { [other, one] };
+    let mirrored = |side| Side { is_mirrored: true, ..side };
+    let is_as_stated = |side: Side, role| (side.track.role == role) != side.is_mirrored;
+    // Two ends on one machine, or with a clock that jumped, are no distance apart.
+    let mut fallback = (0, Relation::Unrelated);
+    let ways_round = [
+        [client, server],
+        [server, client],
+        [client, mirrored(server)],
+        [mirrored(client), server],
+    ];
+    for (attempt, sides) in ways_round.into_iter().enumerate() {
+        let stated = [is_as_stated(sides[0], Role::Client), is_as_stated(sides[1], Role::Server)];
+        let is_possible = (0..2).all(|end| stated[end] || sides[end].track.is_passive);
+        let shows_same_end = attempt == 0 && is_same_role;
+        let alignment = (is_possible || shows_same_end).then(|| align(sides, by_content));
+        let Some(alignment) = alignment.flatten() else { continue };
+        if is_possible && alignment.clock.least_rtt() > Some(LEAST_DISTANCE) {
+            return Relation::Ends(sides, alignment);
         }
-        telling |= (commonest(sizes.map(|(sent, _)| sent.into())) as f64) < growth as f64 * 0.8;
-        matched += growth;
+        if alignment.matched > fallback.0 && shows_same_end {
+            fallback = (alignment.matched, Relation::SameEnd(client.track.role));
+        } else if alignment.matched > fallback.0 && stated == [true; 2] {
+            fallback = (alignment.matched, Relation::Ends(sides, alignment));
+        }
     }
+    fallback.1
+}
+
+fn align(sides: [Side; 2], by_content: bool) -> Option<Alignment> {
+    let clues = sides.map(|side| side.track.clues);
+    let keys = if by_content { Keys::by_content(clues) } else { Keys::Number };
+    let flows = Direction::BOTH.map(|direction| Flow::new(sides, direction, keys));
+    let first_transits = search::first_transits(flows)?;
+    let down = Survey::of(flows[0], first_transits[0])?;
+    let up = Survey::of(flows[1], first_transits[1])?;
+
     // Numbers alone prove little. They must not contradict the contents unless the sizes vouch for them.
-    let hashed = |track: &Track| track.packets.iter().flatten().any(|packet| packet.hash.is_some());
-    let convincing = match by_content {
+    let matched = down.matched + up.matched;
+    let are_hashed = clues.iter().all(|end| end.largest_hashed.is_some());
+    let is_convincing = match by_content {
         true => matched >= LEAST_BY_CONTENT,
-        false => matched >= LEAST_BY_NUMBER && (telling || !(hashed(client) && hashed(server))),
+        false => matched >= LEAST_BY_NUMBER && (down.sizes_vary || up.sizes_vary || !are_hashed),
     };
-    convincing.then_some(Alignment { origins, clock, by_content, matched })
+    // An end that is still heard after its last packet has the rest under another connection, as
+    // when the player's address changed. So its silence is no loss.
+    let until = |side: Side, goes_on| if goes_on { side.track.last } else { side.listened_until() };
+    let listened_until = [until(sides[0], up.goes_on), until(sides[1], down.goes_on)];
+    let clock = Clock::fit(down.envelope, up.envelope).filter(|_| is_convincing)?;
+    Some(Alignment { keys, clock, first_transits, listened_until, matched })
 }
 
-/// How often the commonest value occurs.
-fn commonest(values: impl Iterator<Item = i64>) -> usize {
-    let mut counts = FxHashMap::<i64, usize>::default();
-    values.for_each(|value| *counts.entry(value).or_default() += 1);
-    counts.into_values().max().unwrap_or(0)
+/// What a first pass over one direction shows.
+struct Survey {
+    envelope: Envelope,
+    matched: usize,
+    sizes_vary: bool,
+    /// Packets kept arriving after the last that the sender's recording has.
+    goes_on: bool,
 }
 
-/// The client's time less the server's, to within a delay, that most look-alikes agree on; and a
-/// time of the client's at which it holds. A counter that wraps offers one offset for each lap.
-fn rough_offset(ways: &[Way; 2]) -> Option<(Micros, Micros)> {
-    let mut votes = Vec::new();
-    for (way, is_down) in ways.iter().zip([true, false]) {
-        for packet in way.received.iter().step_by(way.received.len().div_ceil(SAMPLES).max(1)) {
-            let alike = Some(way.alike(packet)).filter(|alike| alike.len() <= MAX_LOOKALIKES);
-            for &(_, sent, index) in alike.unwrap_or_default() {
-                let (client, server) =
-                    if is_down { (packet.wire_time(), sent) } else { (sent, packet.wire_time()) };
-                let weight = if way.sent[index as usize].bytes == packet.bytes { 8 } else { 1 };
-                votes.push((client - server, client, weight));
+impl Survey {
+    /// Gives nothing if the receiver's packets are not the sender's.
+    fn of(flow: Flow, first_transit: Micros) -> Option<Self> {
+        let mut matcher = Matcher::new(flow, first_transit, None);
+        let [mut anchors, mut all] = [(); 2].map(|()| Envelope::new(flow.direction));
+        // Sizes are counted by their low 16 bits, which bounds the tables.
+        let [mut sizes, mut growths] = [(); 2].map(|()| FxHashMap::<u16, usize>::default());
+        while let Some(sent) = matcher.next() {
+            let Some(arrival) = sent.first_copy else { continue };
+            let left = sent.packet.wire_time;
+            all.add(left, arrival.wire_time);
+            // Otherwise the arrival may be of an earlier look-alike that went unrecorded.
+            let is_sure =
+                !matcher.has_repeats || flow.sender.track.has_all(left - CONFUSABLE, left);
+            if sent.is_anchor && sent.copies == 1 && is_sure {
+                anchors.add(left, arrival.wire_time);
             }
+            *sizes.entry(sent.packet.bytes as u16).or_default() += 1;
+            // A relay may add a header of its own to each packet.
+            *growths.entry(arrival.bytes.wrapping_sub(sent.packet.bytes) as u16).or_default() += 1;
         }
-    }
-    votes.sort_unstable();
-    let (mut start, mut weight, mut best) = (0, 0u64, None);
-    for (end, vote) in votes.iter().enumerate() {
-        weight += vote.2;
-        while vote.0 - votes[start].0 > CONFUSABLE {
-            weight -= votes[start].2;
-            start += 1;
-        }
-        best = best.max(Some((weight, start.midpoint(end))));
-    }
-    best.map(|(_, middle)| (votes[middle].0, votes[middle].1))
-}
-
-/// One direction's packets.
-struct Way<'a> {
-    sent: &'a [Trace],
-    received: &'a [Trace],
-    by_content: bool,
-    /// Each sent packet's key, time and index, in that order.
-    index: Vec<(Key, Micros, u32)>,
-}
-
-impl<'a> Way<'a> {
-    fn new(sent: &'a [Trace], received: &'a [Trace], by_content: bool) -> Self {
-        let entry =
-            |(packet, at): (&Trace, u32)| Some((key(packet, by_content)?, packet.wire_time(), at));
-        let mut index: Vec<_> = sent.iter().zip(0..).filter_map(entry).collect();
-        index.sort_unstable();
-        Self { sent, received, by_content, index }
-    }
-
-    fn alike(&self, packet: &Trace) -> &[(Key, Micros, u32)] {
-        let Some(key) = key(packet, self.by_content) else { return &[] };
-        let from = &self.index[self.index.partition_point(|entry| entry.0 < key)..];
-        &from[..from.partition_point(|entry| entry.0 == key)]
-    }
-
-    /// Works outwards from the receiver's time `anchor`, at which a packet is received about
-    /// `offset` after it is sent, and follows that offset as the clocks drift.
-    fn follow(&self, offset: Micros, anchor: Micros) -> Vec<Option<u32>> {
-        let (mut origins, mut taken) =
-            (vec![None; self.received.len()], vec![false; self.sent.len()]);
-        let middle = self.received.partition_point(|packet| packet.time < anchor);
-        let mut walk = |indices: &mut dyn Iterator<Item = usize>| {
-            let mut offset = offset;
-            for at in indices {
-                let (time, alike) = (self.received[at].wire_time(), self.alike(&self.received[at]));
-                let next = alike.partition_point(|entry| entry.1 < time - offset);
-                let near = &alike[next.saturating_sub(2)..alike.len().min(next + 2)];
-                // A copy goes to a packet that has not yet arrived, if one is near.
-                let cost = |&&(_, sent, index): &&(Key, Micros, u32)| {
-                    (time - offset - sent).abs() + CONFUSABLE * taken[index as usize].into()
-                };
-                if let Some(&(_, sent, index)) = near.iter().min_by_key(cost)
-                    && (time - offset - sent).abs() <= REACH
-                {
-                    (origins[at], taken[index as usize]) = (Some(index), true);
-                    offset += (time - sent - offset) / 16;
-                }
-            }
-        };
-        walk(&mut (middle..self.received.len()));
-        walk(&mut (0..middle).rev());
-        origins
-    }
-
-    fn pairs(&self, origins: &[Option<u32>]) -> impl Iterator<Item = (&Trace, &Trace)> + Clone {
-        let pair = |(received, origin): (_, &Option<u32>)| {
-            Some((&self.sent[(*origin)? as usize], received))
-        };
-        self.received.iter().zip(origins).filter_map(pair)
-    }
-
-    /// When each packet left and arrived that cannot have been taken for another.
-    fn sure_times(&self, origins: &[Option<u32>]) -> Vec<(Micros, Micros)> {
-        let sure = self.pairs(origins).filter(|(sent, _)| {
-            let (alike, time) = (self.alike(sent), sent.wire_time());
-            let near = &alike[alike.partition_point(|entry| entry.1 < time - CONFUSABLE)..];
-            near.get(1).is_none_or(|entry| entry.1 > time + CONFUSABLE)
-        });
-        sure.map(|(sent, received)| (sent.wire_time(), received.wire_time())).collect()
+        let [commonest_size, matched] =
+            [sizes, growths].map(|counts| counts.into_values().max().unwrap_or(0));
+        let findable = all.count() + matcher.strays.unexplained;
+        let is_explained = matched as f64 >= findable as f64 * LEAST_EXPLAINED;
+        (is_explained || flow.sender.count(flow.direction) == 0).then(|| Self {
+            envelope: if anchors.count() >= LEAST_ANCHORS { anchors } else { all },
+            matched,
+            sizes_vary: (commonest_size as f64) < matched as f64 * MONOTONY,
+            goes_on: matcher.strays.after_its_end >= LEAST_BY_CONTENT,
+        })
     }
 }

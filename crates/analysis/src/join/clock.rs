@@ -4,11 +4,45 @@
 //! lie above the clocks' true difference by their delay, and packets up below it. The line that keeps
 //! furthest from both is the estimate; queues and jitter only move points away from it.
 
-use tickscope_model::Micros;
+use tickscope_model::{Direction, Micros};
 
 /// Below this length of common traffic, noise would pass for drift.
 const LEAST_FOR_DRIFT: f64 = 2e6;
-const GREATEST_DRIFT: f64 = 0.05;
+/// Far more than any crystal's, to allow for a game's own clock that runs slow under load.
+pub(super) const GREATEST_DRIFT: f64 = 0.05;
+/// Two ends' stamps of one packet on a loopback may be out of order by this much.
+pub(super) const STAMP_NOISE: Micros = Micros::from_millis(5);
+
+/// The quickest packets of one direction: the convex hull of its points, on the side of the line.
+pub(super) struct Envelope {
+    direction: Direction,
+    /// The server's time and the transit of each packet, in microseconds.
+    points: Vec<(f64, f64)>,
+    count: usize,
+}
+
+impl Envelope {
+    /// It drops the points inside the hull after this many packets.
+    const BATCH: usize = 1_024;
+
+    pub fn new(direction: Direction) -> Self {
+        Self { direction, points: Vec::new(), count: 0 }
+    }
+
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    /// Takes when a packet left and arrived, each on its own end's clock.
+    pub fn add(&mut self, left: Micros, arrived: Micros) {
+        let at_server = if self.direction == Direction::Down { left } else { arrived };
+        self.points.push((at_server.0 as f64, (arrived - left).0 as f64));
+        self.count += 1;
+        if self.count.is_multiple_of(Self::BATCH) {
+            self.points = lower_hull(std::mem::take(&mut self.points));
+        }
+    }
+}
 
 /// A straight line from the server's times to the client's.
 ///
@@ -24,16 +58,11 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// From the times at which packets left and arrived, each on its own end's clock.
-    pub(super) fn fit(down: &[(Micros, Micros)], up: &[(Micros, Micros)]) -> Option<Self> {
-        let up: Vec<_> = up.iter().map(|&(client, server)| (server, client)).collect();
-        let (server, client) = *down.iter().chain(&up).min()?;
-        let point = |&(at_server, at_client): &(Micros, Micros), side: f64| {
-            let x = at_server - server;
-            (x.0 as f64, (at_client - client - x).0 as f64 * side)
-        };
-        let above = lower_hull(down.iter().map(|times| point(times, 1.0)).collect());
-        let below = lower_hull(up.iter().map(|times| point(times, -1.0)).collect());
+    pub(super) fn fit(down: Envelope, up: Envelope) -> Option<Self> {
+        let [mut above, mut below] = [down.points, up.points].map(lower_hull);
+        let start = above.iter().chain(&below).map(|point| point.0).reduce(f64::min)?;
+        above.iter_mut().chain(&mut below).for_each(|point| point.0 -= start);
+        let server = Micros(start as i64);
         let length = |hull: &[(f64, f64)]| Some(hull.last()?.0 - hull.first()?.0);
         let floor = |hull: &[(f64, f64)], slope: f64| {
             hull.iter().map(|(x, y)| y - slope * x).reduce(f64::min)
@@ -50,11 +79,13 @@ impl Clock {
             let rooms = slopes.filter_map(|slope| Some((room(slope)?, slope)));
             rooms.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, slope)| slope)
         });
+        // The best line through a jump of a clock is steep, and says nothing of drift.
+        let slope = slope.filter(|&slope| room(slope) >= Some(-STAMP_NOISE.0 as f64));
         let tilt = slope.unwrap_or(0.0);
         let (top, bottom) = (floor(&above, tilt), floor(&below, -tilt).map(|floor| -floor));
         let middle = (top.or(bottom)? + bottom.or(top)?) / 2.0;
         let least_rtt = room(tilt).map(|room| Micros(room.round() as i64));
-        Some(Self { reference: (server, client + Micros(middle.round() as i64)), slope, least_rtt })
+        Some(Self { reference: (server, server + Micros(middle.round() as i64)), slope, least_rtt })
     }
 
     /// The client's time at a time of the server's.
@@ -84,6 +115,19 @@ impl Clock {
     /// Without it, only one direction was seen, and its delays count from its quickest packet.
     pub(crate) fn least_rtt(&self) -> Option<Micros> {
         self.least_rtt
+    }
+
+    /// Whether delays mean anything: both directions were seen, and neither clock jumped.
+    pub(super) fn is_timed(&self) -> bool {
+        self.least_rtt.is_some_and(|rtt| rtt >= -STAMP_NOISE)
+    }
+
+    /// How long a packet took that left and arrived at these times, each on its own end's clock.
+    pub(super) fn delay(&self, direction: Direction, left: Micros, arrived: Micros) -> Micros {
+        match direction {
+            Direction::Down => arrived - self.to_client(left),
+            Direction::Up => self.to_client(arrived) - left,
+        }
     }
 }
 

@@ -2,8 +2,15 @@
 
 use tickscope_model::{Direction, Micros, Sequence};
 
-use super::align::{Alignment, ends, key};
-use super::end::Track;
+use super::align::Alignment;
+use super::end::Side;
+use super::matcher::{CONFUSABLE, Flow, Matcher, Sent};
+
+/// A missing packet may have come in a gap of the recording that is this near to when it was due.
+const GAP_MARGIN: Micros = Micros::from_millis(250);
+/// After this many arrivals in a row that the sender's recording lacks, the two are out of step, as
+/// when a clock jumps by more than the matcher's reach.
+const OUT_OF_STEP: usize = 8;
 
 /// One packet, from the end that sent it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -62,62 +69,71 @@ impl Journey {
     }
 }
 
-pub(super) fn journeys(
-    client: &Track,
-    server: &Track,
-    direction: Direction,
-    alignment: &Alignment,
-) -> Vec<Journey> {
-    let ([sender, receiver], clock) = (ends(client, server, direction), &alignment.clock);
-    let is_down = direction == Direction::Down;
-    let on_clients_clock = |time, of_server| if of_server { clock.to_client(time) } else { time };
-    let sent = sender.packets(direction);
-    let journeys = sent.iter().zip(0..).map(|(packet, index)| Journey {
-        origin: Place { time: packet.time, index },
-        sent: on_clients_clock(packet.wire_time(), is_down),
-        sequence: packet.sequence,
-        bytes: packet.bytes,
-        setup: packet.setup,
-        fate: PacketFate::Unknown,
-    });
-    let mut journeys: Vec<_> = journeys.collect();
+/// The journeys of one direction of a pair, in the order in which the packets left.
+pub(super) struct Journeys<'a> {
+    flow: Flow<'a>,
+    matcher: Matcher<'a>,
+    alignment: Alignment,
+    /// From leaving to being read, across the clocks, for the last packet that arrived.
+    read_after: Option<Micros>,
+}
 
-    let mut newest = 0;
-    let arrivals = receiver.packets(direction).iter().zip(&alignment.origins[direction.index()]);
-    for ((packet, origin), index) in arrivals.zip(0..) {
-        let Some(origin) = *origin else { continue };
-        let journey = &mut journeys[origin as usize];
-        if let PacketFate::Arrived { copies, .. } = &mut journey.fate {
-            *copies = copies.saturating_add(1);
-            continue;
-        }
-        journey.fate = PacketFate::Arrived {
-            delay: on_clients_clock(packet.wire_time(), !is_down) - journey.sent,
-            place: Place { time: packet.time, index },
-            copies: 1,
-            overtaken: origin < newest,
+impl<'a> Journeys<'a> {
+    pub fn new(sides: [Side<'a>; 2], direction: Direction, alignment: Alignment) -> Self {
+        let flow = Flow::new(sides, direction, alignment.keys);
+        let clock = Some(alignment.clock).filter(|clock| clock.is_timed());
+        let matcher = Matcher::new(flow, alignment.first_transits[direction.index()], clock);
+        Self { flow, matcher, alignment, read_after: None }
+    }
+
+    /// Whether the receiver would have recorded a packet that it does not have.
+    fn is_lost(&mut self, sent: &Sent) -> bool {
+        let Flow { receiver, direction, .. } = self.flow;
+        let transit = self.read_after.unwrap_or(self.alignment.first_transits[direction.index()]);
+        let due = sent.packet.wire_time + transit;
+        // The client receives down, so the receiver's place in a pair is its direction's.
+        let until = self.alignment.listened_until[direction.index()];
+        let had_begun = self.read_after.is_some()
+            || due - GAP_MARGIN >= receiver.track.first && self.matcher.strays.unexplained == 0;
+        // Behind the last arrival of a link that was alive to the end, a queue may still hold it.
+        let may_be_queued =
+            self.matcher.is_past_arrivals() && receiver.last_in(direction) + CONFUSABLE >= until;
+        let was_awaited = self.matcher.newest_arrived > Some(sent.packet.index)
+            || due <= until && !may_be_queued && self.matcher.strays.in_a_row < OUT_OF_STEP;
+        let is_findable = sent.key.is_some() && !sent.is_crowded_out;
+        let is_unseen = receiver.count(direction) == 0 && receiver.track.sees_one_way
+            || receiver.track.is_blind(due - GAP_MARGIN, due + GAP_MARGIN);
+        is_findable && had_begun && was_awaited && !is_unseen
+    }
+}
+
+impl Iterator for Journeys<'_> {
+    type Item = Journey;
+
+    fn next(&mut self) -> Option<Journey> {
+        let sent = self.matcher.next()?;
+        let (packet, direction, clock) = (sent.packet, self.flow.direction, self.alignment.clock);
+        let fate = match sent.first_copy {
+            Some(copy) => {
+                self.read_after = Some(copy.time - packet.wire_time);
+                PacketFate::Arrived {
+                    delay: clock.delay(direction, packet.wire_time, copy.wire_time),
+                    place: Place { time: copy.time, index: copy.index as u32 },
+                    copies: sent.copies,
+                    overtaken: sent.overtaken,
+                }
+            }
+            None if self.is_lost(&sent) => PacketFate::Lost,
+            None => PacketFate::Unknown,
         };
-        newest = newest.max(origin);
+        let left = packet.wire_time;
+        Some(Journey {
+            origin: Place { time: packet.time, index: packet.index as u32 },
+            sent: if direction == Direction::Down { clock.to_client(left) } else { left },
+            sequence: packet.sequence,
+            bytes: packet.bytes,
+            setup: packet.setup,
+            fate,
+        })
     }
-
-    // When each would have been read, at the earliest and at the latest.
-    let read_after = |journey: &Journey| match journey.fate {
-        PacketFate::Arrived { place, .. } => {
-            Some(on_clients_clock(place.time, !is_down) - journey.sent)
-        }
-        _ => None,
-    };
-    let delays = journeys.iter().filter_map(read_after);
-    let Some((least, most)) = delays.clone().min().zip(delays.max()) else { return journeys };
-    let first = journeys.iter().position(|journey| journey.delay().is_some()).unwrap_or(0);
-    for (index, (journey, packet)) in journeys.iter_mut().zip(sent).enumerate() {
-        let due = [least, most].map(|delay| journey.sent + delay);
-        let [from, to] = due.map(|time| if is_down { time } else { clock.to_server(time) });
-        let watched = (first..newest as usize).contains(&index) || receiver.spans(from, to);
-        let known = key(packet, alignment.by_content).is_some();
-        if journey.fate == PacketFate::Unknown && known && watched && !receiver.is_blind(from, to) {
-            journey.fate = PacketFate::Lost;
-        }
-    }
-    journeys
 }

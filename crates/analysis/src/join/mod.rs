@@ -4,26 +4,30 @@
 //! Feed each recording to an [`End`], and [`join`] the two.
 
 mod align;
-mod candidates;
 mod clock;
 mod end;
 mod fates;
+mod figures;
 mod inputs;
+mod matcher;
+mod pairing;
 mod report;
+mod search;
+mod spool;
+mod stream;
 
-use std::cmp::Reverse;
 use std::fmt;
 
 pub use clock::Clock;
 pub use end::End;
 pub use fates::{Journey, PacketFate, Place};
+pub use figures::{ClockFigures, Figures, KeyToResult, PathFigures, RoundTrips};
 pub use inputs::InputLife;
-pub use report::{ClockFigures, EndSummary, Figures, KeyToResult, PathFigures};
-use rustc_hash::FxHashSet;
+pub use pairing::{Pairing, Pairings};
+pub use report::EndSummary;
+pub use spool::Spool;
+pub use stream::JoinedSink;
 use tickscope_model::{ConnectionId, Direction, Micros, Role};
-
-use align::Alignment;
-use end::Track;
 
 /// What two recordings have in common.
 #[derive(Clone, Debug)]
@@ -51,14 +55,18 @@ pub struct Pair {
     /// The inputs that either end knows of, by stream and tick.
     pub inputs: Vec<InputLife>,
     journeys: [Vec<Journey>; 2],
-    /// The wall clock at time zero of the client's recording and of the server's.
-    origins: Option<(Micros, Micros)>,
+    pairing: Pairing,
 }
 
 impl Pair {
     /// Each packet that was recorded as it left in `direction`, in that order.
     pub fn journeys(&self, direction: Direction) -> &[Journey] {
         &self.journeys[direction.index()]
+    }
+
+    /// Whether its delays mean anything: both directions were seen, and neither clock jumped.
+    pub fn is_timed(&self) -> bool {
+        self.clock.is_timed()
     }
 
     /// The connection in the first recording.
@@ -115,78 +123,35 @@ impl fmt::Display for JoinError {
 
 impl std::error::Error for JoinError {}
 
-/// Two taps that are closer than this round trip are at the same end.
-const LEAST_DISTANCE: Micros = Micros(200);
-
 /// Finds the connections that both recordings hold. Either may be the client's.
 pub fn join(first: &End, second: &End) -> Result<Joined, JoinError> {
-    if let Some(index) = [first, second].iter().position(|end| !end.is_recognisable()) {
-        return Err(JoinError::Unrecognisable { first: index == 0 });
-    }
-    let (mut found, mut same_end) = (Vec::new(), None);
-    for (one, other) in candidates::likely_pairs(first, second) {
-        match orient(one, other) {
-            Some(Ok((client_is_first, alignment))) => {
-                found.push((one, other, client_is_first, alignment));
-            }
-            Some(Err(role)) => same_end = same_end.or(Some(role)),
-            None => {}
+    let pairings = Pairings::find(&[first, second])?;
+    let pairs = pairings.all().iter().map(|pairing| {
+        let mut inputs: Vec<_> = pairings.lives(pairing).collect();
+        inputs.sort_by_key(|life| (life.stream, life.tick));
+        Pair {
+            client_is_first: pairing.client_file == 0,
+            client: pairing.client,
+            server: pairing.server,
+            clock: pairing.clock,
+            by_content: pairing.by_content,
+            inputs,
+            journeys: Direction::BOTH.map(|way| pairings.journeys(pairing, way).collect()),
+            pairing: *pairing,
         }
-    }
-    found.sort_by_key(|(one, other, _, it)| (Reverse(it.matched), one.id, other.id));
-    let mut taken = FxHashSet::default();
-    let mut pairs = Vec::new();
-    for (one, other, client_is_first, alignment) in found {
-        if taken.contains(&(true, one.id)) || taken.contains(&(false, other.id)) {
-            continue;
-        }
-        taken.extend([(true, one.id), (false, other.id)]);
-        let (client, server) = if client_is_first { (one, other) } else { (other, one) };
-        let journeys = Direction::BOTH.map(|way| fates::journeys(client, server, way, &alignment));
-        let origins = first.origin().zip(second.origin());
-        pairs.push(Pair {
-            client_is_first,
-            client: client.id,
-            server: server.id,
-            clock: alignment.clock,
-            by_content: alignment.by_content,
-            inputs: inputs::lives(client, server, &alignment.clock, &journeys[0]),
-            journeys,
-            origins: origins.map(|(a, b)| if client_is_first { (a, b) } else { (b, a) }),
-        });
-    }
-    let same_role = first.main_role().filter(|&role| second.main_role() == Some(role));
-    match (pairs.is_empty(), same_end.or(same_role)) {
-        (false, _) => Ok(Joined { pairs }),
-        (true, Some(role)) => Err(JoinError::SameEnd { role, related: same_end.is_some() }),
-        (true, None) => Err(JoinError::Unrelated),
-    }
+    });
+    Ok(Joined { pairs: pairs.collect() })
 }
 
-/// If the two hold the same packets: whether `one` is the client, or else the end that both are.
-///
-/// A pcap's role is only a guess, but packets leave before they arrive whatever the clocks say: the
-/// round trip comes out positive only the right way round.
-fn orient(one: &Track, other: &Track) -> Option<Result<(bool, Alignment), Role>> {
-    let attempt = |one_is_client| {
-        let (client, server) = if one_is_client { (one, other) } else { (other, one) };
-        let fits = |track: &Track, role| track.role == role || track.role_is_guessed;
-        let possible = fits(client, Role::Client) && fits(server, Role::Server);
-        Some((one_is_client, possible, align::align(client, server)?))
-    };
-    let as_recorded = attempt(one.role == Role::Client);
-    let apart =
-        |it: &(bool, bool, Alignment)| it.1 && it.2.clock.least_rtt() > Some(LEAST_DISTANCE);
-    let settled = one.role != other.role && !(one.role_is_guessed && other.role_is_guessed);
-    let swapped = match &as_recorded {
-        Some(it) if apart(it) => None,
-        _ if settled => None,
-        _ => attempt(one.role != Role::Client),
-    };
-    match (as_recorded, swapped) {
-        (_, Some(it)) if apart(&it) => Some(Ok((it.0, it.2))),
-        (Some(it), _) if apart(&it) || one.role != other.role => Some(Ok((it.0, it.2))),
-        (None, None) => None,
-        _ => (one.role == other.role).then_some(Err(one.role)),
-    }
+/// Merges two streams that are each in order of `time`.
+fn interleave<T>(
+    one: impl Iterator<Item = T>,
+    other: impl Iterator<Item = T>,
+    time: impl Fn(&T) -> Micros,
+) -> impl Iterator<Item = T> {
+    let (mut one, mut other) = (one.peekable(), other.peekable());
+    std::iter::from_fn(move || {
+        let is_next = |item: &T| other.peek().is_none_or(|rival| time(item) <= time(rival));
+        one.next_if(is_next).or_else(|| other.next())
+    })
 }

@@ -1,85 +1,16 @@
-//! The summary of two ends together.
+//! The summary of two ends together. Each figure is from the end that knows it best.
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Role, Sink};
+use tickscope_model::{Direction, Event, EventKind, Role, Sink};
 
-use super::{InputLife, Joined, Journey, PacketFate, Pair};
+use super::figures::{Path, key_to_result};
+use super::{
+    ClockFigures, Figures, InputLife, Joined, Journey, Pairing, Pairings, PathFigures, RoundTrips,
+    interleave,
+};
 use crate::link::RttKind;
-use crate::meaning;
 use crate::summary::{ConnectionReport, DirectionReport, InputsReport, Report, Summary};
-use crate::{Distribution, Percentiles, ratio};
-
-/// What only both ends of a connection together can tell.
-#[derive(Clone, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct Figures {
-    /// What the server's recording calls the connection.
-    pub server_name: String,
-    /// Its number there.
-    pub server_id: u32,
-    /// `content` or `sequence`.
-    pub matched_by: &'static str,
-    /// How the two clocks relate.
-    pub clock: ClockFigures,
-    /// Server to client.
-    pub down: PathFigures,
-    /// Client to server.
-    pub up: PathFigures,
-    /// Where an input's time goes, if both ends recorded its steps.
-    pub key_to_result: Option<KeyToResult>,
-}
-
-/// The figures of a [`Clock`](super::Clock).
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct ClockFigures {
-    /// A moment's time in the server's recording, less its time in the client's.
-    pub offset_s: f64,
-    /// How far the server's wall clock is ahead of the client's.
-    pub wall_clock_offset_ms: Option<f64>,
-    /// How much faster the server's clock runs.
-    pub drift_ppm: Option<f64>,
-    /// A clock jumped, so that no line fits them, and no delay is known.
-    pub stepped: bool,
-}
-
-/// The fates of the packets that one end's recording shows it sending.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct PathFigures {
-    /// Those that came.
-    pub arrived: u64,
-    /// Those that did not. Each fragment counts.
-    pub lost: u64,
-    /// Those that would have come while the receiver was not recording.
-    pub unknown: u64,
-    /// From leaving to reaching the receiver's socket.
-    pub delay_ms: Option<Percentiles>,
-    /// The times between packets as they left.
-    pub send_interval_ms: Option<Percentiles>,
-}
-
-/// The stages of the inputs that were executed and seen. Their means sum to the total's.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize))]
-#[non_exhaustive]
-pub struct KeyToResult {
-    /// Sampled, until its first copy left.
-    pub client_wait_ms: Percentiles,
-    /// From there until a copy reached the server, so with the wait for another if that was lost.
-    pub uplink_ms: Percentiles,
-    /// From there until the server ran its tick.
-    pub server_buffer_ms: Percentiles,
-    /// From there until a snapshot left that did arrive.
-    pub snapshot_wait_ms: Percentiles,
-    /// From there until the client read it.
-    pub downlink_ms: Percentiles,
-    /// Sampled, until seen.
-    pub total_ms: Percentiles,
-}
+use crate::{Distribution, meaning, ratio};
 
 /// The [`Summary`] of a recording that is to be joined. It keeps that of a pcap for both roles, since
 /// only the join settles which end it is.
@@ -133,60 +64,116 @@ impl Joined {
     /// One summary of the connections that both recordings hold, from their summaries in the order in
     /// which they were joined. Each figure is from the end that knows it best.
     pub fn summary(&self, ends: [&EndSummary; 2]) -> Report {
-        let mut ends = ends.map(EndSummary::reports);
-        let connections = self.pairs.iter().filter_map(|pair| {
-            let mut take = |is_first: bool, id: ConnectionId, role: Role| {
-                ends[usize::from(!is_first)].1.remove(&(id.0, role.name()))
-            };
-            let client = take(pair.client_is_first, pair.client, Role::Client)?;
-            Some(pair.summary(client, take(!pair.client_is_first, pair.server, Role::Server)?))
+        let tallies = self.pairs.iter().map(|pair| {
+            let journeys = Direction::BOTH.map(|way| pair.journeys(way).iter().copied());
+            Tally::new(&pair.pairing, journeys, pair.inputs.iter().copied())
         });
-        let connections = connections.collect();
-        if self.pairs.first().is_some_and(|pair| !pair.client_is_first) {
-            ends.reverse();
-        }
-        let [(client, _), (server, _)] = ends;
-        Report {
-            records_dropped: client.records_dropped.saturating_add(server.records_dropped),
-            gaps: client.gaps + server.gaps,
-            tags: server.tags.into_iter().chain(client.tags).collect(),
-            server: server.server,
-            os_drops: sum(client.os_drops, server.os_drops),
-            connections,
-            ..client
-        }
+        summarise(&ends, tallies)
     }
 }
 
-/// Two ends' stamps of one packet on a loopback may be out of order by this much.
-const STAMP_NOISE: Micros = Micros::from_millis(5);
+impl Pairings<'_> {
+    /// One summary of the joined connections, from the summary of each recording.
+    pub fn summary(&self, ends: &[&EndSummary]) -> Report {
+        let tallies = self.all().iter().map(|pairing| {
+            let journeys = Direction::BOTH.map(|way| self.shared_journeys(pairing, way));
+            Tally::new(pairing, journeys, self.lives(pairing))
+        });
+        summarise(ends, tallies)
+    }
+}
 
-impl Pair {
-    /// Whether its delays mean anything: both directions were seen, and neither clock jumped.
-    pub fn is_timed(&self) -> bool {
-        self.clock.least_rtt().is_some_and(|rtt| rtt >= -STAMP_NOISE)
+fn summarise<'a>(ends: &[&EndSummary], tallies: impl Iterator<Item = Tally<'a>>) -> Report {
+    let (wholes, mut parts): (Vec<_>, Vec<_>) = ends.iter().map(|end| end.reports()).unzip();
+    let (mut connections, mut busiest) = (Vec::new(), None);
+    for tally in tallies {
+        let pairing = tally.pairing;
+        busiest.get_or_insert([pairing.client_file, pairing.server_file]);
+        let [client, server] = [Role::Client, Role::Server].map(|role| {
+            let seat = pairing.seat(role);
+            let own_role = if seat.is_mirrored { role.peer() } else { role };
+            let mut report = parts[seat.file].remove(&(seat.id.0, own_role.name()))?;
+            if seat.is_mirrored {
+                std::mem::swap(&mut report.down, &mut report.up);
+                report.role = Some(role.name());
+            }
+            Some(report)
+        });
+        let Some((mut client, server)) = client.zip(server) else { continue };
+        if ends.len() > 2 {
+            // Each player's recording may well call its one connection the same.
+            (client.name, client.id) = (server.name.clone(), server.id);
+            (client.peer, client.start_s) = (server.peer.clone(), server.start_s);
+        }
+        connections.push(tally.report(client, server));
+    }
+    let [client, server] = busiest.unwrap_or([0, 1]).map(|file| wholes[file].clone());
+    Report {
+        records_dropped: wholes.iter().map(|end| end.records_dropped).fold(0, u64::saturating_add),
+        gaps: wholes.iter().map(|end| end.gaps).sum(),
+        tags: server.tags.into_iter().chain(client.tags).collect(),
+        server: server.server,
+        os_drops: sum(wholes.iter().map(|end| end.os_drops)),
+        connections,
+        ..client
+    }
+}
+
+fn sum(counts: impl IntoIterator<Item = Option<u64>>) -> Option<u64> {
+    counts.into_iter().flatten().reduce(u64::saturating_add)
+}
+
+/// What the journeys and inputs of one pair add up to.
+struct Tally<'a> {
+    pairing: &'a Pairing,
+    paths: [Path; 2],
+    round_trips: Distribution,
+    key_to_result: Option<super::KeyToResult>,
+}
+
+impl<'a> Tally<'a> {
+    fn new(
+        pairing: &'a Pairing,
+        [down, up]: [impl Iterator<Item = Journey>; 2],
+        lives: impl Iterator<Item = InputLife>,
+    ) -> Self {
+        let (mut paths, mut round_trips) = <([Path; 2], Distribution)>::default();
+        let mut trips = RoundTrips::default();
+        let up = up.map(|journey| (Direction::Up, journey));
+        let down = down.map(|journey| (Direction::Down, journey));
+        for (direction, journey) in interleave(up, down, |(_, journey)| journey.sent) {
+            paths[direction.index()].add(&journey);
+            trips.add(direction, &journey).into_iter().for_each(|trip| round_trips.add_time(trip));
+        }
+        Self { pairing, paths, round_trips, key_to_result: key_to_result(lives) }
     }
 
-    fn summary(&self, mut client: ConnectionReport, server: ConnectionReport) -> ConnectionReport {
-        let timed = self.is_timed();
-        let stepped = !timed && self.clock.least_rtt().is_some();
-        let [down, up] = Direction::BOTH.map(|direction| self.journeys(direction));
-        let offset = self.clock.offset();
+    fn report(self, mut client: ConnectionReport, server: ConnectionReport) -> ConnectionReport {
+        let (pairing, [down, up]) = (self.pairing, self.paths);
+        let (timed, offset) = (pairing.is_timed(), pairing.clock.offset());
+        let stepped = !timed && pairing.clock.least_rtt().is_some();
+        let figures = |path: &Path, sender: &DirectionReport| PathFigures {
+            arrived: path.delays.count(),
+            lost: path.lost,
+            unknown: path.unknown,
+            delay_ms: path.delays.millis().filter(|_| timed),
+            send_interval_ms: sender.interval_ms,
+        };
+        let origins = pairing.seat(Role::Client).origin.zip(pairing.seat(Role::Server).origin);
         client.joined = Some(Figures {
             server_name: server.name,
-            server_id: self.server.0,
-            matched_by: if self.by_content { "content" } else { "sequence" },
+            server_id: pairing.server.0,
+            matched_by: if pairing.by_content { "content" } else { "sequence" },
             clock: ClockFigures {
                 offset_s: offset.as_secs_f64(),
-                wall_clock_offset_ms: self
-                    .origins
+                wall_clock_offset_ms: origins
                     .map(|(client, server)| (server - client + offset).as_millis_f64()),
-                drift_ppm: self.clock.drift_ppm().filter(|_| !stepped),
+                drift_ppm: pairing.clock.drift_ppm().filter(|_| !stepped),
                 stepped,
             },
-            down: path(down, &server.down, timed),
-            up: path(up, &client.up, timed),
-            key_to_result: key_to_result(&self.inputs).filter(|_| timed),
+            down: figures(&down, &server.down),
+            up: figures(&up, &client.up),
+            key_to_result: self.key_to_result.filter(|_| timed),
         });
         (client.down, client.up) =
             (merged(client.down, server.down, down), merged(server.up, client.up, up));
@@ -194,110 +181,39 @@ impl Pair {
         if server.inputs != InputsReport::default() {
             client.inputs = InputsReport { sampled, sent, ..server.inputs };
         }
+        // A game that knows its peer's hold time has measured the network's round trip itself.
         if client.rtt_kind != Some(RttKind::Network)
-            && let Some(rtt) = round_trips(up, down).filter(|_| timed)
+            && let Some(rtt) = self.round_trips.millis().filter(|_| timed)
         {
-            (client.rtt_ms, client.rtt_kind) = (Some(rtt), Some(RttKind::Network));
+            (client.rtt_ms, client.rtt_kind) = (Some(rtt), Some(pairing.rtt_kind()));
             client.rtt_jitter_ms = None;
         }
-        client.os_drops = sum(client.os_drops, server.os_drops);
-        client.send_queue_drops = sum(client.send_queue_drops, server.send_queue_drops);
+        client.os_drops = sum([client.os_drops, server.os_drops]);
+        client.send_queue_drops = sum([client.send_queue_drops, server.send_queue_drops]);
         client.settings = server.settings.into_iter().chain(client.settings).collect();
         client
     }
 }
 
-fn sum(client: Option<u64>, server: Option<u64>) -> Option<u64> {
-    client.into_iter().chain(server).reduce(u64::saturating_add)
-}
-
-fn count(journeys: &[Journey], fate: PacketFate) -> u64 {
-    journeys.iter().filter(|journey| journey.fate == fate).count() as u64
-}
-
-fn path(journeys: &[Journey], sender: &DirectionReport, timed: bool) -> PathFigures {
-    let mut delays = Distribution::default();
-    journeys.iter().filter_map(Journey::delay).for_each(|delay| delays.add_time(delay));
-    PathFigures {
-        arrived: delays.count(),
-        lost: count(journeys, PacketFate::Lost),
-        unknown: count(journeys, PacketFate::Unknown),
-        delay_ms: delays.millis().filter(|_| timed),
-        send_interval_ms: sender.interval_ms,
-    }
-}
-
-/// The receiver's figures, with the sender's choke, and the journeys' where the receiver has none.
-fn merged(receiver: DirectionReport, sender: DirectionReport, all: &[Journey]) -> DirectionReport {
-    let (mut arrived, mut reordered, mut duplicated) = (0, 0, 0);
-    let (mut previous, mut changes) = (None, Micros::ZERO);
-    for journey in all {
-        if let PacketFate::Arrived { delay, copies, overtaken, .. } = journey.fate {
-            arrived += 1;
-            reordered += u64::from(overtaken);
-            duplicated += u64::from(copies - 1);
-            changes += (delay - previous.replace(delay).unwrap_or(delay)).abs();
-        }
-    }
+/// The receiver's figures, with the sender's choke and the journeys' fates. Those count every
+/// datagram, where a receiver knows only of the numbered ones before its last.
+fn merged(receiver: DirectionReport, sender: DirectionReport, mut path: Path) -> DirectionReport {
+    let (arrived, lost) = (path.delays.count(), path.lost);
+    let jitter = path.delay_changes.millis().map(|changes| changes.mean);
     let mut figures = DirectionReport {
         choked: sender.choked.or(receiver.choked),
         choke_percent: sender.choke_percent.or(receiver.choke_percent),
         late_acks: sender.late_acks,
-        jitter_ms: receiver.jitter_ms.or(ratio(changes.as_millis_f64(), arrived as f64 - 1.0)),
+        jitter_ms: receiver.jitter_ms.or(jitter),
         ..receiver
     };
-    if receiver.lost.is_none() && arrived > 0 {
-        let lost = count(all, PacketFate::Lost);
+    if arrived + lost > 0 {
         figures.lost = Some(lost);
         figures.loss_percent = ratio(lost as f64 * 100.0, (lost + arrived) as f64);
-        (figures.reordered, figures.duplicated) = (Some(reordered), Some(duplicated));
-        if duplicated > 0 {
-            figures.interval_ms = arrival_intervals(all);
+        (figures.reordered, figures.duplicated) = (Some(path.reordered), Some(path.duplicated));
+        if path.duplicated > 0 && receiver.duplicated.is_none() {
+            figures.interval_ms = path.arrival_intervals();
         }
     }
     figures
-}
-
-/// The times between first copies, which a receiver without numbers cannot tell from the others.
-fn arrival_intervals(journeys: &[Journey]) -> Option<Percentiles> {
-    let play = journeys.iter().filter(|journey| !journey.setup);
-    let mut arrivals: Vec<_> = play.filter_map(|it| Some(it.sent + it.delay()?)).collect();
-    arrivals.sort_unstable();
-    let mut intervals = Distribution::default();
-    arrivals.windows(2).for_each(|pair| intervals.add_time(pair[1] - pair[0]));
-    intervals.millis()
-}
-
-/// Each trip up with the next trip down. The sum needs no assumption about the clocks' offset.
-fn round_trips(up: &[Journey], down: &[Journey]) -> Option<Percentiles> {
-    let timed = |journey: &Journey| Some((journey.sent, journey.delay()?));
-    let (down, mut trips): (Vec<_>, _) =
-        (down.iter().filter_map(timed).collect(), Distribution::default());
-    for (sent, delay) in up.iter().filter_map(timed) {
-        if let Some(&(_, back)) = down.get(down.partition_point(|&(left, _)| left < sent + delay)) {
-            trips.add_time((delay + back).max(Micros::ZERO));
-        }
-    }
-    trips.millis()
-}
-
-fn key_to_result(inputs: &[InputLife]) -> Option<KeyToResult> {
-    let mut stages: [Distribution; 6] = Default::default();
-    let steps = |it: &InputLife| {
-        Some([it.sampled?, it.sent?, it.arrived?, it.executed?, it.answered?, it.seen?])
-    };
-    for times in inputs.iter().filter_map(steps) {
-        let lengths = times.windows(2).map(|pair| pair[1] - pair[0]).chain([times[5] - times[0]]);
-        stages.iter_mut().zip(lengths).for_each(|(stage, length)| stage.add_time(length));
-    }
-    let [client_wait, uplink, server_buffer, snapshot_wait, downlink, total] =
-        stages.map(|it| it.millis());
-    Some(KeyToResult {
-        client_wait_ms: client_wait?,
-        uplink_ms: uplink?,
-        server_buffer_ms: server_buffer?,
-        snapshot_wait_ms: snapshot_wait?,
-        downlink_ms: downlink?,
-        total_ms: total?,
-    })
 }
