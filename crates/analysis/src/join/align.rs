@@ -6,7 +6,7 @@ use tickscope_model::{Direction, Micros, Role};
 
 use super::clock::{Clock, Envelope};
 use super::end::Side;
-use super::matcher::{CONFUSABLE, Flow, Keys, Matcher};
+use super::matcher::{Flow, Keys, Matcher};
 use super::search;
 
 /// Of what one end received while the other was recording, this much must be found there.
@@ -18,6 +18,8 @@ const LEAST_BY_CONTENT: usize = 3;
 const MONOTONY: f64 = 0.8;
 /// With fewer anchors than this in a direction, the clocks are fitted to all its packets.
 const LEAST_ANCHORS: usize = 3;
+/// The packets whose median stands for them where single stamps cannot be trusted: a few frames' worth.
+const RUN: usize = 15;
 /// Two taps that are closer than this round trip are at the same end.
 const LEAST_DISTANCE: Micros = Micros(200);
 
@@ -26,6 +28,8 @@ const LEAST_DISTANCE: Micros = Micros(200);
 pub(super) struct Alignment {
     pub keys: Keys,
     pub clock: Clock,
+    /// The least round trip of the clock is that of the quickest packets.
+    pub has_true_floor: bool,
     pub first_transits: [Micros; 2],
     /// Until when each end would have recorded an arrival, on its own clock.
     pub listened_until: [Micros; 2],
@@ -95,12 +99,19 @@ fn align(sides: [Side; 2], by_content: bool) -> Option<Alignment> {
     let until = |side: Side, goes_on| if goes_on { side.track.last } else { side.listened_until() };
     let listened_until = [until(sides[0], up.goes_on), until(sides[1], down.goes_on)];
     let clock = Clock::fit(down.envelope, up.envelope).filter(|_| is_convincing)?;
-    Some(Alignment { keys, clock, first_transits, listened_until, matched })
+    // A game that stamps all packets of a frame with one time has a few that seem to arrive before
+    // they left. After a jump of a clock, whole runs do.
+    let robust = Clock::fit(down.medians, up.medians).filter(Clock::is_timed);
+    let has_true_floor = clock.is_timed();
+    let clock = robust.filter(|_| !has_true_floor).unwrap_or(clock);
+    Some(Alignment { keys, clock, has_true_floor, first_transits, listened_until, matched })
 }
 
 /// What a first pass over one direction shows.
 struct Survey {
     envelope: Envelope,
+    /// The same of the median packet of each run.
+    medians: Envelope,
     matched: usize,
     sizes_vary: bool,
     /// Packets kept arriving after the last that the sender's recording has.
@@ -111,17 +122,22 @@ impl Survey {
     /// Gives nothing if the receiver's packets are not the sender's.
     fn of(flow: Flow, first_transit: Micros) -> Option<Self> {
         let mut matcher = Matcher::new(flow, first_transit, None);
-        let [mut anchors, mut all] = [(); 2].map(|()| Envelope::new(flow.direction));
+        let [mut anchors, mut all, mut medians] = [(); 3].map(|()| Envelope::new(flow.direction));
+        let mut run = Vec::new();
         // Sizes are counted by their low 16 bits, which bounds the tables.
         let [mut sizes, mut growths] = [(); 2].map(|()| FxHashMap::<u16, usize>::default());
         while let Some(sent) = matcher.next() {
             let Some(arrival) = sent.first_copy else { continue };
             let left = sent.packet.wire_time;
             all.add(left, arrival.wire_time);
-            // Otherwise the arrival may be of an earlier look-alike that went unrecorded.
-            let is_sure =
-                !matcher.has_repeats || flow.sender.track.has_all(left - CONFUSABLE, left);
-            if sent.is_anchor && sent.copies == 1 && is_sure {
+            run.push([left, arrival.wire_time]);
+            if run.len() == RUN {
+                run.sort_unstable_by_key(|&[left, arrived]| arrived - left);
+                medians.add(run[RUN / 2][0], run[RUN / 2][1]);
+                run.clear();
+            }
+            // Of two copies, the first may be an earlier look-alike that went unrecorded.
+            if sent.is_anchor && sent.copies == 1 {
                 anchors.add(left, arrival.wire_time);
             }
             *sizes.entry(sent.packet.bytes as u16).or_default() += 1;
@@ -134,6 +150,7 @@ impl Survey {
         let is_explained = matched as f64 >= findable as f64 * LEAST_EXPLAINED;
         (is_explained || flow.sender.count(flow.direction) == 0).then(|| Self {
             envelope: if anchors.count() >= LEAST_ANCHORS { anchors } else { all },
+            medians,
             matched,
             sizes_vary: (commonest_size as f64) < matched as f64 * MONOTONY,
             goes_on: matcher.strays.after_its_end >= LEAST_BY_CONTENT,

@@ -8,6 +8,9 @@ use tickscope_model::{Direction, Micros};
 
 /// Below this length of common traffic, noise would pass for drift.
 const LEAST_FOR_DRIFT: f64 = 2e6;
+/// A drift must rest on quick packets that lie this share of the traffic apart. Where a queue leaves
+/// only one moment quick, any slope fits that moment.
+const LEAST_LEVERAGE: f64 = 0.1;
 /// Far more than any crystal's, to allow for a game's own clock that runs slow under load.
 pub(super) const GREATEST_DRIFT: f64 = 0.05;
 /// Two ends' stamps of one packet on a loopback may be out of order by this much.
@@ -77,7 +80,10 @@ impl Clock {
             let slopes =
                 edges.filter(|slope| slope.abs() <= GREATEST_DRIFT).take(2_000).chain([0.0]);
             let rooms = slopes.filter_map(|slope| Some((room(slope)?, slope)));
-            rooms.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(0.0, |(_, slope)| slope)
+            let (most, slope) = rooms.max_by(|a, b| a.0.total_cmp(&b.0)).unwrap_or_default();
+            let gain = most - room(0.0).unwrap_or(most);
+            let is_borne_out = gain >= slope.abs() * length(&above).unwrap_or(0.0) * LEAST_LEVERAGE;
+            if is_borne_out { slope } else { 0.0 }
         });
         // The best line through a jump of a clock is steep, and says nothing of drift.
         let slope = slope.filter(|&slope| room(slope) >= Some(-STAMP_NOISE.0 as f64));

@@ -81,7 +81,7 @@ pub(super) struct Journeys<'a> {
 impl<'a> Journeys<'a> {
     pub fn new(sides: [Side<'a>; 2], direction: Direction, alignment: Alignment) -> Self {
         let flow = Flow::new(sides, direction, alignment.keys);
-        let clock = Some(alignment.clock).filter(|clock| clock.is_timed());
+        let clock = Some(alignment.clock).filter(|_| alignment.has_true_floor);
         let matcher = Matcher::new(flow, alignment.first_transits[direction.index()], clock);
         Self { flow, matcher, alignment, read_after: None }
     }
@@ -116,8 +116,10 @@ impl Iterator for Journeys<'_> {
         let fate = match sent.first_copy {
             Some(copy) => {
                 self.read_after = Some(copy.time - packet.wire_time);
+                let delay = clock.delay(direction, packet.wire_time, copy.wire_time);
                 PacketFate::Arrived {
-                    delay: clock.delay(direction, packet.wire_time, copy.wire_time),
+                    // Less than nothing is the noise of the stamps, unless a clock jumped.
+                    delay: if clock.is_timed() { delay.max(Micros::ZERO) } else { delay },
                     place: Place { time: copy.time, index: copy.index as u32 },
                     copies: sent.copies,
                     overtaken: sent.overtaken,

@@ -123,8 +123,7 @@ pub(super) struct Matcher<'a> {
     transit_time: Micros,
     /// The greatest index that has arrived.
     pub newest_arrived: Option<usize>,
-    /// Some packets look alike.
-    pub has_repeats: bool,
+
     pub strays: Strays,
 }
 
@@ -156,7 +155,7 @@ impl<'a> Matcher<'a> {
             transit: first_transit,
             transit_time: Micros::MIN,
             newest_arrived: None,
-            has_repeats: false,
+
             strays: Strays::default(),
         }
     }
@@ -184,7 +183,7 @@ impl<'a> Matcher<'a> {
     fn admit(&mut self, packet: Trace) {
         let key = self.flow.keys.of(&packet);
         let lookalike = key.and_then(|key| self.newest_by_key.insert(key, packet.index));
-        self.has_repeats |= lookalike.is_some();
+
         self.window.push_back(Sent {
             packet,
             key,
@@ -273,7 +272,8 @@ impl<'a> Matcher<'a> {
                 (0, true) => Micros::ZERO,
                 (0, false) => REORDERING_COST,
             };
-            (sent.packet.wire_time - left).abs() + surcharge
+            // Of copies that left together, the first is taken.
+            ((sent.packet.wire_time - left).abs().max(STAMP_NOISE) + surcharge, index)
         };
         let possible = self.lookalikes(key).filter(|sent| {
             (sent.copies == 0 || may_be_copy) && self.is_possible(&sent.packet, arrival)

@@ -208,11 +208,17 @@ fn merged(receiver: DirectionReport, sender: DirectionReport, mut path: Path) ->
         ..receiver
     };
     if arrived + lost > 0 {
-        figures.lost = Some(lost);
+        (figures.lost, figures.loss_incomplete) = (Some(lost), false);
         figures.loss_percent = ratio(lost as f64 * 100.0, (lost + arrived) as f64);
         (figures.reordered, figures.duplicated) = (Some(path.reordered), Some(path.duplicated));
-        if path.duplicated > 0 && receiver.duplicated.is_none() {
+        // A receiver without numbers takes copies for updates.
+        if path.duplicated > 0
+            && receiver.duplicated.is_none()
+            && receiver.updates == receiver.packets
+        {
+            figures.updates = receiver.updates.map(|all| all.saturating_sub(path.duplicated));
             figures.interval_ms = path.arrival_intervals();
+            figures.updates_per_s = figures.interval_ms.and_then(|gaps| ratio(1e3, gaps.mean));
         }
     }
     figures

@@ -102,7 +102,8 @@ fn a_protocol_without_numbers_gets_the_figures_of_one_with_them() {
         let [a, b] = [bare, numbered].map(|it| it.interval_ms.unwrap());
         assert!(a.samples == b.samples && (a.mean - b.mean).abs() < 0.01, "{a:?} {b:?}");
         let mut bare = *bare;
-        bare.interval_ms = Some(b);
+        assert!((bare.updates_per_s.unwrap() - numbered.updates_per_s.unwrap()).abs() < 0.01);
+        (bare.interval_ms, bare.updates_per_s) = (Some(b), numbered.updates_per_s);
         assert_eq!(bare, *numbered);
     }
     assert!((bare.rtt_ms.unwrap().mean - 90.0).abs() < 1.0);
