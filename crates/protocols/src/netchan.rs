@@ -37,6 +37,8 @@ struct Netchan {
     /// The server numbers each answer as the packet that it answers, as QuakeWorld's does. A hole is then
     /// a packet lost in either direction, or choked.
     echoes: bool,
+    /// The updates begin as the engine's own do, so a match is no chance.
+    reads_updates: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -64,6 +66,15 @@ impl<'a> Header<'a> {
 
     fn qport(&self) -> Option<u16> {
         { self.body }.u16_le().ok()
+    }
+
+    fn update(&self, engine: Engine) -> Option<Update> {
+        match engine {
+            _ if self.is_reliable() => None,
+            Engine::Quake2 => self.quake2_update(),
+            Engine::GoldSrc => self.goldsrc_update(),
+            Engine::QuakeWorld => None,
+        }
     }
 
     /// Quake 2 begins with message 20: the frame, the frame that it is a delta of, and the frames choked.
@@ -126,7 +137,10 @@ fn recognise(sample: &[Datagram], engine: Engine) -> Candidate {
     let echoes =
         engine == Engine::QuakeWorld && server.is_some_and(|server| is_echo(&sides[server]));
     // Just under 1, so that a protocol which shares this header and shows more of its own is preferred.
-    Candidate::new(Netchan { engine, echoes }, found.map_or(0.0, |_| 0.9), server)
+    let reads_updates = server.is_some_and(|server| {
+        share(&sides[server], |header| header.update(engine).is_some()) >= 0.3
+    });
+    Candidate::new(Netchan { engine, echoes, reads_updates }, found.map_or(0.0, |_| 0.9), server)
 }
 
 fn acks_follow(sample: &[Datagram]) -> bool {
@@ -206,12 +220,7 @@ impl Dissector for Netchan {
         reading.datagram_number(Sequence::from(header.sequence & NUMBER));
         reading.ack(Ack::new(Space::DATAGRAMS, (header.ack & NUMBER).into(), Proof::Newest));
         let by_server = reading.direction() == Direction::Down;
-        let update = match self.engine {
-            _ if !by_server || header.is_reliable() => None,
-            Engine::Quake2 => header.quake2_update(),
-            Engine::GoldSrc => header.goldsrc_update(),
-            Engine::QuakeWorld => None,
-        };
+        let update = header.update(self.engine).filter(|_| by_server && self.reads_updates);
         if let Some(Update { tick, time, choked }) = update {
             tick.inspect(|&tick| reading.tick(tick));
             time.inspect(|&time| reading.sender_time(time));

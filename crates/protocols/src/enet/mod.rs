@@ -116,6 +116,7 @@ impl Dissector for Enet {
                     let ack =
                         Ack::new(reliable(command.channel), command.reliable.into(), Proof::Each);
                     reading.ack(Ack { echo: Some(time.into()), ..ack });
+                    self.throttle.ack(datagram, time);
                     reading.purpose(Purpose::Ack);
                 }
                 Kind::Ping | Kind::BandwidthLimit | Kind::ThrottleConfigure => {

@@ -178,9 +178,9 @@ impl Answers {
             }
             (waiting.acked, waiting.lost) = (!is_missing, is_missing);
             // Karn's rule: the ack of a number that was sent twice may answer either copy.
-            waiting.repeated &= ack.echo.is_none();
+            let is_certain = !waiting.repeated || ack.echo.is_some();
             let round_trip = time - asked - ack.held;
-            if !is_missing && !waiting.repeated && round_trip >= Micros::ZERO {
+            if !is_missing && is_certain && round_trip >= Micros::ZERO {
                 findings.round_trip =
                     Some(findings.round_trip.map_or(round_trip, |least| least.min(round_trip)));
             }

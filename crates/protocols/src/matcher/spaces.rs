@@ -65,11 +65,12 @@ impl Spaces {
         self.counters.clear();
     }
 
-    /// Whether a datagram that is still missing was found to be so between these times.
+    /// Whether a number that never came was due between these times.
     pub fn has_hole(&self, from: Micros, to: Micros) -> bool {
         self.counters.iter().any(|counter| {
-            let mut recent = counter.runs.iter().rev().take_while(|run| run.time >= from);
-            recent.any(|run| run.missing && !run.datagrams.is_empty() && run.time <= to)
+            let runs = counter.runs.iter().rev();
+            let mut recent = runs.clone().zip(runs.skip(1)).take_while(|(run, _)| run.time >= from);
+            recent.any(|(run, before)| run.missing && before.time <= to)
         })
     }
 

@@ -12,7 +12,9 @@
 //!
 //! A choked packet uses up a number, so each packet covers the numbers of those choked before it.
 
-use tickscope_model::{Direction, Fragment, Purpose};
+mod unpack;
+
+use tickscope_model::{Direction, Fragment, Purpose, Sequence};
 
 use crate::Datagram;
 use crate::bytes::{Bytes, Stop, require};
@@ -29,8 +31,6 @@ const FLAG_RELIABLE: u8 = 1;
 const UNUSED_FLAGS: u8 = 0b1110;
 const FLAG_CHOKED: u8 = 1 << 4;
 const FLAG_CHALLENGE: u8 = 1 << 5;
-/// The engine's limit on a packet before compression (`NET_MAX_PAYLOAD`, in its largest branch).
-const MAX_UNPACKED_BYTES: usize = 288_000;
 
 #[derive(Clone, Default)]
 struct Source {
@@ -65,6 +65,19 @@ impl Header {
         let (checksum, reliable_state) = (bytes.u16_le()?, bytes.u8()?);
         let choked = (flags & FLAG_CHOKED != 0).then(|| bytes.u8()).transpose()?;
         Ok(Self { sequence, ack, flags, checksum, reliable_state, choked })
+    }
+
+    fn state(&self, reading: &mut Reading) {
+        let covers = self.choked.unwrap_or(0).into();
+        reading.unreliable(
+            Space::DATAGRAMS,
+            Number { value: self.sequence.into(), covers, skipped: 0 },
+        );
+        reading.ack(Ack::new(Space::DATAGRAMS, self.ack.into(), Proof::Newest));
+        // A client counts each tick between its command packets as choked, which is no fault.
+        if reading.direction() == Direction::Down {
+            reading.choke(covers);
+        }
     }
 }
 
@@ -111,7 +124,7 @@ impl Dissector for Source {
         reading.purpose(Purpose::Update);
         let mut bytes = Bytes::of(datagram);
         if !datagram.payload.starts_with(&SPLIT) {
-            return self.packet(bytes, true, reading).map(drop);
+            return self.packet(bytes, reading).map(drop);
         }
         bytes.take(SPLIT.len())?;
         let (id, parts, part, _size) = (bytes.u32_le()?, bytes.u8()?, bytes.u8()?, bytes.u16_le()?);
@@ -120,12 +133,11 @@ impl Dissector for Source {
         let fragment = self.splits[direction].part(id, part, parts);
         fragment.inspect(|&fragment| reading.fragment(fragment));
         if part == 0 {
-            self.splits[direction].sequence = self.packet(bytes, false, reading)?;
+            self.splits[direction].sequence = self.packet(bytes, reading)?;
         } else {
             let sequence = self.splits[direction].sequence;
-            sequence.inspect(|&number| {
-                reading.unreliable(Space::DATAGRAMS, tickscope_model::Sequence::from(number))
-            });
+            sequence
+                .inspect(|&number| reading.unreliable(Space::DATAGRAMS, Sequence::from(number)));
             reading.spans.bytes(Name::message("split part"), bytes.left(), Part::Data);
         }
         Ok(())
@@ -134,41 +146,28 @@ impl Dissector for Source {
 
 impl Source {
     /// Reads a packet, or the start of one that is split, and gives its number.
-    fn packet(
-        &self,
-        mut bytes: Bytes,
-        is_whole: bool,
-        reading: &mut Reading,
-    ) -> Result<Option<u32>, Stop> {
-        if !bytes.captured().starts_with(&COMPRESSED) {
+    fn packet(&self, mut bytes: Bytes, reading: &mut Reading) -> Result<Option<u32>, Stop> {
+        let Some(packed) = bytes.captured().strip_prefix(&COMPRESSED) else {
             return self.plain(&mut bytes, reading).map(Some);
+        };
+        let (unpacked, is_whole) = unpack::unpack(packed);
+        if is_whole {
+            reading.spans.unpacked(&[&unpacked]);
+            return self.plain(&mut Bytes::whole(&unpacked), reading).map(Some);
         }
-        let is_captured = bytes.captured().len() == bytes.left();
-        match unpack(&bytes.captured()[COMPRESSED.len()..]).filter(|_| is_whole && is_captured) {
-            Some(unpacked) => {
-                reading.spans.unpacked(&[&unpacked]);
-                self.plain(&mut Bytes::whole(&unpacked), reading).map(Some)
-            }
-            None => {
-                reading.spans.bytes(Name::message("compressed"), bytes.left(), Part::Data);
-                reading.hides_more();
-                Ok(None)
-            }
+        // It is split or cut short, and its start may still give the header.
+        reading.spans.bytes(Name::message("compressed"), bytes.left(), Part::Data);
+        let header = Header::read(&mut Bytes::whole(&unpacked)).ok();
+        match header {
+            Some(header) => header.state(reading),
+            None => reading.hides_more(),
         }
+        Ok(header.map(|header| header.sequence))
     }
 
     fn plain(&self, bytes: &mut Bytes, reading: &mut Reading) -> Result<u32, Stop> {
         let header = Header::read(bytes)?;
-        let covers = header.choked.unwrap_or(0).into();
-        reading.unreliable(
-            Space::DATAGRAMS,
-            Number { value: header.sequence.into(), covers, skipped: 0 },
-        );
-        reading.ack(Ack::new(Space::DATAGRAMS, header.ack.into(), Proof::Newest));
-        // A client counts each tick between its command packets as choked, which is no fault.
-        if reading.direction() == Direction::Down {
-            reading.choke(covers);
-        }
+        header.state(reading);
         let spans = &mut reading.spans;
         spans.open(Name::HEADER);
         spans.field("sequence", 32, header.sequence);
@@ -205,39 +204,5 @@ impl Split {
         let index = u32::from(part) - (self.early & (bit - 1)).count_ones();
         let count = u32::from(parts).saturating_sub(self.early.count_ones());
         Some(Fragment { index: index as u16, count: Some(count as u16) })
-    }
-}
-
-fn unpack(packed: &[u8]) -> Option<Vec<u8>> {
-    match packed.split_first_chunk()? {
-        (b"SNAP", snappy) if snap::raw::decompress_len(snappy).ok()? <= MAX_UNPACKED_BYTES => {
-            snap::raw::Decoder::new().decompress_vec(snappy).ok()
-        }
-        (b"LZSS", rest) => unpack_lzss(Bytes::whole(rest)).ok(),
-        _ => None,
-    }
-}
-
-/// Each bit of a control byte, lowest first, says whether a plain byte follows or a copy: 12 bits of
-/// distance less 1, and 4 of length less 1. A copy of length 1 ends it.
-fn unpack_lzss(mut bytes: Bytes) -> Result<Vec<u8>, Stop> {
-    let size = bytes.u32_le()? as usize;
-    require(size <= MAX_UNPACKED_BYTES)?;
-    let mut unpacked = Vec::new();
-    loop {
-        let control = bytes.u8()?;
-        for bit in 0..8 {
-            if control >> bit & 1 == 0 {
-                unpacked.push(bytes.u8()?);
-                continue;
-            }
-            let copy = usize::from(bytes.u16_be()?);
-            let (distance, length) = ((copy >> 4) + 1, (copy & 0xf) + 1);
-            if length == 1 {
-                return require(unpacked.len() == size).map(|()| unpacked);
-            }
-            require(distance <= unpacked.len() && unpacked.len() + length <= size)?;
-            (0..length).for_each(|_| unpacked.push(unpacked[unpacked.len() - distance]));
-        }
     }
 }
