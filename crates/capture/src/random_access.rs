@@ -172,7 +172,7 @@ impl BlockReader {
 
     fn decode(&mut self, packed: &[u8], bytes: usize, sink: &mut dyn Sink) -> Result<(), Fault> {
         self.unpacker.unpack(packed, bytes)?;
-        self.decoder.decode(self.unpacker.block(), sink)
+        self.decoder.decode(self.unpacker.block(), packed.len(), sink)
     }
 }
 

@@ -116,7 +116,7 @@ impl Reader<'_> {
         }
         self.scanner.advance(info.packed_bytes);
         self.report_gap(info.first, sink);
-        Ok(self.decoder.decode(self.unpacker.block(), sink))
+        Ok(self.decoder.decode(self.unpacker.block(), info.packed_bytes, sink))
     }
 
     /// Goes on at the next announcement. With none, the capture was cut rather than damaged.

@@ -13,6 +13,7 @@
 //! assert_eq!((packet.tick, packet.ack), (Some(7), None));
 //! ```
 
+mod allowance;
 mod category;
 mod connection;
 mod event;
@@ -35,6 +36,8 @@ pub mod trace;
 #[doc(hidden)]
 pub mod units;
 
+#[doc(hidden)]
+pub use allowance::Allowance;
 pub use category::{Category, CategoryStyle};
 pub use connection::{Carrier, ConnectionId, ConnectionInfo, Direction, Role, Tier};
 pub use event::{Event, EventKind, Figure, Gap, Level, Note, RecordingInfo, Sample};

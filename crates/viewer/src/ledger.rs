@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::time::Instant;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
@@ -18,6 +18,8 @@ use super::pass::{Depth, SLICE, Visit};
 
 const FEWEST_EVENTS_IN_A_PIECE: u64 = 20_000;
 const MOST_PIECES: u64 = 256;
+/// The memory for the pieces. A demo of a large game has some 5,000 paths, or 1 MB, in each.
+const MOST_BYTES: usize = 512 << 20;
 /// In a growing recording, what is this old no longer changes.
 const SETTLED: Micros = Micros::from_secs(15);
 /// Such a piece reads over a minute around it too, which must not be most of the work.
@@ -49,8 +51,17 @@ impl Ledgers {
         let inner: Vec<Piece> = cuts.windows(2).map(|it| (connection, it[0], it[1])).collect();
 
         let (mut pieces, began) = (self.pieces.lock(), Instant::now());
-        if pieces.len() as u64 > 2 * MOST_PIECES {
+        let memory =
+            |pieces: &FxHashMap<_, _>| pieces.values().map(Ledger::heap_bytes).sum::<usize>();
+        if pieces.len() as u64 > 2 * MOST_PIECES || memory(&pieces) > MOST_BYTES {
             pieces.retain(|piece, _| inner.contains(piece));
+            if memory(&pieces) > MOST_BYTES {
+                pieces.clear();
+                bail!(
+                    "this range's ledger is over the limit of {} MiB: choose a shorter one",
+                    MOST_BYTES >> 20
+                );
+            }
         }
         for (done, &piece) in inner.iter().enumerate() {
             if pieces.contains_key(&piece) {

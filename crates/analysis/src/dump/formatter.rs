@@ -6,7 +6,7 @@ use tickscope_model::{
 };
 
 use super::definitions::Definitions;
-use super::text::{Safe, Seconds, Stamp, put};
+use super::text::{Record, Safe, Seconds, Stamp, put};
 use super::tree::Line;
 use super::{Filter, MARKER, Row, commands, outline, records};
 use crate::link::{Arrival, LinkTracker, Observation};
@@ -82,6 +82,7 @@ impl Formatter {
             if wanted(id) {
                 put!(&mut text, "{}", Stamp(event.time, id));
                 if write(this, &mut text) {
+                    Record(&mut text).finish();
                     emit(id, &text);
                 }
             }

@@ -5,10 +5,35 @@ use std::fmt::{self, Display, Formatter};
 use tickscope_model::text::printable;
 use tickscope_model::{ConnectionId, LabelInfo, Micros, Value};
 
-/// Appends to a `String`, which cannot fail.
+/// A record is held in memory, and a million spans with long names would make one of gigabytes.
+const MAX_RECORD_BYTES: usize = 64 << 20;
+
+/// A record's text, which takes no more once it is past the limit.
+pub(super) struct Record<'a>(pub &'a mut String);
+
+impl fmt::Write for Record<'_> {
+    #[inline]
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        let room = MAX_RECORD_BYTES.checked_sub(self.0.len()).ok_or(fmt::Error)?;
+        self.0.push_str(&text[..text.ceil_char_boundary(room + 1)]);
+        Ok(())
+    }
+}
+
+impl Record<'_> {
+    /// Says so if the record has reached the limit.
+    pub fn finish(self) {
+        if self.0.len() > MAX_RECORD_BYTES {
+            self.0.truncate(self.0.floor_char_boundary(MAX_RECORD_BYTES));
+            self.0.push_str("\n\t(past the limit of 64 MiB in a record)\n");
+        }
+    }
+}
+
+/// Appends to a record's `String`.
 macro_rules! put {
     ($out:expr, $($format:tt)*) => {{
-        let _ = std::fmt::Write::write_fmt(&mut *$out, format_args!($($format)*));
+        let _ = std::fmt::Write::write_fmt(&mut $crate::dump::text::Record(&mut *$out), format_args!($($format)*));
     }};
 }
 pub(super) use put;

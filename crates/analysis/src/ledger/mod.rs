@@ -97,6 +97,12 @@ impl Ledger {
         self.accounts.bits_at(path).unwrap_or(0)
     }
 
+    /// About how much memory its sums take.
+    #[doc(hidden)]
+    pub fn heap_bytes(&self) -> usize {
+        self.accounts.paths.heap_bytes() + size_of_val(&*self.accounts.list)
+    }
+
     /// The accounts as they would be if no more messages came.
     fn settled(&self) -> Accounts {
         let (mut accounts, mut walker) = (self.accounts.clone(), Walker::default());

@@ -3,7 +3,9 @@
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{Category, Direction, EventKind, LabelId, LabelInfo, LabelKind};
+use tickscope_model::{
+    Category, Direction, EventKind, LabelId, LabelInfo, LabelKind, limits, text,
+};
 
 use super::{Node, PAST_THE_LIMIT, Placed, Unexpanded};
 
@@ -98,6 +100,12 @@ impl Paths {
         names
     }
 
+    /// About how much memory it takes, with the tables that find its paths and names.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let names: usize = self.names.iter().map(|name| size_of::<String>() + name.len()).sum();
+        2 * (size_of_val(&*self.list) + names)
+    }
+
     /// Learns the name of a label or a category. Other events say nothing to it.
     pub(crate) fn define(&mut self, event: &EventKind) {
         match event {
@@ -107,7 +115,9 @@ impl Paths {
                 self.labels[index] = Title { estimated: label.estimated, ..title };
             }
             EventKind::Category(style) => {
-                self.categories[style.category.index()] = Some(self.title(&style.name, None));
+                // Every name is kept for good, so a category's is no longer than a label's.
+                let name = text::truncate(&style.name, limits::LABEL_BYTES);
+                self.categories[style.category.index()] = Some(self.title(name, None));
             }
             _ => {}
         }

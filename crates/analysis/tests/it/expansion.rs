@@ -107,3 +107,37 @@ fn a_packet_waits_for_a_hundred_thousand_messages_that_come_one_by_one() {
     }
     assert_eq!(seen, [COUNT as usize]);
 }
+
+#[test]
+fn a_dumps_record_ends_at_its_limit_and_says_so() {
+    let value = Some(Value::Text("x".repeat(40 << 20).into()));
+    let (mut formatter, mut records) = (Formatter::new(Filter::default()), Vec::new());
+    for event in recording(vec![Span { bits: 8, value, ..Span::default() }]) {
+        formatter.format(
+            &event,
+            |_| true,
+            |_, record| {
+                records.push((record.len() >> 20, record.lines().last().unwrap().to_owned()));
+            },
+        );
+    }
+    assert_eq!(records, [(64, "\t(past the limit of 64 MiB in a record)".to_owned())]);
+}
+
+/// Spelt out as a report's rows are, these 25,000 paths would take 440 MB.
+#[test]
+fn long_paths_share_a_row_past_the_limit_and_keep_every_bit() {
+    let (mut ledger, mut labels) = (Ledger::new(), Labels::default());
+    let mut span = |number: usize, depth: u8, bits| {
+        let label = LabelInfo::new(&format!("{number:256}"), LabelKind::Field);
+        Span { label: labels.intern(label, &mut ledger).unwrap(), depth, bits, ..Span::default() }
+    };
+    let mut spans: Vec<_> = (0..63).map(|depth| span(0, depth, 25_000)).collect();
+    spans.extend((0..25_000).map(|number| span(number, 63, 1)));
+    let packet = Packet::new(Direction::Down, 25_000 / 8).with_spans(spans);
+    ledger.event(&Event::new(Micros::ZERO, ConnectionId(0), EventKind::Packet(packet)));
+    let report = ledger.report();
+    let rows = &(0..64).fold(&report.root, |node, _| &node.children[0]).children;
+    assert!(rows[0].name == "(other)" && (3_000..4_000).contains(&rows.len()), "{}", rows.len());
+    assert_eq!(rows.iter().map(|row| row.bits).sum::<i64>(), 25_000);
+}

@@ -1,5 +1,7 @@
 use rustc_hash::FxHashSet;
-use tickscope_model::{ConnectionId, Event, EventKind, Message, Micros, Packet, Sink, limits};
+use tickscope_model::{
+    Allowance, ConnectionId, Event, EventKind, Message, Micros, Packet, Sink, limits,
+};
 
 use super::labels::LabelsIn;
 use super::packets::Packets;
@@ -20,6 +22,9 @@ pub(crate) struct BlockDecoder {
     id_offset: u32,
     ids_used: u32,
     packet: Packet,
+    allowance: Allowance,
+    /// The size of the blocks so far, as they are stored.
+    packed_bytes: u64,
 }
 
 impl BlockDecoder {
@@ -35,7 +40,13 @@ impl BlockDecoder {
         self.id_offset = self.ids_used;
     }
 
-    pub fn decode(&mut self, block: &[u8], sink: &mut dyn Sink) -> Result<(), Fault> {
+    pub fn decode(
+        &mut self,
+        block: &[u8],
+        packed_bytes: usize,
+        sink: &mut dyn Sink,
+    ) -> Result<(), Fault> {
+        self.packed_bytes += packed_bytes as u64;
         let wanted = Wanted { spans: sink.wants_spans(), contents: sink.wants_contents() };
         let mut columns = ColumnsIn::split(block)?;
         self.labels.begin_block(columns[column::LABELS], sink)?;
@@ -128,6 +139,7 @@ impl BlockDecoder {
 
     #[inline]
     fn emit(&mut self, event: Event, sink: &mut dyn Sink) -> Result<(), Fault> {
+        self.allowance.admit(&event, self.packed_bytes).map_err(Fault::OverLimit)?;
         match (&event.kind, event.connection) {
             (EventKind::Open(_), Some(connection)) => {
                 self.open.insert(connection);

@@ -3,6 +3,8 @@
 use std::io::{BufReader, Read, Write};
 use std::net::TcpStream;
 
+use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Role, Sink};
+
 use super::Bench;
 use super::files::*;
 use super::limits::{label, refused, warned};
@@ -90,6 +92,38 @@ fn so_is_a_block_whose_values_all_differ_in_kind() {
     ]);
     let run = Bench::with(file).run("dump in --direction up");
     assert!(run.error().contains("limit of 4,194,304 series"), "{run:?}");
+}
+
+/// A capture of these events, which our own writer packs to next to nothing.
+fn capture_of(events: impl Iterator<Item = (u32, EventKind)>) -> Vec<u8> {
+    let mut writer = tickscope_capture::Writer::new(Vec::new()).unwrap();
+    events.for_each(|(id, kind)| writer.event(&Event::new(Micros::ZERO, ConnectionId(id), kind)));
+    writer.finish().unwrap()
+}
+
+#[test]
+fn names_and_settings_far_past_real_use_are_refused_and_large_ones_are_not() {
+    let open =
+        |name_bytes| EventKind::Open(ConnectionInfo::new(Role::Server, "n".repeat(name_bytes)));
+    let set =
+        |number: u32| EventKind::Setting { name: number.to_string(), value: "v".repeat(1 << 20) };
+    let settings =
+        |count| capture_of([(0, open(60_000))].into_iter().chain((0..count).map(|n| (0, set(n)))));
+    let summary = Bench::with(settings(3)).run("summary in --json").json();
+    assert_eq!(summary["connections"][0]["name"].as_str().unwrap().len(), 60_000);
+    assert_eq!(summary["connections"][0]["settings"]["2"].as_str().unwrap().len(), 1 << 20);
+
+    let names = capture_of((0..200).map(|id| (id, open(60_000))));
+    let one_name = capture_of([(0, open(5 << 20))].into_iter());
+    let settings = capture_of((0..90).flat_map(|id| [(id, open(1)), (id, set(0))]));
+    for (file, limit) in [
+        (names, "64 MiB of connections"),
+        (settings, "64 MiB of connections"),
+        (one_name, "4 MiB of text"),
+    ] {
+        let run = Bench::with(file).run("summary in");
+        assert!(run.error().contains(limit), "{run:?}");
+    }
 }
 
 #[test]
