@@ -9,7 +9,11 @@ use crate::{Keys, Problem};
 
 const MAX_SPANS: usize = 1 << 20;
 
-pub(crate) fn packet(keys: &mut impl Keys, packet: &mut Packet) -> Result<(), Problem> {
+pub(crate) fn packet<K: Keys>(keys: &mut K, packet: &mut Packet) -> Result<(), Problem> {
+    // Spans are written late but read first, so that a line past their limits is refused for that.
+    if K::READS {
+        packet.parts = spans(keys, &mut packet.spans, &[])?;
+    }
     keys.required("direction", &mut packet.direction)?;
     keys.required("bytes", &mut packet.bytes)?;
     keys.optional("uncompressed_bytes", &mut packet.uncompressed_bytes)?;
@@ -26,7 +30,9 @@ pub(crate) fn packet(keys: &mut impl Keys, packet: &mut Packet) -> Result<(), Pr
     keys.optional("purpose", &mut packet.purpose)?;
     keys.unless("resent", &mut packet.resent, false)?;
     keys.unless("categories", &mut packet.categories, Vec::new())?;
-    packet.parts = spans(keys, &mut packet.spans, &packet.parts)?;
+    if !K::READS {
+        spans(keys, &mut packet.spans, &packet.parts)?;
+    }
     keys.optional("payload", &mut packet.payload)
 }
 
