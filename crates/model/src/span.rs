@@ -82,7 +82,8 @@ impl fmt::Display for Value {
 /// Says that a childless span of a packet is a range of a [`Message`](crate::Message).
 ///
 /// Views put that range of the message's tree in the span's place. The message may come before or
-/// after the packet; if it has not come within 10 seconds, the span stands as it is.
+/// after the packet; if it has not come within 10 seconds, the span stands as it is. A message that
+/// no packet has carried for 30 seconds is forgotten.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct MessagePart {
     /// The index of the span in the packet's list. Its width is the range's length.
