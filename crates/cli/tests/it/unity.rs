@@ -115,6 +115,7 @@ fn each_release_gives_the_same_bits_by_ghost_type_and_component() {
         let expected = expected.map(|(path, bits)| (path.to_owned(), bits * 200));
         assert_eq!(paths(&run.json()), expected.into(), "{release:?}");
         let seconds = connection(&dump)["duration_s"].as_f64().unwrap();
+        assert_eq!(on(&dump, "summary --json").json()["connections"].as_array().unwrap().len(), 1);
         assert!((seconds - 199.0 / 60.0).abs() < 0.02, "{release:?}: {seconds}");
         assert!(!on(&dump, "dump").text().contains(" note:"), "{release:?}");
 
@@ -136,6 +137,50 @@ fn the_children_of_a_ghost_group_have_their_own_types() {
     messages.insert(3, groups + "\n");
     let bits = ledger(messages.concat());
     assert_eq!([bits["down/Snapshot/Ship"], bits["down/Snapshot/Wall"]], [70 + 10, 10]);
+}
+
+/// A server's snapshot whose first chunk begins with `text`.
+fn snapshot_with(text: &str) -> String {
+    let mut messages = writer::sent_snapshot(Release::V1_13, 9);
+    messages.insert(2, text.to_owned());
+    messages.concat().replace(">> 40B", ">> 400B")
+}
+
+#[test]
+fn a_child_whose_type_has_no_chunk_is_named_by_the_list_of_prefabs_or_else_by_its_number() {
+    let ghost = |id| format!("\n\t\t\tGID:{id} ChangeMask:1 Health:Value ({id}b) Total ({id}b)");
+    let child = |kind| format!("\n\t\t\t\t[0/3] GhostType:{kind}{}", ghost(kind));
+    let children = [7, 8, 9].map(child).concat();
+    let dump = snapshot_with(&format!(
+        "{}\n\t\t\tGhostGroup.Len:3\n\t\t\t[{children}\t\t\t] Ok!\n",
+        ghost(20)
+    ));
+    let prefab = |name| format!("\t NewPrefab:1-2-3-4 Hash:5 '{name}'\n");
+    // The list is cut short, so its last line cannot be trusted.
+    let list = format!(
+        "-512 | Tick:9 SSId:9 | NewPrefabs:5, LoadedPrefabs:6\n{}",
+        ["Hat", "Sword", "Bow"].map(prefab).concat()
+    );
+    let bits = ledger(dump.replace("-512\n", &list));
+    let of = |name| bits[&format!("down/Snapshot/{name}")];
+    assert_eq!(["Sword", "(ghost type 8)", "(ghost type 9)"].map(of), [7, 8, 9]);
+}
+
+#[test]
+fn a_component_that_unity_cut_short_has_what_the_total_leaves() {
+    let sizes = |components: &str| {
+        let bits = ledger(snapshot_with(&format!(
+            "\t\t\tGID:9 ChangeMask:111{components} Total (468b)\n"
+        )));
+        ["Big", "Ammo"].map(|name| bits.get(&format!("down/Snapshot/Ship/{name}")).copied())
+    };
+    for cut in ["", "a,b", "a,b ", "a,b (", "a,b (400", "a,b (400b", " CONT", " CONT\n"] {
+        for line in [format!(" Big:{cut} Ammo:x (68b)"), format!(" Ammo:x (68b) Big:{cut}")] {
+            assert_eq!(sizes(&line), [Some(400), Some(68)], "{line}");
+        }
+    }
+    assert_eq!(sizes(" Big: Huge: Ammo:x (68b)"), [None, Some(68)], "nothing tells the two apart");
+    assert_eq!(sizes(" Big:a (300b Huge: Ammo:x (68b)"), [Some(300), Some(68)]);
 }
 
 #[test]

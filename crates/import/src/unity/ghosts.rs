@@ -1,11 +1,10 @@
 //! Reads the ghosts of a snapshot record, and leaves out those that the server took back.
 
-use std::collections::HashMap;
-
 use tickscope_model::{LabelKind, Value};
 
+use super::ghost_types::{GhostTypes, type_name, type_number};
 use super::tree::{Node, OVERFULL};
-use super::words::{Faults, after, first_line, number, number_after};
+use super::words::{Faults, first_line, number, number_after};
 
 const UNKNOWN_TYPE: &str = "(unknown ghost type)";
 
@@ -67,38 +66,6 @@ fn signs(text: &str) -> Vec<(Sign, &str)> {
     found.iter().zip(ends).map(|(&(sign, _, start), end)| (sign, &text[start..end])).collect()
 }
 
-/// The names of ghost types by their numbers, as far as the dump has told.
-#[derive(Default)]
-pub(super) struct GhostTypes(HashMap<u16, String>);
-
-impl GhostTypes {
-    /// Learns the types that a record names.
-    pub fn learn(&mut self, record: &str) {
-        let lines =
-            ["[SerializeChunk:", "GhostType:"].into_iter().flat_map(|it| record.split(it).skip(1));
-        for (name, index) in lines.map(type_name) {
-            if let Some(index) = index.filter(|index| !self.0.contains_key(index)) {
-                self.0.insert(index, tickscope_model::text::truncate(name, 256).to_owned());
-            }
-        }
-    }
-}
-
-/// Reads `12] Ship(0), Count:3`, `Ship(0) RelevantGhostCount:3` or `Ship RelevantGhostCount:3`.
-fn type_name(text: &str) -> (&str, Option<u16>) {
-    let line = first_line(text).0;
-    let chunk = number::<u64>(line).and_then(|(_, rest)| rest.strip_prefix("] "));
-    let line = chunk.unwrap_or(line);
-    let end = [", Count:", " RelevantGhostCount:"].iter().find_map(|end| line.find(end));
-    let title = line[..end.unwrap_or(line.len())].trim();
-    // A prefab may be called `Ship (1)`, but the number that Unity adds has no space before it.
-    let numbered = title.strip_suffix(')').and_then(|title| title.rsplit_once('('));
-    match numbered.map(|(name, index)| (name, index.parse().ok())) {
-        Some((name, index @ Some(_))) if !name.ends_with(' ') => (name, index),
-        _ => (title, None),
-    }
-}
-
 /// The ghosts of one snapshot.
 #[derive(Default)]
 pub(super) struct Ghosts<'a> {
@@ -123,11 +90,8 @@ impl<'a> Ghosts<'a> {
                     this.all.push(ghost);
                 }
                 Sign::Type | Sign::ChildType if outer.is_some() => {
-                    let index = number(text).filter(|_| !text.contains("RelevantGhostCount:"));
-                    name = match index {
-                        Some((index, _)) => {
-                            types.0.get(&index).map_or(UNKNOWN_TYPE, String::as_str)
-                        }
+                    name = match type_number(text) {
+                        Some(index) => types.name(index).unwrap_or(UNKNOWN_TYPE),
                         None => type_name(text).0,
                     };
                 }
@@ -177,7 +141,7 @@ fn ghost<'a>(name: &'a str, text: &'a str, faults: &mut Faults) -> Option<Node<'
     let spawn = number_after(line, "SpawnTick:").map(Value::Uint);
     ghost.children.extend(spawn.map(|tick| Node::annotation("spawnTick", tick)));
 
-    let mut total = None;
+    let (mut total, mut unsized_components) = (None, Vec::new());
     for (title, size) in sizes(rest) {
         let Ok(bits) = size.parse() else {
             if size.as_ptr() < line.as_bytes().as_ptr_range().end {
@@ -186,16 +150,27 @@ fn ghost<'a>(name: &'a str, text: &'a str, faults: &mut Faults) -> Option<Node<'
             continue;
         };
         let Some(bits) = faults.within_limit(size, bits) else { continue };
-        match component_name(title) {
-            Some(component) => {
-                ghost.children.push(Node::new(LabelKind::Component, component, bits))
-            }
-            None if title.ends_with("Total ") || title.ends_with("SKIP ") => {
-                total = Some(bits);
-                break;
-            }
-            None => {}
+        let is_total = title.split(char::is_whitespace).nth_back(1) == Some("Total")
+            || title.ends_with("SKIP ");
+        let mut components = components(title);
+        if let Some(last) = components.last_mut().filter(|_| !is_total) {
+            last.bits = Some(bits);
         }
+        for Component { name, bits } in components {
+            match bits.and_then(|bits| faults.within_limit(title, bits.into())) {
+                Some(bits) => ghost.children.push(Node::new(LabelKind::Component, name, bits)),
+                None => unsized_components.push((ghost.children.len(), name)),
+            }
+        }
+        if is_total {
+            total = Some(bits);
+            break;
+        }
+    }
+    // The total is the sum of the components, so it gives the size of one that has none.
+    if let (Some(total), &[(place, name)]) = (total, &unsized_components[..]) {
+        let bits = total.saturating_sub(ghost.claimed());
+        ghost.children.insert(place, Node::new(LabelKind::Component, name, bits));
     }
     ghost.bits = total.unwrap_or(ghost.claimed());
     if !ghost.fit() {
@@ -210,12 +185,35 @@ fn sizes(text: &str) -> impl Iterator<Item = (&str, &str)> {
         .filter_map(|piece| piece.strip_suffix(')')?.strip_suffix(['b', 'B'])?.rsplit_once('('))
 }
 
-/// Takes `Type` from ` SpawnTick:5 ChangeMask:101 CONT Type:field,field `.
-fn component_name(title: &str) -> Option<&str> {
-    let mut rest = title.rsplit('\n').next()?.trim_start();
-    let leads = ["SpawnTick:", "ChangeMask:", "Changemask:"];
-    while rest.starts_with("CONT ") || leads.iter().any(|lead| rest.starts_with(lead)) {
-        rest = after(rest, " ")?;
+struct Component<'a> {
+    name: &'a str,
+    bits: Option<u32>,
+}
+
+/// The components in the text before a size, such as ` ChangeMask:101 CONT Big: Health:Value `.
+///
+/// Unity formats ` Type:field,field (12b)` in 125 B. Of a longer one it leaves out the fields and all
+/// after them, or stops inside the size, whose digits are either all there or all missing.
+fn components(title: &str) -> Vec<Component<'_>> {
+    let (earlier, last) = title.rsplit_once('\n').unwrap_or(("", title));
+    // Any other line is custom text between two messages.
+    let lines = earlier.lines().filter(|line| line.ends_with(" CONT")).chain([last]);
+    let mut found = Vec::new();
+    for line in lines {
+        let mut rest = line.trim_start();
+        while let Some(colon) = rest.find(':') {
+            let end = rest[colon..].find(' ').map_or(rest.len(), |space| colon + space);
+            let name = rest[..end].rsplit_once(':').map_or("", |(name, _)| name);
+            let name = name.trim_start_matches("CONT ");
+            rest = rest[end..].trim_start();
+            let size =
+                rest.strip_prefix('(').map(|size| size.split_once(' ').unwrap_or((size, "")));
+            rest = size.map_or(rest, |(_, after)| after.trim_start());
+            if !["SpawnTick", "ChangeMask", "Changemask"].contains(&name) {
+                let bits = size.and_then(|(size, _)| number(size)).map(|(bits, _)| bits);
+                found.push(Component { name, bits });
+            }
+        }
     }
-    Some(rest.rsplit_once(':')?.0)
+    found
 }

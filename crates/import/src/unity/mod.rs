@@ -5,6 +5,7 @@ mod arrivals;
 mod clock;
 mod commands;
 mod decode;
+mod ghost_types;
 mod ghosts;
 mod inputs;
 mod netcode;

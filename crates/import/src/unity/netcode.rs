@@ -8,7 +8,7 @@ use tickscope_model::{
 
 use super::arrivals::{Arrival, Arrivals};
 use super::clock::Clock;
-use super::ghosts::GhostTypes;
+use super::ghost_types::GhostTypes;
 use super::inputs::Inputs;
 use super::output::Output;
 use super::snapshots::{self, Snapshot};

@@ -3,7 +3,8 @@
 use tickscope_model::{Category, Direction, LabelKind, Micros, Packet, Role, Sequence};
 
 use super::clock::stamp;
-use super::ghosts::{GhostTypes, Ghosts};
+use super::ghost_types::GhostTypes;
+use super::ghosts::Ghosts;
 use super::tree::{Node, OVERFULL};
 use super::words::{Faults, after, first_line, number, number_after};
 
@@ -13,9 +14,16 @@ pub(super) fn writer(text: &str) -> Option<(Role, Micros)> {
     let (time, rest) = stamp(text)?;
     let starts = |words: &[&str]| words.iter().any(|word| rest.starts_with(word));
     if starts(&[" Connection", "] Connection", " Protocol:"]) {
-        Some((Role::Server, time))
-    } else {
-        starts(&["[PredictedTick:", "[ST:"]).then_some((Role::Client, time))
+        return Some((Role::Server, time));
+    }
+    // From release 1.6.2 both ends put their tick after the time, and a server then closes a bracket.
+    let Some(tick) = rest.strip_prefix("[ST:") else {
+        return starts(&["[PredictedTick:"]).then_some((Role::Client, time));
+    };
+    match tick.trim_start_matches(|sign: char| sign.is_ascii_alphanumeric()).get(..2)? {
+        "]]" => Some((Role::Server, time)),
+        "][" => Some((Role::Client, time)),
+        _ => None,
     }
 }
 

@@ -58,7 +58,8 @@ pub fn sent_snapshot(release: Release, tick: u32) -> Vec<String> {
         ),
     };
     let header = "Protocol:1 LocalTime:5 ReturnTime:4 CommandAge:-512";
-    let stamp = if release == Release::V1_13 { format!("[Fr{tick}][{time}]") } else { time };
+    let stamp =
+        if release == Release::V1_13 { format!("[Fr{tick}][{time}][ST:{tick}]") } else { time };
     let mut messages = vec![match release {
         Release::V1_3 => format!(
             "Adding chunk TypeID:0 Priority:1\n\n\n[{stamp}] {header} Tick: {tick}, SSId: {id}\n"
@@ -107,7 +108,7 @@ pub fn received_snapshot(release: Release, tick: u32) -> Vec<String> {
     };
     let (counts, name) = match release < Release::V1_5 {
         true => (" Total: 2 Despawn: 0 Update:2", "Ship(0)"),
-        false => ("\t TotalGhostCount:2 Despawns:0 Updates:2", "Ship"),
+        false => ("\t TotalGhostCount:2 Despawns:0 Updates:2", "Ship(0/3)"),
     };
     let chunk =
         format!("{counts}\n\t GhostType:{name} RelevantGhostCount:2\n\t\tB0:1 B1:1 B2:1 Count:2\n");
