@@ -9,16 +9,20 @@ use tickscope_model::{
 };
 
 use super::frames;
+use super::purpose::Purposes;
 use super::record::{Record, Space, integer, number};
 use super::sent::Sent;
 use super::trace::Output;
 use crate::ImportError;
 
-/// An event's time, and the microseconds in its trace's unit.
+/// An event's time, and the units of its trace.
 #[derive(Clone, Copy)]
 pub(super) struct Moment {
     pub time: Micros,
+    /// The microseconds in a unit of time.
     pub unit: f64,
+    /// The milliseconds in a unit of `ack_delay`.
+    pub ack_delay_millis: f64,
 }
 
 pub(super) struct Connection {
@@ -26,6 +30,8 @@ pub(super) struct Connection {
     role: Role,
     now: Micros,
     sent: Sent,
+    /// By direction.
+    purposes: [Purposes; 2],
     first_sent: Option<Micros>,
     /// A packet has come since one left, so a round trip can have been measured.
     answered: bool,
@@ -45,6 +51,7 @@ impl Connection {
             role,
             now,
             sent: Sent::default(),
+            purposes: Default::default(),
             first_sent: None,
             answered: false,
             logs_acks: false,
@@ -73,9 +80,10 @@ impl Connection {
         let number = record.packet_number().filter(|_| record.space() == Space::Application);
         match record.name.as_str() {
             "packet_sent" => {
-                self.packet(self.role.sends(), number, record, output)?;
+                let is_probe = self.packet(self.role.sends(), number, record, output)?;
                 self.first_sent.get_or_insert(self.now);
                 match number {
+                    _ if is_probe => {}
                     Some(number) => self.sent.add(number, self.now),
                     None => self.sample(Figure::PacketsSent, 1.0, output),
                 }
@@ -87,9 +95,10 @@ impl Connection {
                     record
                         .frames()
                         .iter()
-                        .for_each(|frame| self.ack_frame(frame, record.old, output));
+                        .for_each(|frame| self.ack_frame(frame, record.old, moment, output));
                 }
             }
+            "packet_lost" if record.is_mtu_probe() => {}
             "packet_lost" => match number {
                 Some(number) if self.sent.lose(number) => self.fate(number, Outcome::Lost, output),
                 Some(_) => {}
@@ -115,13 +124,14 @@ impl Connection {
         }
     }
 
+    /// Gives whether the packet probes the MTU.
     fn packet(
-        &self,
+        &mut self,
         direction: Direction,
         number: Option<u64>,
         record: &Record<'_>,
         output: &mut Output<'_>,
-    ) -> Result<(), ImportError> {
+    ) -> Result<bool, ImportError> {
         let bytes = record.packet_bytes();
         output.unsized_packets += u64::from(bytes.is_none());
         let mut packet = Packet::new(direction, bytes.unwrap_or(0) as u32);
@@ -130,16 +140,20 @@ impl Connection {
         if !packet.setup {
             packet.ack = record.frames().iter().flat_map(frames::acked).map(|it| *it.end()).max();
         }
+        let is_probe = self.purposes[direction.index()].state(record, &mut packet);
+        // A probe is meant to be lost if it is too large, so it gets no number, and hence no fate.
+        packet.sequence.take_if(|_| is_probe && direction == self.role.sends());
         if bytes.is_some() {
             frames::describe(record.frames(), &mut packet, output)?;
         }
         self.emit(EventKind::Packet(packet), output);
-        Ok(())
+        Ok(is_probe)
     }
 
-    fn ack_frame(&mut self, frame: &Value, old: bool, output: &mut Output<'_>) {
+    fn ack_frame(&mut self, frame: &Value, old: bool, moment: Moment, output: &mut Output<'_>) {
         // Writers of the old drafts disagree on the delay's unit: some give it as on the wire.
-        let peer_hold = number(&frame["ack_delay"]).filter(|_| !old).map(Micros::from_millis_f64);
+        let delay = number(&frame["ack_delay"]).filter(|_| !old);
+        let peer_hold = delay.map(|delay| Micros::from_millis_f64(delay * moment.ack_delay_millis));
         let timing = AckTiming { peer_hold, socket_wait: None };
         let largest = frames::acked(frame).map(|range| *range.end()).max();
         for range in frames::acked(frame) {
@@ -202,7 +216,7 @@ impl Connection {
 }
 
 fn close_reason(data: &Value) -> String {
-    let words =
-        ["reason", "trigger", "connection_code", "connection_error"].map(|key| data[key].as_str());
+    let words = ["reason", "trigger", "connection_code", "connection_error", "application_error"]
+        .map(|key| data[key].as_str());
     words.into_iter().flatten().find(|words| !words.is_empty()).unwrap_or("closed").to_owned()
 }

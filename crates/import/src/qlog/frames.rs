@@ -23,6 +23,23 @@ pub(super) fn acked(frame: &Value) -> impl Iterator<Item = RangeInclusive<u64>> 
     })
 }
 
+/// A frame's type, in lower case.
+pub(super) fn name(frame: &Value) -> String {
+    frame["frame_type"].as_str().unwrap_or("unknown").to_ascii_lowercase()
+}
+
+/// The bytes of data in a frame, wherever its draft puts them.
+pub(super) fn carried(frame: &Value) -> Option<u64> {
+    let raw = &frame["raw"];
+    [&frame["length"], &frame["payload_length"], &raw["payload_length"], &raw["length"]]
+        .into_iter()
+        .find_map(integer)
+}
+
+pub(super) fn stream_id(frame: &Value) -> Option<u64> {
+    integer(&frame["stream_id"]).or(integer(&frame["id"]))
+}
+
 struct Frame {
     name: String,
     kind: LabelKind,
@@ -40,23 +57,22 @@ enum Size {
 
 impl Frame {
     fn new(frame: &Value) -> Self {
-        let name = frame["frame_type"].as_str().unwrap_or("unknown").to_ascii_lowercase();
-        let first_of = |values: &[&Value]| values.iter().copied().find_map(integer);
-        let (raw, length) = (&frame["raw"], &frame["length"]);
-        let carried =
-            first_of(&[length, &frame["payload_length"], &raw["payload_length"], &raw["length"]]);
+        let (name, carried) = (name(frame), carried(frame));
         let (kind, logged) = match name.as_str() {
             "stream" | "datagram" => (LabelKind::Channel, carried),
             "crypto" | "padding" => (LabelKind::Overhead, carried),
             "ping" | "handshake_done" | "immediate_ack" => (LabelKind::Overhead, Some(1)),
-            _ => (LabelKind::Overhead, first_of(&[&raw["length"], &frame["frame_size"]])),
+            _ => (
+                LabelKind::Overhead,
+                integer(&frame["raw"]["length"]).or(integer(&frame["frame_size"])),
+            ),
         };
         let size = match (logged, name.as_str()) {
             (Some(bytes), _) => Size::Exact(bytes),
             (None, "padding") => Size::TheRest,
             (None, _) => Size::Estimated(shortest(frame)),
         };
-        let instance = first_of(&[&frame["stream_id"], &frame["id"]]).filter(|_| name == "stream");
+        let instance = stream_id(frame).filter(|_| name == "stream");
         let name = if name == "padding" { LabelInfo::PADDING.to_owned() } else { name };
         Self { name, kind, instance, size }
     }

@@ -7,10 +7,12 @@
 
 mod connection;
 mod frames;
+mod purpose;
 mod record;
 mod scanner;
 mod sent;
 mod trace;
+mod writer;
 
 use std::io::Read;
 

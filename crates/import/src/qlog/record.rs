@@ -117,6 +117,10 @@ impl<'a> Record<'a> {
         sizes.into_iter().find_map(integer)
     }
 
+    pub fn is_mtu_probe(&self) -> bool {
+        self.data["is_mtu_probe_packet"] == true
+    }
+
     pub fn frames(&self) -> &'a [Value] {
         self.data["frames"].as_array().map_or(&[], Vec::as_slice)
     }

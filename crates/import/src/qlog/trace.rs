@@ -1,7 +1,6 @@
 //! A trace: its clock, its point of view, and the connections among its events.
 
 use std::collections::HashMap;
-use std::net::SocketAddr;
 
 use serde_json::Value;
 use tickscope_model::text::{printable, truncate};
@@ -11,8 +10,9 @@ use tickscope_model::{
 };
 
 use super::connection::{Connection, Moment};
-use super::record::{Columns, Record, Space, integer, number};
+use super::record::{Columns, Record, Space};
 use super::scanner::{Place, Stop};
+use super::writer::{AckDelayUnit, FarEnd, Reference, wall_clock};
 use crate::Format;
 
 /// What all the traces of a file share.
@@ -71,11 +71,12 @@ struct Reading {
 pub(super) struct Trace {
     reading: Reading,
     name: Option<String>,
-    reference: Option<Micros>,
+    reference: Option<Reference>,
+    ack_delay: AckDelayUnit,
     /// The latest event's time as the trace counts it, and what turns that into the recording's.
     clock: Option<(Micros, Micros)>,
     /// Where the next connection goes.
-    destination: Option<SocketAddr>,
+    far_end: Option<FarEnd>,
     connections: Vec<Connection>,
     groups: HashMap<String, usize>,
     /// A client that may be about to change its group.
@@ -93,17 +94,21 @@ impl Trace {
                     [Role::Client, Role::Server].into_iter().find(|role| role.name() == side)
                 };
                 reading.role = sides.iter().find_map(role);
+                self.ack_delay.learn_name(&value["name"]);
             }
             "event_fields" => reading.columns = Columns::new(value).unwrap_or_default(),
             "configuration" => reading.microseconds = text(&value["time_units"]) == "us",
             "common_fields" => {
                 let format = text(&value["time_format"]);
                 reading.delta_times = matches!(&*format, "delta" | "relative_to_previous_event");
-                self.reference = number(&value["reference_time"]).and_then(wall_clock);
+                self.reference = Reference::new(&value["reference_time"]);
                 let id = ["ODCID", "group_id"].into_iter().find_map(|key| value[key].as_str());
                 self.name = id.map(str::to_owned).or(self.name.take());
             }
-            "title" => self.name = self.name.take().or(value.as_str().map(str::to_owned)),
+            "title" => {
+                self.name = self.name.take().or(value.as_str().map(str::to_owned));
+                self.ack_delay.learn_name(value);
+            }
             _ => {}
         }
         // A role that was inferred rightly changes nothing.
@@ -133,8 +138,10 @@ impl Trace {
         };
         let unit = if self.reading.microseconds { 1.0 } else { 1e3 };
         let time = self.advance(Micros((record.time * unit).round() as i64), output);
-        if record.name == "connection_started" {
-            self.destination = destination(record.data);
+        match record.name.as_str() {
+            "connection_started" => self.far_end = FarEnd::new(record.data),
+            "parameters_set" => self.ack_delay.learn_parameters(record.data),
+            _ => {}
         }
         if record.packet_bytes() > Some(limits::PACKET_BYTES.into())
             && record.name.starts_with("packet_")
@@ -142,7 +149,8 @@ impl Trace {
             self.skip(place, "its packet is larger than the limit of 16 MiB", output);
         } else if let Some(index) = self.connection(place, time, &record, output)? {
             let connection = &mut self.connections[index];
-            if connection.event(Moment { time, unit }, &record, output)? {
+            let moment = Moment { time, unit, ack_delay_millis: self.ack_delay.millis() };
+            if connection.event(moment, &record, output)? {
                 self.renaming = Some(index).filter(|_| self.reading.role.is_none());
             }
         }
@@ -166,7 +174,7 @@ impl Trace {
     fn advance(&mut self, written: Micros, output: &mut Output<'_>) -> Micros {
         let (latest, shift) = self.clock.get_or_insert_with(|| {
             let absolute = wall_clock(written.0 as f64).filter(|&time| time == written);
-            let began = absolute.or(self.reference.map(|reference| reference + written));
+            let began = absolute.or(self.reference.map(|reference| reference.began(written)));
             let origin = *output.origin.get_or_insert_with(|| {
                 let source = Format::Qlog.name().to_owned();
                 let info = RecordingInfo::new(source).with_origin(began);
@@ -223,10 +231,9 @@ impl Trace {
                 });
                 // A QUIC sender may skip numbers at will, so a gap at the receiver proves no loss.
                 let mut info = ConnectionInfo::new(role, name).with_gaps_may_be_choke(true);
-                if let Some(address) = self.destination.take() {
+                if let Some(FarEnd { address, is_remote }) = self.far_end.take() {
                     info = info.udp(address);
-                    // At a server, stacks disagree on which end is the destination.
-                    info.peer.take_if(|_| role == Role::Server);
+                    info.peer.take_if(|_| role == Role::Server && !is_remote);
                 }
                 output.sink.event(&Event::new(time, id, EventKind::Open(info)));
                 self.connections.push(Connection::new(id, role, time, self.reading.role.is_none()));
@@ -236,15 +243,4 @@ impl Trace {
         self.groups.insert(group.to_owned(), index);
         Ok(Some(index))
     }
-}
-
-/// Stacks count from the Unix epoch in seconds, milliseconds or microseconds, whatever their unit.
-fn wall_clock(count: f64) -> Option<Micros> {
-    let mut readings = [1e6, 1e3, 1.0].into_iter().map(|unit| count * unit);
-    readings.find(|micros| (1.4e15..4e15).contains(micros)).map(|micros| Micros(micros as i64))
-}
-
-fn destination(data: &Value) -> Option<SocketAddr> {
-    let port = integer(&data["dst_port"])?.try_into().ok()?;
-    Some(SocketAddr::new(data["dst_ip"].as_str()?.parse().ok()?, port))
 }

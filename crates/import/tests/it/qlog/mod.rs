@@ -1,5 +1,6 @@
 mod damage;
 mod forms;
+mod stacks;
 mod truth;
 
 use tickscope_model::{EventKind, Outcome};
