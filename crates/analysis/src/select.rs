@@ -1,6 +1,7 @@
 use rustc_hash::FxHashSet;
 use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Sink};
 
+use crate::link::OutOfRange;
 use crate::messages::{HeldMessages, LATEST_TREE};
 
 /// A part of a recording.
@@ -49,6 +50,7 @@ pub struct Select<S> {
     passed_over: Vec<String>,
     messages: HeldMessages,
     has_packet: bool,
+    out_of_range: OutOfRange,
     /// The first and the last time of the packets so far, until one is in the range.
     outside: Option<(Micros, Micros)>,
 }
@@ -68,6 +70,7 @@ impl<S: Sink> Select<S> {
             passed_over: Vec::new(),
             messages: HeldMessages::default(),
             has_packet: false,
+            out_of_range: OutOfRange::default(),
             outside: None,
         }
     }
@@ -90,6 +93,12 @@ impl<S: Sink> Select<S> {
         let (first, last) = self.outside.filter(|_| !self.has_packet && !self.sink.is_done())?;
         let (first, last) = (first.as_secs_f64(), last.as_secs_f64());
         Some(format!("the range holds no packet; they lie from {first:.2} to {last:.2} s"))
+    }
+
+    /// A line for each figure of which the selection holds a sample that no view believes.
+    #[doc(hidden)]
+    pub fn impossible_samples(&self) -> impl Iterator<Item = String> {
+        self.out_of_range.warnings()
     }
 
     /// The sink that it feeds.
@@ -142,6 +151,9 @@ impl<S: Sink> Sink for Select<S> {
             self.messages.event(event, wanted, &mut self.sink);
         }
         if wanted {
+            if let EventKind::Sample(sample) = &event.kind {
+                self.out_of_range.add(sample);
+            }
             self.sink.event(event);
         }
         if event.connection.is_some() {

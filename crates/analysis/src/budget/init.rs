@@ -29,6 +29,7 @@ pub fn budget(facts: &Facts) -> Result<String, BudgetError> {
     for direction in [None, Some(Direction::Down), Some(Direction::Up)] {
         let measures =
             Measure::all().filter(|it| it.direction() == direction && FIGURES.contains(&it.name()));
+        let measures = measures.filter(|measure| measure.doubt(summary).is_none());
         let line =
             |it: Measure| Some((it.name().to_owned(), amount(it.worst(summary)?.0, it.unit())));
         section(&mut text, direction.map(Direction::name), measures.filter_map(line));

@@ -71,7 +71,7 @@ impl Verdict {
     pub(super) fn new(limit: &Limit, facts: &Facts) -> Self {
         let Quantity { value: most, unit, .. } = limit.most;
         let reading = match limit.subject {
-            Subject::Figure(measure) => figure(measure, &facts.run),
+            Subject::Figure(measure) => figure(measure, most, &facts.run),
             Subject::Findings(cause) => findings(cause, &facts.doctor),
             Subject::Ledger => ledger(&limit.key, unit, &facts.run),
         };
@@ -109,8 +109,12 @@ impl fmt::Display for Verdict {
     }
 }
 
-fn figure(measure: Measure, run: &Run) -> Reading {
+fn figure(measure: Measure, most: f64, run: &Run) -> Reading {
     let (value, worst) = measure.worst(&run.summary).ok_or("the recording lacks this figure")?;
+    // What is known may break a limit, but only the whole can keep it.
+    if let Some(doubt) = measure.doubt(&run.summary).filter(|_| value - most <= most * ROUNDING) {
+        return Err(doubt);
+    }
     Ok((value, format!("connection {}", worst.name)))
 }
 

@@ -44,7 +44,7 @@ const OF_A_DIRECTION: [Definition; 9] = [
     define("packet_rate", Unit::PacketsPerS, |_, way| way.packets_per_s),
     define(LARGEST_PACKET, Unit::Bits, |_, way| Some(way.packet_bytes?.max * 8.0)),
     define("packet_size_p95", Unit::Bits, |_, way| Some(way.packet_bytes?.p95 * 8.0)),
-    define("loss", Unit::Percent, |_, way| way.loss_percent),
+    define(LOSS, Unit::Percent, |_, way| way.loss_percent),
     define("skipped", Unit::Percent, |_, way| way.skipped_percent),
     define("choke", Unit::Percent, |_, way| way.choke_percent),
     define("jitter", Unit::Ms, |_, way| way.jitter_ms),
@@ -57,6 +57,7 @@ const OF_A_CONNECTION: [Definition; 4] = [
     define("extrapolated_frames", Unit::Percent, |link, _| link.frames?.extrapolated_percent),
 ];
 
+const LOSS: &str = "loss";
 const LARGEST_PACKET: &str = "packet_size";
 /// A rate over less time than this is that of a handshake or a stray packet, and not of play.
 const SHORTEST_RATE_S: f64 = 1.0;
@@ -106,6 +107,15 @@ impl Measure {
         self.of_each(summary)
             .filter(|(_, link)| !is_rate || link.duration_s >= Some(SHORTEST_RATE_S))
             .max_by(|one, other| one.0.total_cmp(&other.0))
+    }
+
+    /// Why the figure may be much worse than [`Self::worst`] gives, if it may.
+    #[doc(hidden)]
+    pub fn doubt(self, summary: &Report) -> Option<String> {
+        let direction = self.direction.filter(|_| self.name() == LOSS)?;
+        let link =
+            summary.connections.iter().find(|link| link.direction(direction).loss_incomplete)?;
+        Some(format!("connection {}: {}", link.name, link.direction(direction).doubt()?))
     }
 
     /// The mean over the connections, each weighing as much as it lasted. The size of the largest

@@ -17,6 +17,8 @@ const NEAR: i64 = 64;
 const REORDERING: Micros = Micros::from_millis(100);
 /// A source that gives packets up itself is left this long to do so.
 const STATED_PATIENCE: Micros = Micros::from_secs(3);
+/// However slow the link, a packet that has had no fate for this long leaves loss in doubt.
+const OVERDUE: Micros = Micros::from_secs(3);
 /// A link is dead after this long without an answer. Games time out after 5 s or more, and Wi-Fi's
 /// stalls last well under one.
 pub(super) const DEAD_AFTER: Micros = Micros::from_secs(2);
@@ -83,7 +85,7 @@ impl Departures {
     pub fn count_into(&self, traffic: &mut Traffic) {
         let fates = self.acks.count() + self.lost;
         let unresolved = self.sent - fates;
-        let wait = Micros::SECOND + self.usual_wait() * 2;
+        let wait = (Micros::SECOND + self.usual_wait() * 2).min(OVERDUE);
         let young = self.waiting.iter().rev().take_while(|sent| self.last_sent - sent.time <= wait);
         let on_their_way = young.filter(|sent| sent.state == State::InFlight).count() as u64;
         traffic.overdue = unresolved.saturating_sub(self.excused + on_their_way);

@@ -25,6 +25,7 @@ pub use facts::{Facts, InputCount, Loss, LossBasis, PacketFacts, Unrecorded};
 #[doc(hidden)]
 pub use jitter::Jitter;
 pub use observation::{Arrival, LatestRtt, Observation, RoundTrip, RttKind, Verdict};
+pub(crate) use reported::OutOfRange;
 #[doc(hidden)]
 pub use reported::is_possible;
 use tickscope_model::{

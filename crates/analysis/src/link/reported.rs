@@ -17,6 +17,36 @@ pub fn is_possible(sample: &Sample) -> bool {
     }
 }
 
+/// The first sample of each figure that was out of range, to warn of.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct OutOfRange(Vec<Sample>);
+
+impl OutOfRange {
+    pub fn add(&mut self, sample: &Sample) {
+        if is_out_of_range(sample) && self.0.iter().all(|known| known.figure != sample.figure) {
+            self.0.push(*sample);
+        }
+    }
+
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.0.iter().map(|&Sample { figure, value }| {
+            let consequence = match SHARES.contains(&figure) {
+                true => "a share from 0 to 1 and no percentage, so that connection's figure is",
+                false => "never negative, so such samples are",
+            };
+            format!(
+                "the game reported {value} as `{}`, which is {consequence} left out",
+                figure.name()
+            )
+        })
+    }
+}
+
+/// A stack that divides by no packets gives NaN, which says nothing of its unit.
+fn is_out_of_range(sample: &Sample) -> bool {
+    sample.value.is_finite() && !is_possible(sample)
+}
+
 /// The shares that a stack reported, each from 0 to 1.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(super) struct Shares([Mean; SHARES.len()]);
@@ -34,8 +64,7 @@ impl Shares {
     /// Says whether the sample is believed.
     pub fn add(&mut self, sample: &Sample) -> bool {
         let Some(mean) = self.of(sample.figure) else { return is_possible(sample) };
-        // A stack that divides by no packets gives NaN, which says nothing of its unit.
-        mean.discredited |= sample.value.is_finite() && !is_possible(sample);
+        mean.discredited |= is_out_of_range(sample);
         let believed = !mean.discredited && is_possible(sample);
         if believed {
             (mean.sum, mean.count) = (mean.sum + sample.value, mean.count.saturating_add(1));

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 
+use tickscope_model::numbers::{count, number};
 use tickscope_model::{Direction, Micros};
 
 use crate::Percentiles;
@@ -161,6 +162,29 @@ pub struct DirectionReport {
     pub packet_bytes: Option<Percentiles>,
     /// The times between updates of steady play.
     pub interval_ms: Option<Percentiles>,
+}
+
+impl DirectionReport {
+    /// In words, why `lost` is not the whole story, if it is not.
+    #[doc(hidden)]
+    pub fn doubt(&self) -> Option<String> {
+        if let Some(silent_s) = self.silent_s {
+            let meaning = match self.loss_incomplete {
+                true => "the link died or the peer left",
+                false => "what was due in that time counts as lost",
+            };
+            return Some(format!("nothing came in the last {} s; {meaning}", number(silent_s)));
+        }
+        let (sent, fates) =
+            (self.packets.filter(|_| self.loss_incomplete)?, self.fates.unwrap_or(0));
+        let meaning = match self.lost {
+            Some(_) => format!("loss is known only of the other {}", count(fates)),
+            None if fates > 0 => "the acks do not show whether they arrived".to_owned(),
+            None => "no ack is known".to_owned(),
+        };
+        let (without, sent) = (count(sent.saturating_sub(fates)), count(sent));
+        Some(format!("{without} of {sent} sent packets have no fate; {meaning}"))
+    }
 }
 
 /// What became of a player's inputs. Each end knows only its own steps.

@@ -106,7 +106,7 @@ impl Input {
         if let Some(complaint) = select.no_match() {
             bail!(complaint);
         }
-        if let Some(warning) = select.empty_range() {
+        for warning in select.empty_range().into_iter().chain(select.impossible_samples()) {
             report.warn(warning);
         }
         Ok(report)

@@ -1,6 +1,7 @@
 //! Runs the program as a user does.
 
 mod advise;
+mod agreement;
 mod bits;
 mod check;
 mod common;

@@ -126,8 +126,8 @@ fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
 
     let remarks = [
         ("RTT", it.rtt_ms.is_none().then(|| "not in this recording".to_owned())),
-        ("loss down", doubt(&it.down)),
-        ("loss up", doubt(&it.up)),
+        ("loss down", it.down.doubt()),
+        ("loss up", it.up.doubt()),
         ("clocks", it.joined.as_ref().map(|joined| super::ends::clocks(&joined.clock))),
         ("inputs", inputs(&it.inputs)),
         ("frames", frames(it)),
@@ -183,28 +183,6 @@ fn lost(way: &DirectionReport) -> Option<String> {
         (Some(0), Some(fates)) => Some(format!("0 of {}", count(fates))),
         _ => with_share(way.lost, way.loss_percent),
     }
-}
-
-/// Why a direction's loss is not the whole story.
-fn doubt(way: &DirectionReport) -> Option<String> {
-    if let Some(silent_s) = way.silent_s {
-        let meaning = match way.loss_incomplete {
-            true => "the link died or the peer left",
-            false => "what was due in that time counts as lost",
-        };
-        return Some(format!("nothing came in the last {} s: {meaning}", number(silent_s)));
-    }
-    let (sent, fates) = (way.packets.filter(|_| way.loss_incomplete)?, way.fates.unwrap_or(0));
-    let meaning = match way.lost {
-        Some(_) => format!("loss is known only of the other {}", count(fates)),
-        None if fates > 0 => "the acks do not show whether they arrived".to_owned(),
-        None => "no ack was recorded".to_owned(),
-    };
-    Some(format!(
-        "{} of {} sent packets have no fate: {meaning}",
-        count(sent.saturating_sub(fates)),
-        count(sent)
-    ))
 }
 
 fn with_share(times: Option<u64>, share: Option<f64>) -> Option<String> {
