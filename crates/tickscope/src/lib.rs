@@ -69,8 +69,8 @@ pub use tickscope_graph as graph;
 pub use tickscope_model as model;
 pub use tickscope_model::{
     AckTiming, Carrier, Category, Choke, ConnectionId, ConnectionInfo, Delivery, Direction, Figure,
-    Frame, HoldReason, Input, InputStage, LabelKind, Level, Micros, Role, Sequence, ServerTick,
-    Sink, Tier,
+    Frame, HoldReason, Input, InputStage, LabelKind, Level, Micros, Purpose, Role, Sequence,
+    ServerTick, Sink, Tier,
 };
 
 /// Whether this build has the fields tier: span trees, values, labels' names and custom messages.

@@ -22,6 +22,7 @@ pub(super) struct AckHabit {
     newest: Option<(i64, Micros)>,
     /// The running mean of the time between the acks of neighbouring numbers.
     usual_gap: Micros,
+    neighbours: u64,
     /// Since the last ack, the packets that came from the peer, and whether any went missing.
     carriers: u64,
     carrier_lost: bool,
@@ -56,7 +57,8 @@ impl AckHabit {
         } else if carriers == 0 && gap < TOGETHER {
             self.batched += 1;
         } else if skipped == 0 {
-            self.usual_gap += (gap - self.usual_gap) / (self.count - 1).min(8) as i64;
+            self.neighbours += 1;
+            self.usual_gap += (gap - self.usual_gap) / self.neighbours.min(8) as i64;
         } else {
             let paused = self.usual_gap > Micros::ZERO
                 && gap > self.usual_gap * skipped + self.usual_gap / 3;
@@ -95,6 +97,7 @@ impl AckHabit {
     pub fn cover_every_packet(&self) -> bool {
         self.batched >= 2 && self.batched * ACKS_FOR_A_BATCH >= self.count
             || self.count >= FEWEST
+                && self.neighbours >= self.skips_like_loss
                 && self.skips_like_loss + self.batched >= self.other_skips * MAJORITY
     }
 }

@@ -106,7 +106,7 @@ struct Entry {
 #[derive(Clone, Copy, Debug)]
 enum State {
     Uncounted,
-    New { number: i64, missing: u32, after_outage: bool },
+    New { number: i64, missing: u32, after_incomplete: bool, after_outage: bool },
     Late,
     Duplicate,
     Sent { number: i64, lost: Option<bool>, rtt: Option<(Micros, RttKind)> },
@@ -202,7 +202,7 @@ impl Window {
                     let before = self.newest_arrival.replace(time);
                     let after_outage = before.is_some_and(|then| time - then >= self.length / 2);
                     let missing = u32::try_from(missing).unwrap_or(u32::MAX);
-                    State::New { number, missing, after_outage }
+                    State::New { number, missing, after_incomplete, after_outage }
                 }
                 Arrival::Late { number, recovered, .. } => {
                     if recovered {
@@ -312,12 +312,13 @@ impl Window {
             traffic.add(entry.bytes, entry.begins_update, entry.resent);
             traffic.add_timing(entry.choke, entry.jitter, None);
             match entry.state {
-                State::New { missing, after_outage, .. } => {
+                State::New { missing, after_incomplete, after_outage, .. } => {
                     // What is missing before the first packet is outside the window; but no window
                     // would ever hold both ends of a long outage.
                     let missing = if gaps.out_of > 0 || after_outage { missing.into() } else { 0 };
                     gaps.count += missing;
-                    gaps.out_of += missing + 1;
+                    // A number that lacks a fragment was counted when its first one came.
+                    gaps.out_of += missing.saturating_sub(after_incomplete.into()) + 1;
                 }
                 State::Late => late += 1,
                 State::Duplicate => duplicates += 1,

@@ -141,6 +141,7 @@ pub struct DirectionReport {
     pub silent_s: Option<f64>,
     /// Much more may have been lost than `lost` says: many sent packets have no fate, or the peer
     /// fell silent and it is not known what it would have sent.
+    #[cfg_attr(feature = "serde", serde(skip_serializing_if = "std::ops::Not::not"))]
     pub loss_incomplete: bool,
     /// `lost` among all numbers; without `lost`, the mean of what the stack reported.
     pub loss_percent: Option<f64>,

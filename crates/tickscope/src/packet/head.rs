@@ -1,6 +1,6 @@
 //! A packet as it crosses the ring: what most have in its record, and the rest in its first words.
 
-use tickscope_model::{Choke, Direction, Fragment, Micros, Packet, Sequence, Tier};
+use tickscope_model::{Choke, Direction, Fragment, Micros, Packet, Purpose, Sequence, Tier};
 
 use crate::marks::word::{take, take_bytes, whole};
 
@@ -18,6 +18,9 @@ pub(super) mod flag {
     pub const UNCOMPRESSED: u16 = 1 << 9;
     pub const PAYLOAD: u16 = 1 << 10;
     pub const UP: u16 = 1 << 11;
+    pub const RESENT: u16 = 1 << 12;
+    /// The bits from here up hold the purpose's place in `Purpose::ALL` plus one, or 0 for none.
+    pub const PURPOSE_SHIFT: u16 = 13;
     pub const EXTRAS: u16 = SENDER_TIME | SOCKET_WAIT | CHOKE | FRAGMENT | UNCOMPRESSED | PAYLOAD;
 }
 
@@ -96,6 +99,7 @@ impl PacketHead {
         let micros = |halves| Micros(whole(halves).cast_signed());
         let ([times, missed], [index, count]) = (extras.choke, extras.fragment);
         let direction = if self.has(flag::UP) { Direction::Up } else { Direction::Down };
+        let purpose = usize::from(self.flags >> flag::PURPOSE_SHIFT).checked_sub(1);
         let packet = Packet::new(direction, self.bytes)
             .with_uncompressed_bytes(
                 self.has(flag::UNCOMPRESSED).then_some(extras.uncompressed_bytes),
@@ -116,6 +120,8 @@ impl PacketHead {
                     .then_some(Choke { times, missed_updates: f32::from_bits(missed) }),
             )
             .with_content_hash(self.has(flag::CONTENT_HASH).then_some(self.content_hash))
+            .with_purpose(purpose.and_then(|place| Purpose::ALL.get(place).copied()))
+            .with_resent(self.has(flag::RESENT))
             .with_setup(self.has(flag::SETUP))
             .with_payload(
                 self.has(flag::PAYLOAD).then(|| take_bytes(words, extras.payload_bytes)).flatten(),

@@ -2,7 +2,7 @@ mod head;
 
 pub(crate) use head::PacketHead;
 use head::{Extras, flag};
-use tickscope_model::{Choke, Direction, Micros, Sequence, Tier, limits};
+use tickscope_model::{Choke, Direction, Micros, Purpose, Sequence, Tier, limits};
 
 use crate::marks::word::halves;
 use crate::ring::{Body, RingWriter, Tail};
@@ -105,6 +105,21 @@ impl<'a> PacketRecord<'a> {
     pub fn setup(mut self, setup: bool) -> Self {
         self.head.flags &= !flag::SETUP;
         self.with(if setup { flag::SETUP } else { 0 })
+    }
+
+    /// What it is for. Give this if the game sends acks, pings or chat in packets of their own, so
+    /// that they stay out of the update rate, intervals and jitter.
+    #[inline]
+    pub fn purpose(mut self, purpose: Purpose) -> Self {
+        self.head.flags &= (1 << flag::PURPOSE_SHIFT) - 1;
+        self.with((purpose as u16 + 1) << flag::PURPOSE_SHIFT)
+    }
+
+    /// Whether it carries something that was sent before, whatever else it is for.
+    #[inline]
+    pub fn resent(mut self, resent: bool) -> Self {
+        self.head.flags &= !flag::RESENT;
+        self.with(if resent { flag::RESENT } else { 0 })
     }
 
     /// Its categories and spans.

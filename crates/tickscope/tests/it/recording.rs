@@ -1,5 +1,6 @@
 //! Marks, tiers and the hand-off to the drain.
 
+use tickscope::Purpose;
 use tickscope::analysis::summary::Summary;
 use tickscope::model::{EventKind, Value};
 use tickscope::*;
@@ -106,6 +107,7 @@ fn every_width_value_and_field_of_a_packet_crosses_the_ring_whole() {
     let packet =
         recorder.received(ms(0), &alice, 16 << 20).sequence(u64::MAX).ack(7).tick(u32::MAX);
     let packet = packet.fragment(u16::MAX, Some(u16::MAX)).sender_time(ms(-5)).socket_wait(ms(2));
+    let packet = packet.purpose(Purpose::Update).purpose(Purpose::Ack).resent(true);
     packet.choke(choke).uncompressed(9).setup(true).payload(b"bytes").marks(&marks).record();
     recorder.sent(ms(1), &alice, 1).fragment(0, None).record();
 
@@ -120,6 +122,8 @@ fn every_width_value_and_field_of_a_packet_crosses_the_ring_whole() {
         .with_sequence(Some(u64::MAX.into()))
         .with_fragment(Fragment { index: u16::MAX, count: Some(u16::MAX) })
         .with_ack(7)
+        .with_purpose(Purpose::Ack)
+        .with_resent(true)
         .with_tick(u32::MAX)
         .with_sender_time(ms(-5))
         .with_socket_wait(ms(2))

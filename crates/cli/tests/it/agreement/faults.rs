@@ -41,7 +41,7 @@ fn where_many_packets_have_no_fate_the_text_says_so_and_a_budget_does_not_pass()
     let (summary, verdict) = (tickscope!("summary", file), check(&file, "down.loss = \"50%\""));
     assert!(summary.text().contains("of 1,500 sent packets have no fate"), "{}", summary.stdout);
     assert!(summary.stdout.contains("nothing came in the last 15"), "{}", summary.stdout);
-    assert!(verdict.status != Some(0) && verdict.stdout.contains("no fate"), "{verdict:?}");
+    assert!(verdict.status != Some(0) && verdict.stderr.contains("no fate"), "{verdict:?}");
     assert_eq!(check(&file, "down.loss = \"1%\"").status, Some(1), "what is known breaks it");
 }
 

@@ -85,6 +85,7 @@ impl Game {
 
     fn send(&mut self, from: Role, time: Micros, packet: Packet, drops: bool) {
         let direction = packet.direction;
+        self.dropped[direction.index()] += u64::from(drops);
         if self.kind == Kind::Reported {
             self.add(from, time, EventKind::Packet(packet.clone()));
             self.add(from.peer(), time + ONE_WAY, EventKind::Packet(packet));
@@ -103,7 +104,6 @@ impl Game {
         let way = packet.direction.index();
         let sequence = Sequence::from(self.numbers[way].wrapping_add(65_000));
         self.numbers[way] += 1;
-        self.dropped[way] += u64::from(drops);
         let parts = if self.kind == Kind::Fragments && from == Role::Server { 3 } else { 1 };
         for index in 0..parts {
             let fragment = (parts > 1).then_some(Fragment { index, count: Some(parts) });

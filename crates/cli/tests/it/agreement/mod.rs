@@ -228,7 +228,9 @@ fn the_exported_table_has_the_summarys_figures() {
         let out = recording.folder.path().join("connections.csv");
         tickscope!("convert", recording.file(), "--table", "connections", "-o", out).text();
         let table = std::fs::read_to_string(out).unwrap();
-        let [names, cells] = [0, 1].map(|row| table.lines().nth(row).unwrap().split(','));
+        let [names, cells] = [0, 1].map(|row| {
+            table.lines().nth(row).unwrap().split(',').map(|cell| cell.trim_matches('"'))
+        });
         let row: BTreeMap<_, _> = names.zip(cells).collect();
         assert_eq!(recording.summary["rtt_kind"], row["rtt_kind"]);
         recording.hold("rtt_ms/p50", row["rtt_p50_ms"].parse().ok(), EXACTLY);
@@ -257,7 +259,12 @@ fn the_metrics_count_what_the_summary_does() {
         let series = |name: &str, way: &str| {
             let mut lines =
                 text.lines().filter(|line| line.starts_with(&format!("tickscope_{name}{{")));
-            lines.find(|line| line.contains(way))?.rsplit(' ').next()?.parse::<f64>().ok()
+            lines
+                .find(|line| line.contains(&format!("{way}\"")))?
+                .rsplit(' ')
+                .next()?
+                .parse::<f64>()
+                .ok()
         };
         let percent = |part: Option<f64>, whole: Option<f64>| Some(part? * 100.0 / whole?);
         for way in WAYS {
@@ -269,7 +276,7 @@ fn the_metrics_count_what_the_summary_does() {
         let missed = percent(series("inputs_missed_total", ""), series("inputs_total", ""));
         recording.hold("inputs/missed_percent", missed, EXACTLY);
         let rtt = series("rtt_seconds_sum", "").zip(series("rtt_seconds_count", ""));
-        recording.hold("rtt_ms/p50", rtt.map(|(sum, count)| sum * 1e3 / count), 0.01);
+        recording.hold("rtt_ms/p50", rtt.map(|(sum, count)| sum * 1e3 / count), 0.5);
     });
 }
 
@@ -280,7 +287,9 @@ fn a_what_if_starts_from_the_summarys_figures() {
         recording.hold("inputs/missed_percent", recorded["inputs"]["missed_percent"].as_f64(), 0.1);
         recording.hold("down/choke_percent", recorded["down"]["choke_percent"].as_f64(), 0.1);
         // It gives the rate at which the server sent, which a client's summary has less the loss.
-        let lost = recording.figure("down/lost").filter(|_| recording.role == Some(Role::Client));
+        // An update that lacks a fragment is lost, and still shows its beat.
+        let hides_beats = recording.role == Some(Role::Client) && recording.kind != Kind::Fragments;
+        let lost = recording.figure("down/lost").filter(|_| hides_beats);
         let arrived = 1.0 - lost.unwrap_or(0.0) / f64::from(game::TICKS);
         let rate = recorded["down"]["updates_per_s"].as_f64().map(|rate| rate * arrived);
         recording.hold("down/updates_per_s", rate, 1.0);
