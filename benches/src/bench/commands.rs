@@ -7,6 +7,7 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use tickscope_benches::snapshot;
 
+use crate::files::Header;
 use crate::measure::{Goal, Spread, rounds, row};
 use crate::{Options, files};
 
@@ -30,7 +31,7 @@ fn cost(words: &[&dyn AsRef<OsStr>]) -> Result<Cost> {
 pub fn against_peers(options: &Options) -> Result<()> {
     let (folder, program) = (tempfile::tempdir()?, &options.program);
     let (pcap, capture) = (folder.path().join("a.pcap"), folder.path().join("a.tickscope"));
-    files::pcap(&pcap, options.scaled(50_000_000))?;
+    files::pcap(&pcap, options.scaled(50_000_000), Header::Quake3)?;
     let runs = rounds(
         options.scaled(7),
         [
@@ -43,7 +44,7 @@ pub fn against_peers(options: &Options) -> Result<()> {
     row("`tshark` ÷ `summary`, 50 MB pcap", faster(1), Goal::AtLeast(25.0));
     let memory = Spread::of(&runs, |it| it[1].kilobytes / it[0].kilobytes);
     row("Memory of `summary` ÷ `tshark`", memory, Goal::AtMost(0.2));
-    row("`tshark` ÷ `doctor`", faster(2), Goal::AtLeast(10.0));
+    row("`tshark` ÷ `doctor`", faster(2), Goal::AtLeast(15.0));
 
     if let Some(demo) = &options.demo {
         let peer = std::env::current_exe()?.with_file_name("parse_demo");
@@ -63,13 +64,45 @@ pub fn against_peers(options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// `summary` where each datagram is dissected or searched, and where the conversations are many.
+pub fn protocols(options: &Options) -> Result<()> {
+    let (folder, program) = (tempfile::tempdir()?, &options.program);
+    let (pcap, larger) = (folder.path().join("a.pcap"), folder.path().join("b.pcap"));
+    for (header, name) in [(Header::Enet, "enet"), (Header::Unknown, "discovered")] {
+        files::pcap(&pcap, options.scaled(50_000_000), header)?;
+        let summary = Command::new(program).arg("summary").arg(&pcap).arg("--json").output()?;
+        let is_read = String::from_utf8_lossy(&summary.stdout).contains(&format!("\"{name}\""));
+        ensure!(is_read, "the protocol was not read as {name}");
+        let runs = rounds(
+            options.scaled(5),
+            [
+                &mut || cost(&[&"tshark", &"-n", &"-q", &"-z", &"conv,udp", &"-r", &pcap]),
+                &mut || cost(&[program, &"summary", &pcap]),
+            ],
+        )?;
+        let faster = Spread::of(&runs, |run| run[0].seconds / run[1].seconds);
+        row(&format!("`tshark` ÷ `summary`, 50 MB pcap, `{name}`"), faster, Goal::AtLeast(25.0));
+    }
+    files::scan(&pcap, options.scaled(200_000))?;
+    files::scan(&larger, options.scaled(1_000_000))?;
+    let summary = |pcap: &std::path::Path| cost(&[program, &"summary", &pcap]);
+    let runs = rounds(options.scaled(3), [&mut || summary(&pcap), &mut || summary(&larger)])?;
+    let memory = Spread::of(&runs, |run| run[1].kilobytes / run[0].kilobytes);
+    row("Memory of `summary`, a million conversations ÷ 200,000", memory, Goal::AtMost(1.5));
+    Ok(())
+}
+
 /// Each command on an input, and on ten times as much.
 pub fn scaling(options: &Options) -> Result<()> {
     let (folder, game) = (tempfile::tempdir()?, snapshot::game(4096));
     let file = |name: &str| folder.path().join(name);
     for (name, times) in [("small", 1), ("large", 10)] {
         files::capture(&file(name), &game, options.scaled(6_000) * times, true)?;
-        files::pcap(&file(name).with_extension("pcap"), options.scaled(10_000_000) * times)?;
+        files::pcap(
+            &file(name).with_extension("pcap"),
+            options.scaled(10_000_000) * times,
+            Header::Quake3,
+        )?;
     }
     let (converted, page, budget) = (file("out.tickscope"), file("out.html"), file("budget.toml"));
     let first_budget =

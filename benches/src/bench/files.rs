@@ -66,12 +66,71 @@ pub fn capture(path: &Path, game: &[Snapshot], ticks: usize, values: bool) -> Re
     Ok(server.wire_bytes)
 }
 
-/// Writes a server's pcap of 16 players with Quake 3's header, 60 packets a second each way.
-pub fn pcap(path: &Path, bytes: usize) -> Result<()> {
-    const SERVER: ([u8; 4], u16) = ([192, 0, 2, 1], 28_555);
-    let (mut out, mut random) = (BufWriter::new(File::create(path)?), fastrand::Rng::with_seed(1));
+const SERVER: ([u8; 4], u16) = ([192, 0, 2, 1], 28_555);
+
+/// What the datagrams of a pcap begin with.
+#[derive(Clone, Copy)]
+pub enum Header {
+    Quake3,
+    Enet,
+    /// A game's own, which has to be searched for.
+    Unknown,
+}
+
+impl Header {
+    /// Overwrites the start of a payload. Each end answers what the other sent three ticks before.
+    fn write(self, payload: &mut [u8], tick: u32, is_up: bool) {
+        let (number, answered) = (tick as u16, tick.wrapping_sub(3) as u16);
+        let header = match self {
+            Self::Quake3 if is_up => [tick.to_le_bytes(), [7; 4]].concat(),
+            Self::Quake3 => tick.to_le_bytes().to_vec(),
+            Self::Unknown => [0x5a17, number, answered].map(u16::to_be_bytes).concat(),
+            Self::Enet => {
+                // Every eighth datagram has a ping, which the other end acks.
+                let clock = |tick: u32| (i64::from(tick) * TICK.0 / 1_000) as u16;
+                let ping = (tick / 8) as u16;
+                let mut words = match tick % 8 {
+                    0 => vec![0x8000, clock(tick), 0x85ff, ping],
+                    3 => vec![0, 0x01ff, ping, ping, clock(tick - 3)],
+                    _ => vec![0],
+                };
+                let data_bytes = payload.len() - 2 * words.len() - 8;
+                words.extend([0x0700, 0, number, data_bytes as u16]);
+                words.into_iter().flat_map(u16::to_be_bytes).collect()
+            }
+        };
+        payload[..header.len()].copy_from_slice(&header);
+    }
+}
+
+fn create_pcap(path: &Path) -> Result<BufWriter<File>> {
+    let mut out = BufWriter::new(File::create(path)?);
     let header = [0xa1b2_c3d4_u32, 4 << 16 | 2, 0, 0, 65_535, 1].map(u32::to_le_bytes);
     out.write_all(header.as_flattened())?;
+    Ok(out)
+}
+
+fn record(micros: u64, frame: &[u8]) -> Vec<u8> {
+    let (seconds, length) = (1_700_000_000 + (micros / 1_000_000) as u32, frame.len() as u32);
+    let head = [seconds, (micros % 1_000_000) as u32, length, length].map(u32::to_le_bytes);
+    [head.as_flattened(), frame].concat()
+}
+
+/// Writes a pcap of so many conversations of one datagram each way, as under a scan.
+pub fn scan(path: &Path, conversations: usize) -> Result<()> {
+    let mut out = create_pcap(path)?;
+    for number in 0..conversations as u32 {
+        let [_, a, b, c] = number.to_be_bytes();
+        let (peer, micros) = (([10, a, b, c], 50_000), u64::from(number) * 100);
+        out.write_all(&record(micros, &frame(peer, SERVER, b"status")))?;
+        out.write_all(&record(micros + 50, &frame(SERVER, peer, b"no players")))?;
+    }
+    Ok(out.flush()?)
+}
+
+/// Writes a server's pcap of 16 players, with 60 packets a second each way and 1% lost on the way up.
+pub fn pcap(path: &Path, bytes: usize, header: Header) -> Result<()> {
+    let (mut out, mut random) = (create_pcap(path)?, fastrand::Rng::with_seed(1));
     let mut written = 0;
     for tick in 1u32.. {
         for slot in 0..32u8 {
@@ -80,10 +139,7 @@ pub fn pcap(path: &Path, bytes: usize) -> Result<()> {
             let mut payload =
                 vec![0; if is_up { random.usize(30..50) } else { random.usize(60..300) }];
             random.fill(&mut payload);
-            payload[..4].copy_from_slice(&tick.to_le_bytes());
-            if is_up {
-                payload[4..8].fill(slot);
-            }
+            header.write(&mut payload, tick, is_up);
             let frame = if is_up {
                 frame(player, SERVER, &payload)
             } else {
@@ -91,12 +147,8 @@ pub fn pcap(path: &Path, bytes: usize) -> Result<()> {
             };
             let micros =
                 u64::from(tick) * TICK.0 as u64 + u64::from(slot) * 400 + random.u64(..300);
-            let (seconds, length) =
-                (1_700_000_000 + (micros / 1_000_000) as u32, frame.len() as u32);
-            let record =
-                [seconds, (micros % 1_000_000) as u32, length, length].map(u32::to_le_bytes);
             if !is_up || random.u8(..100) > 0 {
-                out.write_all(&[record.as_flattened(), &frame].concat())?;
+                out.write_all(&record(micros, &frame))?;
                 written += 16 + frame.len();
             }
         }

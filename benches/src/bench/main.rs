@@ -40,6 +40,7 @@ enum Part {
     Crowd,
     Storage,
     Commands,
+    Protocols,
     Scaling,
     /// Last, since Tracy's threads never end and would count as ours
     HotPath,
@@ -62,6 +63,7 @@ fn main() -> Result<()> {
                 Part::Renet => renet_server::run(&options)?,
                 Part::Storage => storage::run(&options)?,
                 Part::Commands => commands::against_peers(&options)?,
+                Part::Protocols => commands::protocols(&options)?,
                 Part::Scaling => commands::scaling(&options)?,
                 Part::Crowd => crowd::run(&options)?,
             }

@@ -74,10 +74,15 @@ pub(crate) fn share<T>(
 pub(crate) fn counts_by_one(numbers: impl IntoIterator<Item = u32>) -> bool {
     /// A link that loses more than this leaves too little to play on.
     const LEAST_SHARE_IN_STEP: f64 = 0.4;
+    /// Of a counter's numbers, all but a stray are lower than that half a sample later; of random ones, half.
+    const LEAST_SHARE_RISING: f64 = 0.85;
     let mut numbers: Vec<_> = numbers.into_iter().collect();
     let datagrams = numbers.len();
+    // A few random bits also give numbers that lie side by side, but in no order.
+    let rises = share(numbers.iter().zip(&numbers[datagrams / 2..]), |(early, late)| late > early);
     numbers.sort_unstable();
     numbers.dedup();
-    numbers.len() >= FEWEST_DATAGRAMS.max(datagrams / 4)
+    rises >= LEAST_SHARE_RISING
+        && numbers.len() >= FEWEST_DATAGRAMS.max(datagrams / 4)
         && share(numbers.windows(2), |pair| pair[1] - pair[0] == 1) >= LEAST_SHARE_IN_STEP
 }

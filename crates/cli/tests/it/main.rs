@@ -17,6 +17,7 @@ mod input;
 mod join;
 mod manual;
 mod program;
+mod protocols;
 mod released;
 mod simulated;
 mod summary;

@@ -134,7 +134,8 @@ impl Imported {
         expected.retain(|event| !matches!(event.kind, EventKind::Label(..)));
         for event in &mut expected {
             if let EventKind::Packet(packet) = &mut event.kind {
-                (packet.spans, packet.content_hash) = (Vec::new(), None);
+                (packet.spans, packet.payload) = (Vec::new(), None);
+                (packet.content_hash, packet.head_hash) = (None, None);
             }
         }
         assert!(frugal.0 == expected);

@@ -3,6 +3,8 @@
 mod builder;
 mod containers;
 mod conversations;
+mod enet;
+mod engines;
 mod protocols;
 mod truth;
 
@@ -44,6 +46,14 @@ fn counts(imported: &Imported, direction: Direction) -> Counts {
         (counts.first, counts.missing) = (first, counts.last - first + 1 - numbers.len() as u64);
     }
     counts
+}
+
+/// For models whose two ends send too much alike to be told apart.
+fn at_the_client(file: &[u8]) -> Imported {
+    let options = tickscope_import::Options::default()
+        .with_server(builder::SERVER.parse().ok())
+        .with_captured_at(tickscope_model::Role::Client);
+    Imported::with(file, &options)
 }
 
 fn totals(imported: &Imported, direction: Option<Direction>) -> (u64, u64) {

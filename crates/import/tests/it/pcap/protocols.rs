@@ -105,7 +105,8 @@ fn source_tells_choke_from_loss_through_split_and_compressed_packets() {
             13 => vec![packet(3)],
             40 => vec![split(1, 0, &packet(0)), split(1, 1, &noise(1)), split(1, 2, &noise(2))],
             50 => vec![split(2, 1, &noise(1)), split(2, 0, &packet(0)), split(2, 2, &noise(2))],
-            60 => vec![b"\xfd\xff\xff\xffSNAP........".to_vec()],
+            // Snappy's size, and one run of 13 plain bytes.
+            60 => vec![[b"\xfd\xff\xff\xffSNAP\x0d\x30", &packet(0)[..13]].concat()],
             _ => vec![packet(0)],
         }
     };

@@ -6,7 +6,7 @@ use tickscope_model::{Direction, EventKind, Figure, Role};
 use super::{Counts, counts, totals};
 use crate::common::{Imported, shared, shared_json};
 
-const GAMES: [&str; 18] = [
+const GAMES: [&str; 16] = [
     "ioq71-connect",
     "ioq71-loss-choke",
     "oa-bufferbloat",
@@ -23,8 +23,6 @@ const GAMES: [&str; 18] = [
     "oa-lowsnaps",
     "oa-pair",
     "oa-stall",
-    "tw-clean",
-    "tw-loss",
 ];
 
 fn number(value: &Value) -> u64 {
@@ -63,7 +61,7 @@ fn assert_game(name: &str, truth: &Value, role: Role, sequences: [&Value; 2]) {
             duplicates: field("duplicates"),
             late: field("late"),
             fragments: field("fragments"),
-            unnumbered: if sequence.is_null() { expected.0 } else { field("connectionless") },
+            unnumbered: field("connectionless"),
         };
         assert_eq!(counts(&imported, direction), expected, "{name} {direction}");
     }
