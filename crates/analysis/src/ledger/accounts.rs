@@ -45,6 +45,7 @@ impl Accounts {
     }
 
     /// Enters a packet, but for its [`Self::parts`].
+    #[inline]
     pub fn packet(&mut self, walker: &mut Walker, time: Micros, packet: &Packet) {
         let bits = i64::from(packet.bytes) * 8;
         let root = &mut self.list[ROOT as usize];
@@ -76,14 +77,19 @@ impl Accounts {
     #[inline(always)]
     fn add(&mut self, parent: Node, title: Title, bits: i64, count: u64) -> Node {
         let path = self.paths.child(parent, title);
-        if path as usize == self.list.len() {
-            self.list.push(Account::default());
-        }
-        let account = &mut self.list[path as usize];
+        let account = match self.list.get_mut(path as usize) {
+            Some(account) => account,
+            None => self.open(),
+        };
         account.bits = account.bits.saturating_add(bits);
         account.count += count;
         account.estimated |= title.estimated;
         path
+    }
+
+    #[cold]
+    fn open(&mut self) -> &mut Account {
+        self.list.push_mut(Account::default())
     }
 
     /// Each account but the root's, with its number and its parent's.
@@ -172,6 +178,7 @@ impl<'a> Visitor<'a> for Accounts {
         self.paths.takes_children(path).then_some(path)
     }
 
+    #[inline]
     fn category(&mut self, root: Node, category: Category, claimed: u32, bits: u32) {
         let title = self.paths.of_category(category);
         self.add(root, title, bits.into(), 1);

@@ -14,7 +14,7 @@ pub(crate) use tree::{MessageTree, Piece, text_bytes};
 /// A message's tree may come this long after a packet that carries it.
 pub const LATEST_TREE: Micros = Micros::from_secs(10);
 /// A message that no packet has carried for this long is forgotten.
-const MEMORY: Micros = Micros::from_secs(30);
+pub const MEMORY: Micros = Micros::from_secs(30);
 /// Past about this much, the messages that have lain idle longest are forgotten early.
 const MAX_BYTES: usize = 64 << 20;
 

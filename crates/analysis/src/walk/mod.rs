@@ -86,24 +86,30 @@ struct Level {
     bits_left: u32,
 }
 
+const PASSED_OVER: Level = Level { node: None, bits_left: 0 };
+
 impl Walker {
     /// Walks the content of `packet` under `root`: its spans, or else its categories.
     #[inline]
     pub fn packet<'a>(&mut self, packet: &'a Packet, root: Node, view: &mut impl Visitor<'a>) {
         let mut bits_left = packet.content_bytes().saturating_mul(8);
-        for &(category, claimed) in packet.categories.iter().filter(|_| packet.spans.is_empty()) {
-            view.category(root, category, claimed, claimed.min(bits_left));
-            bits_left = bits_left.saturating_sub(claimed);
+        if packet.spans.is_empty() {
+            for &(category, claimed) in &packet.categories {
+                view.category(root, category, claimed, claimed.min(bits_left));
+                bits_left = bits_left.saturating_sub(claimed);
+            }
+            if bits_left > 0 {
+                view.has_unclaimed(root);
+            }
+            return;
         }
         self.open.push(Level { node: Some(root), bits_left });
         self.expanded_bytes = 0;
         let mut parts = packet.parts.iter().peekable();
         for (span, index) in packet.spans.iter().zip(0..) {
-            let part = parts.next_if(|part| part.span == index);
-            let Some(span) = self.place(span.into(), 0, false, view) else { continue };
-            match part {
-                None => self.enter(span, view),
-                Some(part) => self.carrier(Placed { resent: part.resent, ..span }, part, view),
+            match parts.next_if(|part| part.span == index) {
+                Some(part) => self.carrier(span.into(), part, view),
+                None => self.span(span.into(), 0, false, view),
             }
         }
         self.close_to(0, view);
@@ -124,22 +130,50 @@ impl Walker {
         };
         let base = self.open.len();
         self.open.push(Level { node: Some(carrier.parent), bits_left: carrier.bits });
-        for piece in pieces {
-            self.expanded_bytes =
-                self.expanded_bytes.saturating_add(SPAN_BYTES + text_bytes(piece.value));
-            if let Some(span) = self.place(piece, base, carrier.resent, view) {
-                self.enter(span, view);
-            }
-        }
+        let mut bytes = 0;
+        pieces.for_each(|piece| {
+            bytes += SPAN_BYTES + text_bytes(piece.value);
+            self.span(piece, base, carrier.resent, view);
+        });
+        self.expanded_bytes = self.expanded_bytes.saturating_add(bytes);
         self.close_to(base, view);
     }
 
-    fn carrier<'a>(
+    /// Takes a span of the tree whose root is open at `base`.
+    #[inline(always)]
+    fn span<'a>(
         &mut self,
-        carrier: Placed<'a>,
-        part: &MessagePart,
+        piece: Piece<'a>,
+        base: usize,
+        resent: bool,
         view: &mut impl Visitor<'a>,
     ) {
+        self.close_to(base + piece.depth + 1, view);
+        let mut level = PASSED_OVER;
+        if let Some(Level { node: Some(parent), bits_left }) = self.open.last_mut() {
+            let span = Placed { parent: *parent, piece, bits: 0, resent, unexpanded: None };
+            if view.is_annotation(piece.label) {
+                level.node = view.annotation(span);
+            } else {
+                let bits = piece.bits.min(*bits_left);
+                level = Level { node: view.span(Placed { bits, ..span }), bits_left: bits };
+                *bits_left -= bits;
+            }
+        }
+        self.open.push(level);
+    }
+
+    /// Takes a span of a packet that carries a part of a message.
+    #[inline(never)]
+    fn carrier<'a>(&mut self, piece: Piece<'a>, part: &MessagePart, view: &mut impl Visitor<'a>) {
+        self.close_to(piece.depth + 1, view);
+        let parent = self.open.last_mut().filter(|_| !view.is_annotation(piece.label));
+        let Some(&mut Level { node: Some(parent), ref mut bits_left }) = parent else {
+            return self.span(piece, 0, false, view);
+        };
+        let bits = piece.bits.min(*bits_left);
+        *bits_left -= bits;
+        let carrier = Placed { parent, piece, bits, resent: part.resent, unexpanded: None };
         match view.message(carrier, part) {
             Carried::Now(Some(_)) if self.expanded_bytes >= MAX_EXPANDED_BYTES => {
                 view.span(Placed { unexpanded: Some(Unexpanded::PastTheLimit), ..carrier });
@@ -147,37 +181,7 @@ impl Walker {
             Carried::Now(tree) => self.part(carrier, part.offset_bits, tree, view),
             Carried::Later => {}
         }
-        self.open.push(Level { node: None, bits_left: 0 });
-    }
-
-    /// Finds the parent of a piece of the tree whose root is open at `base`, and takes its bits from
-    /// that. An annotation, and a span that is passed over, are dealt with here and give `None`.
-    #[inline(always)]
-    fn place<'a>(
-        &mut self,
-        piece: Piece<'a>,
-        base: usize,
-        resent: bool,
-        view: &mut impl Visitor<'a>,
-    ) -> Option<Placed<'a>> {
-        self.close_to(base + piece.depth + 1, view);
-        let mut node = None;
-        if let Some(Level { node: Some(parent), bits_left }) = self.open.last_mut() {
-            let span = Placed { parent: *parent, piece, bits: 0, resent, unexpanded: None };
-            if !view.is_annotation(piece.label) {
-                let bits = piece.bits.min(*bits_left);
-                *bits_left -= bits;
-                return Some(Placed { bits, ..span });
-            }
-            node = view.annotation(span);
-        }
-        self.open.push(Level { node, bits_left: 0 });
-        None
-    }
-
-    #[inline(always)]
-    fn enter<'a>(&mut self, span: Placed<'a>, view: &mut impl Visitor<'a>) {
-        self.open.push(Level { node: view.span(span), bits_left: span.bits });
+        self.open.push(PASSED_OVER);
     }
 
     #[inline(always)]

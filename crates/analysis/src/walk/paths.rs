@@ -39,11 +39,22 @@ pub struct Path {
     text: OnceLock<String>,
 }
 
+const RECENT: usize = 2048;
+
+#[derive(Clone, Copy, Debug)]
+struct Recent {
+    parent: Node,
+    name: u32,
+    child: Node,
+}
+
 /// Every path so far, each after its parent, and what labels and categories are called.
 #[derive(Clone, Debug)]
 pub struct Paths {
     list: Vec<Path>,
     children: FxHashMap<(Node, u32), Node>,
+    /// Nearly every span finds its path here, which is quicker than `children`.
+    recent: Box<[Recent; RECENT]>,
     names: Vec<String>,
     name_ids: FxHashMap<String, u32>,
     spelt_bytes: usize,
@@ -51,6 +62,7 @@ pub struct Paths {
     first_overflow: Node,
     labels: Vec<Title>,
     unknown_label: Title,
+    past_the_limit: Title,
     categories: [Option<Title>; Category::COUNT],
     directions: [Title; 2],
 }
@@ -60,16 +72,19 @@ impl Default for Paths {
         let mut paths = Self {
             list: vec![Path::default()],
             children: FxHashMap::default(),
+            recent: Box::new([Recent { parent: Node::MAX, name: 0, child: ROOT }; RECENT]),
             names: vec!["all".to_owned()],
             name_ids: FxHashMap::default(),
             spelt_bytes: 0,
             first_overflow: Node::MAX,
             labels: Vec::new(),
             unknown_label: Title::default(),
+            past_the_limit: Title::default(),
             categories: [None; Category::COUNT],
             directions: [Title::default(); 2],
         };
         paths.unknown_label = paths.title("(unknown)", None);
+        paths.past_the_limit = paths.title(&format!("({PAST_THE_LIMIT})"), None);
         paths.directions = Direction::BOTH.map(|direction| paths.title(direction.name(), None));
         paths
     }
@@ -152,20 +167,23 @@ impl Paths {
         self.labels.get(usize::from(label.0)).copied().unwrap_or(self.unknown_label)
     }
 
-    #[inline]
-    pub(crate) fn of_span(&mut self, span: &Placed<'_>) -> Title {
+    #[inline(always)]
+    pub(crate) fn of_span(&self, span: &Placed<'_>) -> Title {
         match span.unexpanded {
-            Some(Unexpanded::PastTheLimit) => self.title(&format!("({PAST_THE_LIMIT})"), None),
+            Some(Unexpanded::PastTheLimit) => self.past_the_limit,
             _ => self.of_label(span.piece.label),
         }
     }
 
+    #[inline]
     pub(crate) fn of_category(&mut self, category: Category) -> Title {
-        let known = self.categories[category.index()];
-        let title = known.unwrap_or_else(|| self.title(&category.to_string(), None));
-        *self.categories[category.index()].insert(title)
+        self.categories[category.index()].unwrap_or_else(|| {
+            let title = self.title(&category.to_string(), None);
+            *self.categories[category.index()].insert(title)
+        })
     }
 
+    #[inline]
     pub(crate) fn of_direction(&self, direction: Direction) -> Title {
         self.directions[direction.index()]
     }
@@ -180,18 +198,29 @@ impl Paths {
     }
 
     /// The path `title` under `parent`, which is made if it is new.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn child(&mut self, parent: Node, title: Title) -> Node {
-        match self.children.get(&(parent, title.name)) {
-            Some(&child) => child,
-            None => self.new_child(parent, title),
+        // Names and paths are numbered in runs, which an odd stride keeps apart.
+        let slot = (parent as usize * 97 + title.name as usize) % RECENT;
+        let recent = self.recent[slot];
+        if recent.parent == parent && recent.name == title.name {
+            return recent.child;
         }
+        let child = self.look_up(parent, title);
+        self.recent[slot] = Recent { parent, name: title.name, child };
+        child
     }
 
     /// Whether spans below this path get paths of their own.
     #[inline]
     pub(crate) fn takes_children(&self, path: Node) -> bool {
         path < self.first_overflow
+    }
+
+    #[inline(never)]
+    fn look_up(&mut self, parent: Node, title: Title) -> Node {
+        let known = self.children.get(&(parent, title.name)).copied();
+        known.unwrap_or_else(|| self.new_child(parent, title))
     }
 
     #[cold]
