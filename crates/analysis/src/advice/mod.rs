@@ -9,7 +9,7 @@ use tickscope_model::{Direction, Event, EventKind, Micros, Sink};
 use crate::extent::Extent;
 use crate::flat::Flattener;
 use crate::ratio;
-use tally::{Link, Tally};
+use tally::Tally;
 
 /// Gathers a [`Report`].
 #[derive(Debug, Default)]
@@ -162,7 +162,7 @@ impl Sink for Advisor {
         let Some(id) = event.connection else { return };
         self.extent.add(event);
         match &event.kind {
-            EventKind::Open(info) => drop(self.tally.links.insert(id, Link::new(info))),
+            EventKind::Open(info) => self.tally.open(id, info),
             EventKind::Close { .. } if !self.flattener.is_holding_back() => {
                 self.tally.links.remove(&id);
             }

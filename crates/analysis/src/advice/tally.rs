@@ -1,7 +1,7 @@
 //! Follows values and small packets from one packet to the next.
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{ConnectionId, ConnectionInfo, LabelInfo, LabelKind, Micros};
+use tickscope_model::{ConnectionId, ConnectionInfo, LabelInfo, LabelKind, Micros, limits};
 
 use super::field::{self, Field};
 use crate::flat::{Entry, FlatPacket};
@@ -69,6 +69,16 @@ impl Link {
 }
 
 impl Tally {
+    pub fn open(&mut self, id: ConnectionId, info: &ConnectionInfo) {
+        // Captures that were joined end to end may each leave theirs open. The oldest are long over.
+        if self.links.len() >= limits::OPEN_CONNECTIONS {
+            let mut ids: Vec<_> = self.links.keys().copied().collect();
+            ids.sort_unstable();
+            ids[..ids.len() / 4].iter().for_each(|id| drop(self.links.remove(id)));
+        }
+        self.links.insert(id, Link::new(info));
+    }
+
     pub fn packet(&mut self, flat: &FlatPacket<'_>) {
         self.compressed |= flat.packet.content_bytes() != flat.packet.bytes;
         self.headers(flat);

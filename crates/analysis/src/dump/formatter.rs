@@ -2,7 +2,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use tickscope_model::{
     ConnectionId, ConnectionInfo, Direction, Event, EventKind, Message, Micros, Packet, Role, Sink,
-    Tier,
+    Tier, limits,
 };
 
 use super::definitions::Definitions;
@@ -139,6 +139,10 @@ impl Formatter {
             (EventKind::Open(info), None) => {
                 let connection =
                     Connection { info: info.clone(), link: None, stored: true, open: true };
+                // Captures that were joined end to end may each leave theirs open.
+                if self.connections.len() > limits::OPEN_CONNECTIONS + MAX_CLOSED {
+                    self.connections.pop_first();
+                }
                 self.connections.insert(event.connection?, connection);
             }
             (EventKind::Close { .. }, Some(connection)) if connection.open => {
