@@ -11,6 +11,36 @@ pub fn pcap(data: &[u8]) {
     read(Format::Pcap, data, &Options::default().with_sequence(sequence));
 }
 
+/// The segments of one TCP connection, with numbers so near each other that they overlap, leave holes and
+/// acknowledge each other. Each is 8 bytes of choices, then its options and its captured data.
+pub fn tcp(mut data: &[u8]) {
+    const RAW_IP: u32 = 101;
+    let words = |words: &[u32]| words.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>();
+    let mut file = words(&[0xa1b2_c3d4, 0x0004_0002, 0, 0, 65_535, RAW_IP]);
+    // The numbers wrap early on.
+    let (mut next, mut time) = ([u32::MAX - 300; 2], 0);
+    while let Some((&[kind, flags, wait, skip, behind, window, captured, cut], rest)) =
+        data.split_first_chunk()
+    {
+        let (side, option_words) = (usize::from(kind & 1), kind >> 1 & 7);
+        let options = usize::from(option_words) * 4;
+        let Some((body, rest)) = rest.split_at_checked(options + usize::from(captured)) else { break };
+        data = rest;
+        let sequence = next[side].wrapping_add_signed((skip as i8).into());
+        let ack = next[1 - side].wrapping_sub(behind.into());
+        next[side] = sequence.wrapping_add(u32::from(captured) + u32::from(cut));
+        time += u32::from(wait) * 500;
+        let (from, to, length) = (1 + side as u8, 2 - side as u8, 40 + body.len() as u32);
+        let [.., high, low] = (length + u32::from(cut)).to_be_bytes();
+        file.extend(words(&[time / 1_000_000, time % 1_000_000, length, length + u32::from(cut)]));
+        file.extend([0x45, 0, high, low, 0, 0, 0, 0, 64, 6, 0, 0, 10, 0, 0, from, 10, 0, 0, to]);
+        file.extend([9, from, 9, to].into_iter().chain(sequence.to_be_bytes()).chain(ack.to_be_bytes()));
+        file.extend([(5 + option_words) << 4, flags, 0, window, 0, 0, 0, 0]);
+        file.extend(body);
+    }
+    read(Format::Pcap, &file, &Options::default());
+}
+
 /// A qlog.
 pub fn qlog(data: &[u8]) {
     read(Format::Qlog, data, &Options::default());

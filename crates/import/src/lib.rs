@@ -38,6 +38,9 @@ use std::io::Read;
 pub use error::ImportError;
 pub use format::Format;
 pub use options::{BadOption, Options, Protocol, SequenceField, ServerAddress, TickRate};
+#[cfg(feature = "pcap")]
+#[doc(hidden)]
+pub use pcap::{PcapOutline, PcapReader};
 use tickscope_model::{ReadReport, Sink};
 
 /// Reads `input`, from its first byte, into `sink`. The input needs no buffer of its own.

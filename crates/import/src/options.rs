@@ -19,6 +19,8 @@ pub struct Options {
     pub protocol: Option<Protocol>,
     /// In a packet capture: the end at which it was made, where its traffic does not show it.
     pub captured_at: Option<Role>,
+    /// In a packet capture: read TCP too, which is otherwise read only where there is no UDP.
+    pub tcp: bool,
     /// In a Unity dump: the game's tick rate, from which its commands get their times.
     pub tick_rate: Option<TickRate>,
 }
@@ -28,6 +30,7 @@ tickscope_model::setters!(Options {
     with_sequence(sequence: impl Into<Option<SequenceField>>),
     with_protocol(protocol: impl Into<Option<Protocol>>),
     with_captured_at(captured_at: impl Into<Option<Role>>),
+    with_tcp(tcp: bool),
     with_tick_rate(tick_rate: impl Into<Option<TickRate>>),
 });
 
@@ -107,6 +110,10 @@ pub struct ServerAddress {
 }
 
 impl ServerAddress {
+    pub(crate) fn has_port(self) -> bool {
+        self.port.is_some()
+    }
+
     pub(crate) fn matches(self, end: SocketAddr) -> bool {
         self.address.is_none_or(|address| address.to_canonical() == end.ip().to_canonical())
             && self.port.is_none_or(|port| port == end.port())

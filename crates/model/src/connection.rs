@@ -190,6 +190,8 @@ pub struct ConnectionInfo {
     /// its role may be a guess, and it states every fate that the bytes prove, so a sent packet
     /// without one is unknown even when later ones were acked.
     pub passive: bool,
+    /// It is no game, but such as a video stream or a download that was captured along with one.
+    pub background: bool,
 }
 
 impl ConnectionInfo {
@@ -204,6 +206,7 @@ impl ConnectionInfo {
             gaps_may_be_choke: false,
             messages_only: false,
             passive: false,
+            background: false,
         }
     }
 
@@ -225,4 +228,5 @@ crate::setters!(ConnectionInfo {
     with_gaps_may_be_choke(gaps_may_be_choke: bool),
     with_messages_only(messages_only: bool),
     with_passive(passive: bool),
+    with_background(background: bool),
 });

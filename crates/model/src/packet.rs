@@ -24,7 +24,8 @@ pub struct Packet {
     pub socket_wait: Option<Micros>,
     /// Present on each update of a sender whose choke is known, even when there was none.
     pub choke: Option<Choke>,
-    /// XXH64 of its payload with seed 0, to recognise it at the other end.
+    /// XXH64 of its payload with seed 0, to recognise it at the other end. A TCP segment has a hash of
+    /// its header instead.
     pub content_hash: Option<u64>,
     /// The low half of XXH64, with seed 0, of the first [`Self::HEAD_BYTES`] of its payload, or of all
     /// of a shorter one. It recognises a packet that a capture at either end has cut short.

@@ -22,6 +22,7 @@ mod reading;
 mod recognise;
 mod source;
 mod spans;
+mod tcp;
 mod teeworlds;
 
 pub use conversation::{Conversation, Signs};
@@ -29,3 +30,4 @@ pub use counter::CounterField;
 pub use dissector::Datagram;
 pub use output::Output;
 pub use recognise::{Choice, Protocol, Recognition, recognise};
+pub use tcp::TcpConnection;

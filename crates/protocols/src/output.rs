@@ -2,12 +2,13 @@
 
 use rustc_hash::FxHashMap;
 use tickscope_model::{
-    CategoryStyle, Event, EventKind, LabelId, LabelInfo, Labels, Micros, Packet, Sink, TreeBuilder,
+    CategoryStyle, Event, EventKind, LabelId, LabelInfo, Labels, Message, MessagePart, Micros,
+    Packet, Sink, TreeBuilder,
 };
 
 use crate::Datagram;
 use crate::matcher::Statements;
-use crate::spans::{Description, Name, Part, Step};
+use crate::spans::{Description, Name, Part, Spans, Step};
 
 /// The rest of a datagram whose snap length ended before its last header.
 const NOT_CAPTURED: Name = Name::overhead("(not captured)");
@@ -60,6 +61,25 @@ impl<'s> Output<'s> {
         }
     }
 
+    /// Writes the tree of a message that several packets carry.
+    pub(crate) fn message(
+        &mut self,
+        event: impl FnOnce(EventKind) -> Event,
+        id: u64,
+        describe: impl FnOnce(&mut Spans),
+    ) {
+        if !self.description.wants_tree {
+            return;
+        }
+        let own = Description { wants_tree: true, ..Description::default() };
+        let of_packet = std::mem::replace(&mut self.description, own);
+        describe(&mut Spans(&mut self.description));
+        let mut whole = Packet::default();
+        self.build_tree(&mut whole, false);
+        let bits = std::mem::replace(&mut self.description, of_packet).bits.iter().sum();
+        self.sink.event(&event(EventKind::Message(Message::new(id, bits).with_spans(whole.spans))));
+    }
+
     fn build_tree(&mut self, packet: &mut Packet, is_cut: bool) {
         let mut steps = std::mem::take(&mut self.description.steps);
         for step in steps.drain(..) {
@@ -71,6 +91,10 @@ impl<'s> Output<'s> {
                 Step::Leaf(name, bits, value) => {
                     let label = self.label(name);
                     self.tree.leaf(label, bits, value);
+                }
+                Step::PartOf(message, offset_bits) => {
+                    let span = self.tree.span_count() as u32 - 1;
+                    packet.parts.push(MessagePart { span, message, offset_bits, resent: false });
                 }
                 Step::Close => drop(self.tree.close()),
             }

@@ -1,5 +1,7 @@
 //! Where the bits of a datagram went: its span tree, and its categories for the net graph.
 
+use std::ops::Range;
+
 use tickscope_model::{Category, LabelKind, Value};
 
 /// The name of a span. The number tells apart channels or kinds that the protocol only numbers.
@@ -78,6 +80,8 @@ impl Part {
 pub(crate) enum Step {
     Open(Name),
     Leaf(Name, u32, Option<Value>),
+    /// The span before it is a range of the message with this id, from this bit on.
+    PartOf(u64, u32),
     Close,
 }
 
@@ -132,6 +136,12 @@ impl Spans<'_> {
     pub fn leaf(&mut self, name: Name, bits: u32, part: Part, value: Option<Value>) {
         self.0.bits[part as usize] += bits;
         self.step(|| Step::Leaf(name, bits, value));
+    }
+
+    /// Some of the bytes of a message that [`Output::message`](crate::Output::message) describes.
+    pub fn part_of(&mut self, message: u64, name: Name, bytes: Range<usize>, part: Part) {
+        self.bytes(name, bytes.len(), part);
+        self.step(|| Step::PartOf(message, bytes.start as u32 * 8));
     }
 
     /// The datagram is compressed, and the spans describe these bytes, end to end, in its place.

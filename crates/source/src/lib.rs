@@ -18,6 +18,7 @@
 mod block_index;
 mod error;
 mod parallel;
+mod ring;
 mod source;
 mod store;
 mod stream;

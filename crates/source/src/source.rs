@@ -7,7 +7,7 @@ use tickscope_import::Options;
 use tickscope_model::{ReadReport, Sink};
 
 use crate::error::{Error, Result};
-use crate::stream;
+use crate::{ring, stream};
 
 /// Hears how many bytes have been read, and of how many if that is known.
 pub(crate) type Progress<'a> = &'a mut dyn FnMut(u64, Option<u64>);
@@ -26,9 +26,12 @@ impl Source {
         Self { paths: vec![path.as_ref().to_owned()], options: Options::default() }
     }
 
-    /// The recordings in the files at `paths`, in the order in which they are first named.
+    /// The recordings in the files at `paths`, in the order in which they are first named. Packet
+    /// captures that follow each other in time, such as the files of a ring, are one recording.
     pub fn gather(paths: &[impl AsRef<Path>]) -> Vec<Self> {
-        paths.iter().map(Self::new).collect()
+        let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
+        let source = |paths| Self { paths, options: Options::default() };
+        ring::gather(&paths).into_iter().map(source).collect()
     }
 
     /// Tells the importers what the file does not say, such as which end of a pcap is the server.
@@ -64,7 +67,10 @@ impl Source {
     }
 
     pub fn read_with(&self, progress: Progress<'_>, sink: &mut dyn Sink) -> Result<ReadReport> {
-        stream::read(self.bytes(progress)?, &self.options, sink)
+        match self.paths.len() {
+            1 => stream::read(self.bytes(progress)?, &self.options, sink),
+            _ => ring::read(&self.paths, &self.options, progress, sink),
+        }
     }
 
     /// The bytes of its first file, as they are stored.
@@ -98,6 +104,9 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.is_standard_input() {
             true => f.write_str("standard input"),
+            false if self.paths.len() > 1 => {
+                write!(f, "{} and {} more", self.paths[0].display(), self.paths.len() - 1)
+            }
             false => self.paths[0].display().fmt(f),
         }
     }

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use tickscope_model::settings::names;
-use tickscope_model::{Direction, Event, EventKind, Micros};
+use tickscope_model::{Carrier, Direction, Event, EventKind, Micros};
 
 use super::game::Game;
+use super::transport::Transport;
 use super::{ConnectionReport, DirectionReport};
 use crate::extent::Extent;
 use crate::link::{Facts, Followed, Observation, RttKind, Unarrived, Verdict};
@@ -17,9 +18,13 @@ const MAX_SETTINGS: usize = 256;
 pub(super) struct Connection {
     extent: Extent,
     flows: [Flow; 2],
-    /// These two are boxed because most conversations in a pcap have neither.
+    /// These are boxed because most conversations in a pcap have none of them.
     round_trips: Option<Box<RoundTrips>>,
     game: Option<Box<Game>>,
+    transport: Option<Box<Transport>>,
+    /// The time in gaps between its packets, and in those since its last packet.
+    in_gaps: Micros,
+    in_last_gaps: Micros,
     /// For how long it has been at the stats tier, apart from a stretch that has not ended.
     unrecorded: Micros,
     protocol: Option<String>,
@@ -56,16 +61,22 @@ impl Connection {
         if let Some((rtt, kind)) = facts.rtt() {
             self.round_trips.get_or_insert_default().add(rtt, kind, &facts.observation);
         }
-        if let Some(sample) = facts.sample {
+        if let Some(sample) = facts.sample
+            && !Transport::add(&mut self.transport, sample)
+        {
             self.game.get_or_insert_default().sample(sample);
         }
         match &event.kind {
             EventKind::Packet(packet) => {
+                self.in_gaps += std::mem::take(&mut self.in_last_gaps);
                 let flow = &mut self.flows[packet.direction.index()];
                 flow.sizes.add(packet.bytes.into());
                 if let Some(interval) = facts.packet.and_then(|packet| packet.interval) {
                     flow.intervals.add_time(interval);
                 }
+            }
+            EventKind::Gap(gap) if event.connection.is_none() => {
+                self.in_last_gaps += self.time_between(Some(gap.since), event.time);
             }
             EventKind::Tier(_) => {
                 let since = facts.unrecorded.map(|stretch| stretch.since);
@@ -98,6 +109,7 @@ impl Followed<Connection> {
     pub(super) fn report(&self) -> ConnectionReport {
         let state = &self.state;
         let (game, round_trips) = (state.game.as_deref(), state.round_trips.as_deref());
+        let transport = state.transport.as_deref().copied().unwrap_or_default();
         let best = round_trips.and_then(RoundTrips::best);
         let measured = best.filter(|&(kind, _)| kind != RttKind::Reported);
         ConnectionReport {
@@ -105,6 +117,10 @@ impl Followed<Connection> {
             role: Some(self.info.role.name()),
             peer: self.info.peer.clone(),
             messages_only: self.info.messages_only,
+            background: self.info.background,
+            tcp: self.info.carrier.is_some_and(Carrier::is_tcp).then_some(transport.tcp),
+            icmp: Some(transport.icmp).filter(|icmp| *icmp != Default::default()),
+            address_changes: Some(transport.address_changes).filter(|&changes| changes > 0),
             protocol: state.protocol.clone(),
             close_reason: state.close_reason.clone(),
             rtt_ms: best.and_then(|(_, samples)| samples.values.millis()),
@@ -138,14 +154,17 @@ impl Followed<Connection> {
         if never_stored || !self.info.sees(direction) {
             return DirectionReport { loss_percent, choke_percent, ..DirectionReport::default() };
         }
+        // A recorder's gap may lack only some records, but that of a packet capture lacks all.
+        let in_gaps = if self.info.passive { state.in_gaps } else { Micros::ZERO };
         let recorded = state.extent.length().zip(state.extent.end()).map(|(length, end)| {
-            length - state.unrecorded - state.time_between(unrecorded_since, end)
+            length - in_gaps - state.unrecorded - state.time_between(unrecorded_since, end)
         });
         let rate = |amount: u64| ratio(amount as f64, recorded?.as_secs_f64());
         let headers = self.info.carrier.filter(|_| !self.info.messages_only);
         let headers = headers.map(|carrier| traffic.packets * u64::from(carrier.header_bytes()));
         // Some sources count packets and do not know their sizes.
-        let bytes = Some(traffic.bytes).filter(|&bytes| bytes > 0 || traffic.packets == 0);
+        let bytes = Some(traffic.bytes)
+            .filter(|&bytes| bytes > 0 || traffic.packets == 0 || self.info.passive);
         let flow = &state.flows[direction.index()];
         DirectionReport {
             packets: Some(traffic.packets),

@@ -3,6 +3,7 @@
 mod connection;
 mod game;
 mod report;
+mod transport;
 
 use std::cmp::Reverse;
 
@@ -10,6 +11,7 @@ pub use report::{
     ConnectionReport, DirectionReport, FramesReport, InputsReport, Report, ServerReport,
 };
 use tickscope_model::{Direction, Event, EventKind, Figure, Packet, RecordingInfo, Sink};
+pub use transport::{IcmpErrors, IcmpReport, TcpReport, TcpWaits, Waits};
 
 use crate::extent::Extent;
 use crate::link::{Connections, is_possible};

@@ -49,6 +49,8 @@ pub struct ConnectionReport {
     pub folded: Option<u64>,
     /// The source sees no packets, so `packets` and `bytes` count the game's messages.
     pub messages_only: bool,
+    /// It is no game, but such as a video stream in the same capture. Those are listed last.
+    pub background: bool,
     /// When its first event happened.
     pub start_s: Option<f64>,
     /// From its first event to its last.
@@ -77,6 +79,12 @@ pub struct ConnectionReport {
     pub os_drops: Option<u64>,
     /// Messages that the stack dropped from its full send queue.
     pub send_queue_drops: Option<u64>,
+    /// What kept its data waiting, if it is TCP.
+    pub tcp: Option<super::TcpReport>,
+    /// The ICMP errors about its packets, if the capture has any.
+    pub icmp: Option<super::IcmpReport>,
+    /// The times that the client's address changed, if it was seen to.
+    pub address_changes: Option<u64>,
     /// What only both ends together can tell.
     pub joined: Option<crate::join::Figures>,
     /// The last value of each setting.
@@ -100,9 +108,13 @@ impl ConnectionReport {
         }
     }
 
-    pub(super) fn busyness(&self) -> (u64, u64) {
+    pub(super) fn busyness(&self) -> (bool, u64, u64) {
         let both = |down: Option<u64>, up: Option<u64>| down.unwrap_or(0) + up.unwrap_or(0);
-        (both(self.down.packets, self.up.packets), both(self.down.bytes, self.up.bytes))
+        (
+            !self.background,
+            both(self.down.packets, self.up.packets),
+            both(self.down.bytes, self.up.bytes),
+        )
     }
 }
 

@@ -119,7 +119,8 @@ impl Rows {
                 row.uint(
                     u64::from(info.gaps_may_be_choke)
                         | u64::from(info.messages_only) << 1
-                        | u64::from(info.passive) << 2,
+                        | u64::from(info.passive) << 2
+                        | u64::from(info.background) << 3,
                 );
             }
             EventKind::Close { reason } => row.text(reason),
@@ -267,7 +268,8 @@ fn take_open(row: &mut Cursor<'_>) -> Result<ConnectionInfo, Fault> {
         .with_only_direction(only_direction)
         .with_gaps_may_be_choke(gaps_may_be_choke)
         .with_messages_only(messages_only)
-        .with_passive(flags & 4 != 0))
+        .with_passive(flags & 4 != 0)
+        .with_background(flags & 8 != 0))
 }
 
 fn put_fate(fate: &Fate, previous: &mut Previous, row: &mut Vec<u8>) {

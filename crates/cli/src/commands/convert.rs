@@ -78,6 +78,7 @@ impl Format {
 }
 
 pub fn run(args: Args) -> Result<()> {
+    let args = Args { input: args.input.with_background(), ..args };
     let format = args.format.map_or_else(|| Format::of(&args.output), Ok)?;
     ensure!(args.table.is_none() || format == Format::Csv, "--table is only for CSV");
     let write = match format {

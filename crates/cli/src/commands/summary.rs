@@ -2,6 +2,7 @@
 
 mod ends;
 mod text;
+mod transport;
 
 use std::io::Write;
 use std::path::PathBuf;
@@ -42,7 +43,8 @@ pub fn run(args: Args) -> Result<()> {
     let (mut report, truncated) = match &other_end {
         None => {
             let mut summary = Summary::new();
-            let truncated = args.input.read(&file, &mut summary)?.truncated;
+            let truncated =
+                args.input.clone().with_background().read(&file, &mut summary)?.truncated;
             (summary.report(), truncated)
         }
         Some(other_end) => {

@@ -17,6 +17,9 @@ pub struct ImportFlags {
     /// In a pcap: the end at which it was made, client or server, if the traffic does not show it
     #[arg(long, value_name = "END", value_parser = end)]
     captured_at: Option<Role>,
+    /// In a pcap: read TCP too. Otherwise it is read only if there is no UDP, or --server names its port
+    #[arg(long)]
+    tcp: bool,
     /// In a Unity dump: the ticks a second, from which commands get their times [default: 60]
     #[arg(long, value_name = "HZ")]
     tick_rate: Option<TickRate>,
@@ -24,12 +27,13 @@ pub struct ImportFlags {
 
 impl ImportFlags {
     pub fn options(&self) -> Options {
-        let Self { server, protocol, sequence, captured_at, tick_rate } = *self;
+        let Self { server, protocol, sequence, captured_at, tcp, tick_rate } = *self;
         Options::default()
             .with_server(server)
             .with_protocol(protocol)
             .with_sequence(sequence)
             .with_captured_at(captured_at)
+            .with_tcp(tcp)
             .with_tick_rate(tick_rate)
     }
 }

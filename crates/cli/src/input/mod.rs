@@ -1,6 +1,7 @@
 //! The flags that choose a part of a recording, and the reading of that part with a progress bar.
 
 mod ends;
+mod game_only;
 mod import_flags;
 mod progress;
 mod replay;
@@ -9,6 +10,7 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
+use game_only::GameOnly;
 use import_flags::ImportFlags;
 pub use progress::meter;
 use tickscope_analysis::ledger::Ledger;
@@ -33,9 +35,16 @@ pub struct Input {
     pub to: Option<Micros>,
     #[command(flatten)]
     import: ImportFlags,
+    #[arg(skip)]
+    keeps_background: bool,
 }
 
 impl Input {
+    /// For a command that lists or copies all there is: keeps a capture's video streams and downloads.
+    pub fn with_background(self) -> Self {
+        Self { keeps_background: true, ..self }
+    }
+
     /// The part of a recording that the flags choose.
     pub fn selection(&self) -> Selection {
         Selection::default()
@@ -102,7 +111,14 @@ impl Input {
         sink: &mut dyn Sink,
     ) -> Result<ReadReport> {
         let mut select = Select::new(self.selection(), sink);
-        let mut report = read(&mut select)?;
+        let mut report = if self.keeps_background || self.connection.is_some() {
+            read(&mut select)?
+        } else {
+            let mut game = GameOnly::new(&mut select);
+            let mut report = read(&mut game)?;
+            report.warnings.extend(game.warning());
+            report
+        };
         if let Some(complaint) = select.no_match() {
             bail!(complaint);
         }

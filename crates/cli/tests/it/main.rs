@@ -3,6 +3,7 @@
 mod advise;
 mod agreement;
 mod bits;
+mod captures;
 mod check;
 mod common;
 mod demo;

@@ -19,13 +19,20 @@ const OPTION_TIME_OFFSET: u16 = 14;
 const OPTIONS_DROPPED: [u16; 2] = [5, 7];
 const OBSOLETE_PACKET_BLOCK: u32 = 2;
 
+#[derive(Clone, Copy)]
 pub(super) struct Frame<'a> {
     /// Since the Unix epoch. pcapng's simple blocks have none.
     pub time: Option<Micros>,
     pub link_type: u16,
     /// Whether the capturing host sent it, where the container says.
     pub outgoing: Option<bool>,
+    /// The number of the interface that it was captured on. A pcap file has only one.
+    pub interface: u32,
+    /// The byte order of the file, which some link headers share.
+    pub big_endian: bool,
     pub data: &'a [u8],
+    /// The bytes that the snap length cut off its end.
+    pub cut_bytes: u32,
 }
 
 pub(super) enum Step<'a> {
@@ -74,9 +81,7 @@ impl Container {
     pub fn dropped(&self) -> u64 {
         match self {
             Self::Pcap(_) => 0,
-            Self::PcapNg(section) => {
-                section.interfaces.iter().fold(0, |sum, each| sum.saturating_add(each.dropped))
-            }
+            Self::PcapNg(section) => section.dropped(),
         }
     }
 }
@@ -114,7 +119,10 @@ fn next_record<'w>(header: &PcapHeader, window: &'w mut Window) -> Result<Step<'
         // The upper bits describe the frame check sequence.
         link_type: header.network.0 as u16,
         outgoing: None,
+        interface: 0,
+        big_endian: header.is_bigendian(),
         data: record.data,
+        cut_bytes: record.origlen.saturating_sub(record.caplen),
     }))
 }
 
@@ -122,6 +130,7 @@ fn next_record<'w>(header: &PcapHeader, window: &'w mut Window) -> Result<Step<'
 pub(super) struct Section {
     big_endian: bool,
     interfaces: Vec<Interface>,
+    dropped_in_earlier_sections: u64,
 }
 
 struct Interface {
@@ -132,6 +141,11 @@ struct Interface {
 }
 
 impl Section {
+    fn dropped(&self) -> u64 {
+        let dropped = self.interfaces.iter().map(|interface| interface.dropped);
+        dropped.fold(self.dropped_in_earlier_sections, u64::saturating_add)
+    }
+
     fn next_block<'w>(&mut self, window: &'w mut Window) -> Result<Step<'w>, ImportError> {
         let head = window.peek(BLOCK_HEAD_BYTES)?;
         let (Some(length), Some(order)) = (bytes_at(head, 4), bytes_at(head, 8)) else {
@@ -161,7 +175,10 @@ impl Section {
 
     fn block<'w>(&mut self, block: Block<'w>) -> Step<'w> {
         match block {
-            Block::SectionHeader(_) => self.interfaces.clear(),
+            Block::SectionHeader(_) => {
+                self.dropped_in_earlier_sections = self.dropped();
+                self.interfaces.clear();
+            }
             Block::InterfaceDescription(_) if self.interfaces.len() == MAX_INTERFACES => {
                 return Step::Damaged(format!("it has more than {MAX_INTERFACES} interfaces"));
             }
@@ -185,7 +202,10 @@ impl Section {
                     time: Some(micros.map_or(Micros::MAX, Micros) + interface.offset),
                     link_type: interface.link_type,
                     outgoing: [None, Some(false), Some(true), None][flags as usize & 3],
+                    interface: packet.if_id,
+                    big_endian: self.big_endian,
                     data: &packet.data[..packet.packet_data().len()],
+                    cut_bytes: packet.origlen.saturating_sub(packet.caplen),
                 });
             }
             Block::SimplePacket(packet) => {
@@ -193,7 +213,15 @@ impl Section {
                     return no_interface();
                 };
                 let data = &packet.data[..packet.packet_data().len()];
-                return Step::Frame(Frame { time: None, link_type, outgoing: None, data });
+                return Step::Frame(Frame {
+                    time: None,
+                    link_type,
+                    outgoing: None,
+                    interface: 0,
+                    big_endian: self.big_endian,
+                    data,
+                    cut_bytes: packet.origlen.saturating_sub(data.len() as u32),
+                });
             }
             Block::Unknown(block)
                 if word(block.block_type.to_le_bytes(), self.big_endian)

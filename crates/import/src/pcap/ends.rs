@@ -7,6 +7,7 @@ use tickscope_model::{Micros, Sequence};
 use tickscope_protocols::Signs;
 
 use super::lookahead::Held;
+use super::network::Transport;
 use super::table::Table;
 
 /// Systems hand out ports from here up to sockets that ask for none.
@@ -17,13 +18,40 @@ const STREAM_PACKETS: usize = 30;
 /// A smaller difference between the two ends' times to answer may be that of their programs.
 const SHORTEST_PATH: Micros = Micros::from_millis(5);
 
+/// A vote that is closer than this was decided by the weakest signs alone.
+const CLEAR_LEAD: f64 = 1.0;
+
+#[derive(Clone, Copy)]
+pub(super) struct Guess {
+    pub side: usize,
+    pub is_sure: bool,
+}
+
+impl Guess {
+    pub fn sure(side: usize) -> Self {
+        Self { side, is_sure: true }
+    }
+}
+
+/// A client's socket may have many peers too, such as a login server and those that it pings. But it
+/// speaks first to all of them, and keeps on with only one.
+fn serves_many(socket: SocketAddr, table: &Table) -> bool {
+    let shares = table.of_socket(socket);
+    shares.lasting > 1 || shares.all > 1 && !asks_many(socket, table)
+}
+
+fn asks_many(socket: SocketAddr, table: &Table) -> bool {
+    let shares = table.of_socket(socket);
+    shares.all > 1 && shares.lasting <= 1 && shares.opened >= shares.all - shares.all / 10
+}
+
 /// The side of which `holds` is true, if it is of just one.
 fn only(holds: impl Fn(usize) -> bool) -> Option<usize> {
     (holds(0) != holds(1)).then(|| usize::from(holds(1)))
 }
 
 /// Weighs the signs of a server. None of them is certain, and a port number is among the weakest.
-pub(super) fn server(ends: [SocketAddr; 2], packets: &[&Held], table: &Table) -> usize {
+pub(super) fn server(ends: [SocketAddr; 2], packets: &[&Held], table: &Table) -> Guess {
     let sizes = [0, 1].map(|side| Sizes::of(packets, side));
     let is_stream = sizes.iter().all(|sizes| sizes.count >= STREAM_PACKETS);
     let addressed_first = usize::from(1 - packets[0].side);
@@ -31,7 +59,8 @@ pub(super) fn server(ends: [SocketAddr; 2], packets: &[&Held], table: &Table) ->
     let signs = [
         (4.0, only(|side| ends[side].port() < 1_024)),
         (if began_in_capture || !is_stream { 3.0 } else { 0.1 }, Some(addressed_first)),
-        (2.5, only(|side| table.conversations_of_socket(ends[side]) > 1)),
+        (2.5, only(|side| serves_many(ends[side], table))),
+        (1.5, only(|side| asks_many(ends[1 - side], table))),
         (2.0, only(|side| is_public(ends[side].ip()))),
         // The world's state changes in size from update to update; a player's input hardly does.
         (2.0, only(|side| is_stream && sizes[side].spread > 2.0 * sizes[1 - side].spread + 0.5)),
@@ -43,7 +72,8 @@ pub(super) fn server(ends: [SocketAddr; 2], packets: &[&Held], table: &Table) ->
         (0.2, only(|side| ends[side].port() < ends[1 - side].port())),
     ];
     let weight = |side| signs.iter().filter(|sign| sign.1 == Some(side)).map(|s| s.0).sum::<f64>();
-    usize::from(weight(1) > weight(0))
+    let lead = weight(1) - weight(0);
+    Guess { side: usize::from(lead > 0.0), is_sure: lead.abs() >= CLEAR_LEAD }
 }
 
 /// The side at which the capture was made, by the surest sign that there is.
@@ -53,7 +83,7 @@ pub(super) fn capturing(
     table: &Table,
     server: usize,
     signs: &Signs,
-) -> usize {
+) -> Guess {
     let first_of = |side| packets.iter().find(|packet| usize::from(packet.side) == side);
     let firsts = [first_of(0), first_of(1)];
     let marked = |side: usize| firsts[side].and_then(|packet| packet.outgoing);
@@ -61,16 +91,19 @@ pub(super) fn capturing(
     let least = signs.round_trips.each_ref().map(|round_trips| round_trips.iter().min().copied());
     let has_path = |side: usize| Some(least[side]? > least[1 - side]? * 2 + SHORTEST_PATH);
     let damage = signs.sequences.each_ref().map(|sequences| damage(sequences));
-    only(|side| marked(side) == Some(true))
+    // One player opens several TCP connections, such as for a server's status.
+    let is_local_tcp = ends[0].ip() == ends[1].ip() && packets[0].transport == Transport::Tcp;
+    let by_signs = only(|side| marked(side) == Some(true))
         .or_else(|| only(|side| unrouted(side).or(unrouted(1 - side).map(|o| !o)) == Some(true)))
         // The capturing host's acks are seen at once, and the other end's only after a round trip.
         .or_else(|| only(|side| has_path(side) == Some(true)))
         // A host's own packets are captured before the path can harm them.
         .or_else(|| only(|side| damage[1 - side] > 4 * damage[side]))
         .or_else(|| only(|side| !is_public(ends[side].ip())))
-        .or_else(|| (table.conversations_of_socket(ends[server]) > 1).then_some(server))
-        .or_else(|| only(|side| table.conversations_of_host(ends[side]) > 1))
-        .unwrap_or(1 - server)
+        .or_else(|| only(|side| table.of_host(ends[side]).all > table.of_host(ends[1 - side]).all))
+        .or_else(|| (serves_many(ends[server], table) && !is_local_tcp).then_some(server));
+    // With both ends on one machine, either is true.
+    by_signs.map_or(Guess { side: 1 - server, is_sure: ends[0].ip() == ends[1].ip() }, Guess::sure)
 }
 
 /// The packets that are out of step, and the clumps in which many arrive at once.

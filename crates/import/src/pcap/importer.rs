@@ -1,158 +1,320 @@
-//! Sorts datagrams into conversations, and opens a connection for each.
+//! Sorts packets into conversations, holds them in the lookahead, and writes their events.
 
+use std::collections::VecDeque;
 use std::net::SocketAddr;
 
 use tickscope_model::{
-    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros, Packet, ReadReport, Role,
-    Sink, Tier, limits,
+    Carrier, ConnectionId, ConnectionInfo, Direction, Event, EventKind, Figure, Gap, Micros,
+    Packet, ReadReport, Role, Sample, Sink,
 };
-use tickscope_protocols::{Choice, Conversation, Output};
+use tickscope_protocols::{Choice, Datagram, Output};
 use twox_hash::XxHash64;
 
-use super::ends;
+use super::clock::StepBack;
+use super::copies::{Sighting, Sightings};
+use super::counting::HEADS;
 use super::fragments::{DatagramId, Fragments};
+use super::judge::{BUSY_PACKETS, Games};
+use super::link::Carried;
 use super::lookahead::{Held, Lookahead};
-use super::network::Datagram;
-use super::table::{State, Table};
+use super::moves::Moves;
+use super::network::{Complaint, IpPacket, Transport};
+use super::remarks::Remarks;
+use super::silence::Silence;
+use super::table::{Reader, State, Table};
 use crate::Options;
 
-const OTHER: &str = "(other)";
-/// A conversation with this many packets in the lookahead may be a game.
-const BUSY_PACKETS: usize = 50;
-/// The connections that are kept for busy conversations, so that a scan cannot crowd a game out.
-const RESERVED: usize = 4_096;
+pub(super) const OTHER: &str = "(other)";
+const ETHERNET_MTU: u32 = 1_500;
 
 pub(super) struct Importer<'a> {
-    options: &'a Options,
-    choice: Choice,
-    output: Output<'a>,
+    pub options: &'a Options,
+    pub choice: Choice,
+    pub output: Output<'a>,
     wants_hashes: bool,
+    /// Unless the user asks, it is open until the first UDP comes or the first TCP leaves the lookahead.
+    pub reads_tcp: Option<bool>,
+    sightings: Sightings,
     pub fragments: Fragments,
-    lookahead: Lookahead,
-    table: Table,
-    next_id: u32,
-    open: usize,
+    pub lookahead: Lookahead,
+    /// Each with the number in the lookahead of the first datagram after it.
+    silences: VecDeque<(u64, Silence)>,
+    pub table: Table,
+    pub moves: Moves,
+    pub games: Games,
+    pub next_id: u32,
+    /// The conversations that are open or moved, and `(other)`.
+    pub open: usize,
     other: Option<ConnectionId>,
-    server_was_found: bool,
-    malformed: u64,
-    /// What there is to say of the busiest conversation's numbers, and how busy it is.
-    advice: (usize, Option<String>),
+    pub remarks: Remarks,
 }
 
 impl<'a> Importer<'a> {
     pub fn new(options: &'a Options, sink: &'a mut dyn Sink) -> Self {
+        let mut remarks = Remarks::default();
+        remarks.unused_server = options.server;
         Self {
             options,
-            wants_hashes: sink.wants_contents(),
             choice: options.choice(),
+            wants_hashes: sink.wants_contents(),
             output: Output::new(sink),
-            malformed: 0,
+            reads_tcp: options.tcp.then_some(true),
+            sightings: Sightings::default(),
             fragments: Fragments::default(),
             lookahead: Lookahead::default(),
+            silences: VecDeque::new(),
             table: Table::default(),
+            moves: Moves::default(),
+            games: Games::default(),
             next_id: 0,
             open: 0,
             other: None,
-            server_was_found: false,
-            advice: (BUSY_PACKETS, None),
+            remarks,
         }
     }
 
-    pub fn sink(&mut self) -> &mut dyn Sink {
-        self.output.sink
+    pub fn skips_tcp(&self) -> bool {
+        self.reads_tcp == Some(false)
+    }
+
+    /// Whether `--server` names the port of one of these ends.
+    pub fn is_named(&self, ends: [SocketAddr; 2]) -> bool {
+        let server = self.options.server.filter(|server| server.has_port());
+        server.is_some_and(|server| ends.iter().any(|&end| server.matches(end)))
     }
 
     #[inline]
-    pub fn datagram(&mut self, time: Micros, datagram: &Datagram) {
+    pub fn packet(&mut self, time: Micros, packet: &IpPacket, carried: &Carried) {
+        let IpPacket { transport, bytes, piece, complaint, .. } = *packet;
+        if transport == Transport::Udp && complaint.is_none() {
+            self.reads_tcp.get_or_insert(false);
+        } else if self.skips_tcp()
+            && transport == Transport::Tcp
+            && !self.is_named([packet.from, packet.to])
+        {
+            self.remarks.skipped_tcp += u64::from(bytes > 0);
+            return;
+        }
+        let Sighting::Repeat(repeats) = self.sightings.add(time, packet, carried) else {
+            self.remarks.copies += 1;
+            return;
+        };
         while let Some(&held) = self.lookahead.due(time) {
             self.release(&held);
         }
-        let Datagram { payload, bytes, piece, .. } = *datagram;
         if let Some(piece) = piece {
             self.fragments.add(time, piece);
         }
-        let (slot, side) = self.table.find_or_add(datagram.from, datagram.to);
+        let found = match complaint {
+            None => Some(self.table.add(time, packet)),
+            Some(_) => self.table.find(packet),
+        };
+        let Some((slot, side)) = found else { return };
+        let (hop_limit, outgoing) = (packet.hop_limit, carried.outgoing);
+        let fragmented = piece.map(|piece| piece.of.number);
         let held = Held {
             time,
             slot,
             side,
+            transport,
             bytes,
-            hop_limit: datagram.hop_limit,
-            outgoing: datagram.outgoing,
-            fragmented: piece.map(|piece| piece.of.number),
+            hop_limit,
+            outgoing,
+            fragmented,
+            repeats,
+            complaint,
         };
-        let conversation = self.table.get(slot);
-        conversation.last_held = Some(self.lookahead.push(held, payload, conversation.last_held));
-        conversation.last_time = time;
-        conversation.held += 1;
+        let conversation = &mut self.table[slot];
+        if complaint.is_some() {
+            conversation.held_complaints += 1;
+            self.lookahead.push(held, &[], None);
+        } else {
+            conversation.held[usize::from(side)] += 1;
+            conversation.last_held =
+                Some(self.lookahead.push(held, packet.payload, conversation.last_held));
+            self.games.notice(slot, &self.table);
+        }
     }
 
-    pub fn finish(mut self, report: &mut ReadReport) {
-        while let Some(&held) = self.lookahead.oldest().filter(|_| !self.output.sink.is_done()) {
-            self.release(&held);
+    /// The capture has no frame of any kind between these times.
+    pub fn silence(&mut self, since: Micros, until: Micros, is_between_files: bool) {
+        if let Some(silence) = Silence::suspect(since, until, is_between_files, &self.lookahead) {
+            self.hold(silence);
         }
-        if let Some(server) = self.options.server.filter(|_| !self.server_was_found) {
-            report.warn(format!(
-                "no conversation has {server} at just one end, so --server did nothing"
-            ));
+    }
+
+    #[cold]
+    pub fn step_back(&mut self, step: StepBack, now: Micros) {
+        self.remarks.step_back(step);
+        if step.is_another_part() {
+            self.release_all();
+            self.close_idlest(usize::MAX, step.at, "the capture goes back in time");
+            (self.table, self.moves, self.games) = Default::default();
         }
-        if let Some(advice) = self.advice.1 {
-            report.warn(advice);
+        self.hold(Silence::step_back(step.at, now));
+    }
+
+    fn hold(&mut self, silence: Silence) {
+        let number = self.lookahead.next_number();
+        match self.silences.back_mut().filter(|(last, _)| *last == number) {
+            Some((_, earlier)) => earlier.until = silence.until,
+            None => self.silences.push_back((number, silence)),
         }
-        if self.malformed > 0 {
-            let count = self.malformed;
-            report.warn(format!(
-                "{count} datagrams do not follow their protocol, and count only in packets and bytes"
-            ));
-        }
-        if self.other.is_some() {
-            let limit = limits::OPEN_CONNECTIONS;
-            report
-                .warn(format!("at most {limit} conversations are kept; the idlest are in {OTHER}"));
-        }
-        if self.fragments.incomplete > 0 {
-            let count = self.fragments.incomplete;
-            report.warn(format!(
-                "{count} datagrams lack an IP fragment: they were seen, but are lost"
-            ));
+    }
+
+    pub fn finish(mut self, end: Micros, report: &mut ReadReport) {
+        self.release_all();
+        self.table
+            .tcp_connections()
+            .for_each(|connection| connection.finish(end, &mut self.output));
+        self.remarks.incomplete = self.fragments.incomplete;
+        self.remarks.write(report);
+    }
+
+    fn release_all(&mut self) {
+        while let Some(&held) = self.lookahead.oldest() {
+            if self.output.sink.is_done() {
+                self.lookahead = Lookahead::default();
+            } else {
+                self.release(&held);
+            }
         }
     }
 
     /// Writes the events of `held`, which is the oldest in the lookahead.
     #[inline]
     fn release(&mut self, held: &Held) {
-        if matches!(self.table.get(held.slot).state, State::Unjudged) {
-            self.table.get(held.slot).state = self.judge(held);
+        if self
+            .silences
+            .front()
+            .is_some_and(|(number, _)| *number <= self.lookahead.oldest_number())
+        {
+            self.end_silence();
         }
-        let conversation = self.table.get(held.slot);
-        conversation.held -= 1;
-        let [from, to] =
-            [held.side, 1 - held.side].map(|side| conversation.ends[usize::from(side)]);
-        let id = held.fragmented.map(|number| DatagramId { from: from.ip(), to: to.ip(), number });
-        let whole = !id.is_some_and(|id| self.fragments.lacks_a_piece(id));
-        if let State::Open(id, conversation) = &mut conversation.state {
-            let mut datagrams = self.lookahead.oldest_conversation().map(|(_, datagram)| datagram);
-            if let Some(datagram) = datagrams.next() {
-                let packet = Packet::new(conversation.direction(datagram.side), held.bytes.into());
-                let packet =
-                    if self.wants_hashes { with_hashes(packet, datagram.payload) } else { packet };
-                if whole {
-                    let before = conversation.malformed();
-                    conversation.read(*id, &datagram, &mut datagrams, packet, &mut self.output);
-                    self.malformed += conversation.malformed() - before;
-                } else {
-                    // It was seen, but the game never got it, so its number stays missing.
-                    self.output.sink.event(&Event::new(held.time, *id, EventKind::Packet(packet)));
-                }
-            }
-            drop(datagrams);
-            return self.lookahead.release_oldest();
+        if let Some(complaint) = held.complaint {
+            self.table[held.slot].held_complaints -= 1;
+            self.complain(held, complaint);
+        } else {
+            self.judge_if_new(held);
+            self.table[held.slot].held[usize::from(held.side)] -= 1;
+            self.write(held);
         }
         self.lookahead.release_oldest();
-        if conversation.held == 0 {
+        let conversation = &self.table[held.slot];
+        if matches!(conversation.state, State::Folded | State::Skipped) && !conversation.is_held() {
             self.table.remove(held.slot);
         }
-        self.fold(held, from, to);
+    }
+
+    #[cold]
+    fn end_silence(&mut self) {
+        let Some((_, silence)) = self.silences.pop_front() else { return };
+        if silence.is_the_captures(&self.lookahead) {
+            let Silence { since, until, .. } = silence;
+            self.output
+                .sink
+                .event(&Event::global(until, EventKind::Gap(Gap { since, records: None })));
+            if !silence.is_step_back() {
+                self.remarks.gap(since, until);
+            }
+        }
+    }
+
+    /// The slot of the connection that a conversation is part of, and whether its sides are swapped there.
+    #[inline]
+    fn home(&self, slot: u32) -> Option<(u32, bool)> {
+        match self.table[slot].state {
+            State::Open(..) => Some((slot, false)),
+            State::Moved { slot, id, swaps_sides } => {
+                matches!(self.table[slot].state, State::Open(open, _) if open == id)
+                    .then_some((slot, swaps_sides))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn write(&mut self, held: &Held) {
+        let side = usize::from(held.side);
+        let conversation = &self.table[held.slot];
+        let (from, to) = (conversation.ends[side], conversation.ends[1 - side]);
+        let (copies, remaining) = (conversation.copies, conversation.held[side]);
+        let is_busy = conversation.packets as usize >= BUSY_PACKETS;
+        if matches!(conversation.state, State::Skipped) {
+            self.remarks.skipped_tcp += u64::from(held.bytes > 0);
+            return;
+        }
+        if copies.is_copy(held) {
+            self.remarks.copies += 1;
+            return;
+        }
+        let pieces =
+            held.fragmented.map(|number| DatagramId { from: from.ip(), to: to.ip(), number });
+        let is_whole = !pieces.is_some_and(|id| self.fragments.lacks_a_piece(id));
+        let Some((home_slot, swaps_sides)) = self.home(held.slot) else {
+            return self.fold(held, from, to);
+        };
+        let home = &mut self.table[home_slot];
+        home.last_time = home.last_time.max(held.time);
+        let State::Open(id, reader) = &mut home.state else { return };
+
+        let real = self.lookahead.oldest_conversation().filter(|(held, _)| !copies.is_copy(held));
+        let mut later = real.map(|(_, datagram)| Datagram {
+            side: datagram.side ^ usize::from(swaps_sides),
+            ..datagram
+        });
+        let Some(datagram) = later.next() else { return };
+        let direction = reader.direction(datagram.side);
+        let mut packet = Packet::new(direction, held.bytes);
+        let conversation = match reader {
+            Reader::Udp(conversation) => conversation,
+            Reader::Tcp(connection) => {
+                let before = connection.gaps();
+                connection.read(&datagram, &mut later, packet, &mut self.output);
+                self.remarks.tcp_gaps += connection.gaps() - before;
+                return;
+            }
+        };
+        if self.wants_hashes {
+            packet = with_hashes(packet, datagram.payload);
+        }
+        if !is_whole {
+            // It was seen, but the game never got it, so its number stays missing.
+            return self.output.sink.event(&Event::new(held.time, *id, EventKind::Packet(packet)));
+        }
+        let before = conversation.malformed();
+        conversation.read(*id, &datagram, &mut later, packet, &mut self.output);
+        self.remarks.malformed += conversation.malformed() - before;
+        let remaining = remaining / copies.of_side(held.side);
+        if (remaining as usize) < HEADS && is_busy && direction == Direction::Up {
+            self.moves.note(home_slot, *id, [from, to], &datagram, remaining);
+        }
+        if is_joined(held, from, to) {
+            self.remarks.joined += 1;
+            // The numbers of all but its first datagram are hidden, and must not count as lost.
+            if conversation.protocol().is_some() || self.options.sequence.is_some() {
+                let gap = Gap { since: held.time, records: None };
+                self.output.sink.event(&Event::new(held.time, *id, EventKind::Gap(gap)));
+            }
+        }
+    }
+
+    #[cold]
+    fn complain(&mut self, held: &Held, complaint: Complaint) {
+        let Some((home, swaps_sides)) = self.home(held.slot) else { return };
+        let State::Open(id, reader) = &self.table[home].state else { return };
+        // It came the other way than the packet that it quotes.
+        if self.table[held.slot].copies.is_copy(&Held { side: 1 - held.side, ..*held }) {
+            return;
+        }
+        let (figures, value) = match complaint {
+            Complaint::TooBig { mtu } => ([Figure::TooBigDown, Figure::TooBigUp], mtu.into()),
+            Complaint::PortClosed => ([Figure::PortClosedDown, Figure::PortClosedUp], 1.0),
+            Complaint::Unreachable => ([Figure::UnreachableDown, Figure::UnreachableUp], 1.0),
+        };
+        let direction = reader.direction(usize::from(held.side) ^ usize::from(swaps_sides));
+        let sample = Sample { figure: figures[direction.index()], value };
+        self.output.sink.event(&Event::new(held.time, *id, EventKind::Sample(sample)));
     }
 
     fn fold(&mut self, held: &Held, from: SocketAddr, to: SocketAddr) {
@@ -160,81 +322,21 @@ impl<'a> Importer<'a> {
             Some(other) => other,
             None => self.announce(held.time, ConnectionInfo::new(Role::Client, OTHER)),
         };
-        self.other = Some(other);
+        (self.other, self.remarks.has_folded) = (Some(other), true);
         let direction = if from.port() < to.port() { Direction::Down } else { Direction::Up };
         // A mixture of conversations is no sample of anyone's play.
-        let packet = Packet::new(direction, held.bytes.into()).with_setup(true);
+        let packet = Packet::new(direction, held.bytes).with_setup(true);
         self.output.sink.event(&Event::new(held.time, other, EventKind::Packet(packet)));
     }
+}
 
-    #[cold]
-    fn judge(&mut self, first: &Held) -> State {
-        let conversation = self.table.get(first.slot);
-        let (ends, is_busy) = (conversation.ends, conversation.held as usize >= BUSY_PACKETS);
-        if !is_busy && self.open >= limits::OPEN_CONNECTIONS - RESERVED {
-            return State::Folded;
-        }
-        if self.open >= limits::OPEN_CONNECTIONS - 1 {
-            self.close_idlest(first.time);
-        }
-
-        let (packets, sample): (Vec<_>, Vec<_>) = self.lookahead.oldest_conversation().unzip();
-        let mut recognition = tickscope_protocols::recognise(&sample, &self.choice);
-        let (by_header, remark) = (recognition.server, recognition.remark.take());
-        let gaps_may_be_choke = recognition.gaps_may_be_choke();
-        let by_user = self.options.server.map(|server| ends.map(|end| server.matches(end)));
-        let by_user = by_user.filter(|[a, b]| a != b).map(|[_, second]| usize::from(second));
-        self.server_was_found |= by_user.is_some();
-        let server =
-            by_user.or(by_header).unwrap_or_else(|| ends::server(ends, &packets, &self.table));
-        let (mut conversation, signs) = Conversation::new(recognition, &sample, server);
-        let here = match self.options.captured_at {
-            Some(Role::Server) => server,
-            Some(Role::Client) => 1 - server,
-            None => ends::capturing(ends, &packets, &self.table, server, &signs),
-        };
-        let role = if here == server { Role::Server } else { Role::Client };
-        let name = format!("{} -> {}", ends[1 - server], ends[server]);
-        if packets.len() > self.advice.0 {
-            let is_one_way = packets.iter().all(|held| held.side == first.side);
-            let advice = if is_one_way && by_user.or(by_header).is_none() {
-                Some(format!(
-                    "{name} has packets in one direction only, so its ends may be swapped: \
-                     capture both, or give --server and --captured-at"
-                ))
-            } else {
-                remark.map(|remark| format!("{name} {remark}"))
-            };
-            self.advice = (packets.len(), advice);
-        }
-        let info = ConnectionInfo::new(role, name)
-            .udp(ends[1 - here])
-            .with_passive(true)
-            .with_gaps_may_be_choke(gaps_may_be_choke && role == Role::Client);
-        let id = self.announce(first.time, info);
-        conversation.begin(first.time, id, role, &mut self.output);
-        State::Open(id, conversation)
-    }
-
-    fn announce(&mut self, time: Micros, info: ConnectionInfo) -> ConnectionId {
-        let id = ConnectionId(self.next_id);
-        self.next_id += 1;
-        self.open += 1;
-        self.output.sink.event(&Event::new(time, id, EventKind::Open(info)));
-        self.output.sink.event(&Event::new(time, id, EventKind::Tier(Tier::Packets)));
-        id
-    }
-
-    fn close_idlest(&mut self, time: Micros) {
-        for id in self.table.remove_idlest(RESERVED / 2) {
-            self.open -= 1;
-            self.output.sink.event(&Event::new(
-                time,
-                id,
-                EventKind::Close { reason: "idle".to_owned() },
-            ));
-        }
-    }
+/// Whether offloading seems to have made one datagram of several. Loopback carries any size.
+#[inline]
+fn is_joined(held: &Held, from: SocketAddr, to: SocketAddr) -> bool {
+    held.bytes + Carrier::udp(from.ip()).header_bytes() > ETHERNET_MTU
+        && held.fragmented.is_none()
+        && from.ip() != to.ip()
+        && !from.ip().is_loopback()
 }
 
 /// Adds the hashes of as much of the payload as was captured.

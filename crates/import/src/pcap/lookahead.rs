@@ -6,6 +6,8 @@ use std::collections::VecDeque;
 use tickscope_model::Micros;
 use tickscope_protocols::Datagram;
 
+use super::network::{Complaint, Transport};
+
 const MAX_HELD: usize = 65_536;
 const MAX_AGE: Micros = Micros::from_secs(60);
 /// Room for that many datagrams of 256 B. A busy file of larger ones is judged by a shorter time.
@@ -19,11 +21,16 @@ pub(super) struct Held {
     pub slot: u32,
     /// Which of the conversation's two ends sent it.
     pub side: u8,
-    pub bytes: u16,
+    pub transport: Transport,
+    pub bytes: u32,
     pub hop_limit: u8,
     pub outgoing: Option<bool>,
     /// Its number in the IP header, if it came in fragments.
     pub fragmented: Option<u32>,
+    /// How many that cannot be told from it came just before it.
+    pub repeats: u8,
+    /// Present if it is an ICMP error about a packet of that side, and no packet of the conversation.
+    pub complaint: Option<Complaint>,
 }
 
 struct Entry {
@@ -32,7 +39,7 @@ struct Entry {
     next: u32,
     /// Where its payload begins, counted over all payloads ever held.
     start: u64,
-    captured: u16,
+    captured: u32,
 }
 
 /// A queue of the datagrams of all conversations.
@@ -49,7 +56,7 @@ impl Lookahead {
     /// Adds a datagram after `previous`, the last of its conversation, and gives its number.
     #[inline]
     pub fn push(&mut self, held: Held, payload: &[u8], previous: Option<u64>) -> u64 {
-        let number = self.released + self.entries.len() as u64;
+        let number = self.next_number();
         if let Some(previous) = previous.filter(|&previous| previous >= self.released) {
             self.entries[(previous - self.released) as usize].next = (number - previous) as u32;
         }
@@ -60,8 +67,17 @@ impl Lookahead {
         }
         let start = self.dropped_bytes + self.payloads.len() as u64;
         self.payloads.extend_from_slice(payload);
-        self.entries.push_back(Entry { held, next: 0, start, captured: payload.len() as u16 });
+        self.entries.push_back(Entry { held, next: 0, start, captured: payload.len() as u32 });
         number
+    }
+
+    /// The number that the next datagram will get.
+    pub fn next_number(&self) -> u64 {
+        self.released + self.entries.len() as u64
+    }
+
+    pub fn oldest_number(&self) -> u64 {
+        self.released
     }
 
     fn payload_bytes(&self) -> usize {
@@ -93,12 +109,19 @@ impl Lookahead {
         let next =
             |&at: &usize| Some(at + self.entries[at].next as usize).filter(|&next| next > at);
         let first = (!self.entries.is_empty()).then_some(0);
-        std::iter::successors(first, next).map(|at| {
-            let Entry { held, start, captured, .. } = &self.entries[at];
-            let payload =
-                &self.payloads[(start - self.dropped_bytes) as usize..][..(*captured).into()];
-            let (side, bytes) = (held.side.into(), held.bytes.into());
-            (held, Datagram { time: held.time, side, bytes, payload })
-        })
+        std::iter::successors(first, next).map(|at| self.open(&self.entries[at]))
+    }
+
+    /// The datagrams of all conversations, oldest first.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = (&Held, Datagram<'_>)> {
+        self.entries.iter().map(|entry| self.open(entry))
+    }
+
+    #[inline]
+    fn open<'s>(&'s self, entry: &'s Entry) -> (&'s Held, Datagram<'s>) {
+        let Entry { held, start, captured, .. } = entry;
+        let payload = &self.payloads[(start - self.dropped_bytes) as usize..][..*captured as usize];
+        let (side, bytes) = (held.side.into(), held.bytes as usize);
+        (held, Datagram { time: held.time, side, bytes, payload })
     }
 }

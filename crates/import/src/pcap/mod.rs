@@ -1,21 +1,35 @@
-//! Packet captures: each UDP conversation is a connection. `docs/pcap.md` says what they give.
+//! Packet captures: each conversation is a connection. `docs/pcap.md` says what they give.
+//!
+//! A frame passes [`container`], [`link`] and [`network`], loses its [`copies`], and waits in the
+//! [`lookahead`]. When its conversation's first packet leaves that, [`judge`] opens a connection.
 
+mod clock;
 mod container;
+mod copies;
+mod counting;
 mod ends;
 mod fragments;
+mod frames;
 mod importer;
+mod judge;
+mod link;
 mod lookahead;
+mod moves;
 mod network;
+mod outline;
+mod profile;
+mod remarks;
+mod silence;
 mod table;
+mod wifi;
 
 use std::io::Read;
 
-use tickscope_model::{Event, EventKind, Micros, ReadReport, RecordingInfo, Sink};
+use tickscope_model::{ReadReport, Sink};
 
-use self::container::{Container, Frame, Step};
-use self::importer::Importer;
-use self::network::Content;
-use crate::error::guarded;
+use self::container::{Container, Step};
+use self::frames::Frames;
+pub use self::outline::PcapOutline;
 use crate::input::Window;
 use crate::{Format, ImportError, Options};
 
@@ -24,105 +38,61 @@ pub(crate) fn read(
     options: &Options,
     sink: &mut dyn Sink,
 ) -> Result<ReadReport, ImportError> {
-    let mut window = Window::new(input);
-    let mut container = Container::open(&mut window)?;
-    let mut importer = Importer::new(options, sink);
-    let (mut frames, mut report) = (Frames::default(), ReadReport::default());
-    while !importer.sink().is_done() {
-        let offset = window.offset();
-        match container.next(&mut window)? {
-            Step::Frame(frame) => {
-                let content = guarded(Format::Pcap, offset, || network::dissect(&frame))?;
-                frames.take(&frame, content, &mut importer);
-            }
-            Step::Other => {}
-            Step::End => break,
-            Step::Cut => {
-                report
-                    .truncate(format!("the capture is cut short: it is whole up to byte {offset}"));
-                break;
-            }
-            Step::Damaged(cause) if frames.count == 0 => {
-                return Err(ImportError::Damaged { format: Format::Pcap, offset, cause });
-            }
-            Step::Damaged(cause) => {
-                report.truncate(format!(
-                    "the capture is damaged at byte {offset}, and ends there: {cause}"
-                ));
-                break;
-            }
-        }
-    }
-    frames.finish(&mut report)?;
-    importer.finish(&mut report);
-    if container.dropped() > 0 {
-        let count = container.dropped();
-        report.warn(format!("the capturing program dropped {count} frames, which look like loss"));
+    let mut reader = PcapReader::new(options, sink);
+    let ending = reader.read(input)?;
+    let mut report = reader.finish()?;
+    if let Some(ending) = ending {
+        report.truncated = true;
+        report.warnings.insert(0, ending);
     }
     Ok(report)
 }
 
-/// The capture's clock, and a count of what its frames held.
-#[derive(Default)]
-struct Frames {
-    origin: Option<Micros>,
-    now: Micros,
-    count: u64,
-    udp: u64,
-    unreadable: u64,
-    untimed: u64,
-    /// A link type that is not read, and how many frames had such a type.
-    unknown_link: (u16, u64),
+/// Reads one packet capture that may lie in several files.
+#[doc(hidden)]
+pub struct PcapReader<'a> {
+    frames: Frames<'a>,
 }
 
-impl Frames {
-    #[inline]
-    fn take(&mut self, frame: &Frame, content: Content, importer: &mut Importer) {
-        if self.count == 0 {
-            let source = Format::Pcap.name().to_owned();
-            let recording = RecordingInfo::new(source).with_origin(frame.time);
-            importer.sink().event(&Event::global(Micros::ZERO, EventKind::Recording(recording)));
-        }
-        self.count += 1;
-        match frame.time {
-            Some(time) => self.now = time - *self.origin.get_or_insert(time),
-            None => self.untimed += 1,
-        }
-        match content {
-            Content::Udp(datagram) => {
-                self.udp += 1;
-                importer.datagram(self.now, &datagram);
-            }
-            Content::LaterPiece(piece) => importer.fragments.add(self.now, piece),
-            Content::Unreadable => self.unreadable += 1,
-            Content::NotUdp => {}
-            Content::UnknownLink => self.unknown_link = (frame.link_type, self.unknown_link.1 + 1),
-        }
+impl<'a> PcapReader<'a> {
+    pub fn new(options: &'a Options, sink: &'a mut dyn Sink) -> Self {
+        Self { frames: Frames::new(options, sink) }
     }
 
-    fn finish(self, report: &mut ReadReport) -> Result<(), ImportError> {
-        let Self { count, unreadable, untimed, unknown_link: (link_type, unknown), .. } = self;
-        if unknown > 0 && unknown == count {
-            return Err(ImportError::Unsupported(format!(
-                "this capture has link type {link_type}; only Ethernet, Linux cooked, loopback and \
-                 raw IP can be read"
-            )));
-        }
-        if self.udp == 0 {
-            report.warn(format!("the capture holds no UDP, among {count} frames"));
-        }
-        if unknown > 0 {
-            report
-                .warn(format!("{unknown} frames were left out: link type {link_type} is not read"));
-        }
-        if unreadable > 0 {
-            report.warn(format!(
-                "{unreadable} frames were left out: their UDP header is cut or wrong"
-            ));
-        }
-        if untimed > 0 {
-            report.warn(format!("{untimed} frames have no time, and take that of the one before"));
-        }
-        Ok(())
+    /// Reads the next file. If that is cut short or damaged, gives a warning that says where.
+    pub fn read(&mut self, input: &mut dyn Read) -> Result<Option<String>, ImportError> {
+        let mut window = Window::new(input);
+        let mut container = Container::open(&mut window)?;
+        self.frames.begin_file();
+        let ending = loop {
+            let offset = window.offset();
+            if self.frames.is_done() {
+                break None;
+            }
+            match container.next(&mut window)? {
+                Step::Frame(frame) => self.frames.take(&frame),
+                Step::Other => {}
+                Step::End => break None,
+                Step::Cut => {
+                    break Some(format!(
+                        "the capture is cut short: it is whole up to byte {offset}"
+                    ));
+                }
+                Step::Damaged(cause) if self.frames.is_empty() => {
+                    return Err(ImportError::Damaged { format: Format::Pcap, offset, cause });
+                }
+                Step::Damaged(cause) => {
+                    break Some(format!(
+                        "the capture is damaged at byte {offset}, and ends there: {cause}"
+                    ));
+                }
+            }
+        };
+        self.frames.end_file(container.dropped());
+        Ok(ending)
+    }
+
+    pub fn finish(self) -> Result<ReadReport, ImportError> {
+        self.frames.finish()
     }
 }

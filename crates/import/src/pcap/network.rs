@@ -1,104 +1,158 @@
-//! From a frame down to its UDP datagram.
+//! From an IP packet down to its UDP datagram, its TCP segment, or the ICMP error about one.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 
-use etherparse::{IpNumber, Ipv6ExtensionSlice, LaxIpSlice, UdpHeaderSlice};
+use etherparse::{IpNumber, Ipv6ExtensionSlice, LaxIpSlice};
 
-use super::container::Frame;
 use super::fragments::{DatagramId, Piece};
 use crate::input::bytes_at;
 
 const UDP_HEADER_BYTES: usize = 8;
+const TCP_HEADER_BYTES: usize = 20;
+const ICMP_HEADER_BYTES: usize = 8;
+const IPV6_HEADER_BYTES: usize = 40;
 
-pub(super) struct Datagram<'a> {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Transport {
+    Udp,
+    Tcp,
+}
+
+/// A UDP datagram or a TCP segment.
+#[derive(Clone, Copy)]
+pub(super) struct IpPacket<'a> {
+    pub transport: Transport,
     pub from: SocketAddr,
     pub to: SocketAddr,
-    /// The payload's size by the UDP header, whatever the snap length left of it.
-    pub bytes: u16,
-    /// As much of the payload as the frame holds.
+    /// The payload's size by the headers, whatever the snap length left of it.
+    pub bytes: u32,
+    /// As much of the payload as the frame holds. Of TCP, the header comes first.
     pub payload: &'a [u8],
     pub hop_limit: u8,
-    pub outgoing: Option<bool>,
+    /// IPv4's identification, and 0 in IPv6.
+    pub identification: u16,
     /// Present if this is only the first IP fragment.
     pub piece: Option<Piece>,
+    /// Present if this is only the quotation in an ICMP error.
+    pub complaint: Option<Complaint>,
+}
+
+/// What an ICMP error says of a packet.
+#[derive(Clone, Copy)]
+pub(super) enum Complaint {
+    TooBig { mtu: u16 },
+    PortClosed,
+    Unreachable,
 }
 
 pub(super) enum Content<'a> {
-    Udp(Datagram<'a>),
+    Packet(IpPacket<'a>),
     /// An IP fragment of a datagram, other than its first.
     LaterPiece(Piece),
-    /// UDP whose header is cut off or impossible.
-    Unreadable,
-    NotUdp,
-    UnknownLink,
+    /// UDP or TCP whose header is cut off or impossible.
+    Unreadable(Transport),
+    Other,
 }
 
+/// `cut_bytes` is what the snap length took off the end of `packet`.
 #[inline]
-pub(super) fn dissect<'a>(frame: &Frame<'a>) -> Content<'a> {
-    let data = frame.data;
-    // Linux's packet types: 0 is to this host, 4 is from it.
-    let cooked = |at| data.get(at).and_then(|kind| [0, 4].contains(kind).then_some(*kind == 4));
-    let (packet, outgoing) = match frame.link_type {
-        // Null and OpenBSD loopback. Address families differ by system; IP's version does not.
-        0 | 108 => (data.get(4..), None),
-        1 => (behind_ether_type(data, 12, 14), None),
-        // Raw IP, under all its numbers.
-        12 | 14 | 101 | 228 | 229 => (Some(data), None),
-        // Linux SLL and SLL2.
-        113 => (behind_ether_type(data, 14, 16), cooked(1)),
-        276 => (behind_ether_type(data, 0, 20), cooked(10)),
-        _ => return Content::UnknownLink,
-    };
-    packet.and_then(|packet| ip(packet, outgoing.or(frame.outgoing))).unwrap_or(Content::NotUdp)
-}
-
-/// The IP packet in a frame, under any VLAN tags and PPPoE.
-#[inline]
-fn behind_ether_type(data: &[u8], mut type_at: usize, mut start: usize) -> Option<&[u8]> {
-    let type_of = |at| bytes_at(data, at).map(u16::from_be_bytes);
-    loop {
-        match type_of(type_at)? {
-            0x0800 | 0x86dd => return data.get(start..),
-            0x8100 | 0x88a8 | 0x9100 => (type_at, start) = (start + 2, start + 4),
-            0x8864 if matches!(type_of(start + 6)?, 0x0021 | 0x0057) => {
-                return data.get(start + 8..);
-            }
-            _ => return None,
+pub(super) fn dissect(packet: &[u8], cut_bytes: u32) -> Content<'_> {
+    let Ok((ip, _)) = LaxIpSlice::from_slice(packet) else { return Content::Other };
+    let piece = if ip.is_fragmenting_payload() { piece(&ip) } else { None };
+    let is_later = piece.is_some_and(|piece| piece.offset > 0);
+    let whole =
+        |transport, read: Option<_>| read.map_or(Content::Unreadable(transport), Content::Packet);
+    match (ip.payload_ip_number(), piece) {
+        (IpNumber::UDP, Some(piece)) if is_later => Content::LaterPiece(piece),
+        (IpNumber::UDP, _) => whole(Transport::Udp, udp(&ip, piece)),
+        (IpNumber::TCP, None) => whole(Transport::Tcp, tcp(&ip, packet, cut_bytes)),
+        (IpNumber::ICMP | IpNumber::IPV6_ICMP, None) => {
+            icmp(&ip).map_or(Content::Other, Content::Packet)
         }
+        _ => Content::Other,
     }
+}
+
+/// A packet of which only the IP header and the ports have been read.
+#[inline]
+fn addressed<'a>(ip: &LaxIpSlice<'a>, transport: Transport) -> Option<IpPacket<'a>> {
+    let port = |at| bytes_at(ip.payload().payload, at).map(u16::from_be_bytes);
+    let (hop_limit, identification) = match ip {
+        LaxIpSlice::Ipv4(ip) => (ip.header().ttl(), ip.header().identification()),
+        LaxIpSlice::Ipv6(ip) => (ip.header().hop_limit(), 0),
+    };
+    Some(IpPacket {
+        transport,
+        from: SocketAddr::new(ip.source_addr(), port(0)?),
+        to: SocketAddr::new(ip.destination_addr(), port(2)?),
+        bytes: 0,
+        payload: &[],
+        hop_limit,
+        identification,
+        piece: None,
+        complaint: None,
+    })
 }
 
 #[inline]
-fn ip(packet: &[u8], outgoing: Option<bool>) -> Option<Content<'_>> {
-    let (ip, _) = LaxIpSlice::from_slice(packet).ok()?;
-    if ip.payload_ip_number() != IpNumber::UDP {
-        return None;
-    }
-    let (from, to) = (ip.source_addr(), ip.destination_addr());
-    let piece = if ip.is_fragmenting_payload() { piece(&ip, from, to) } else { None };
-    if let Some(piece) = piece.filter(|piece| piece.offset > 0) {
-        return Some(Content::LaterPiece(piece));
-    }
+fn udp<'a>(ip: &LaxIpSlice<'a>, piece: Option<Piece>) -> Option<IpPacket<'a>> {
     let segment = ip.payload().payload;
-    let Ok(udp) = UdpHeaderSlice::from_slice(segment) else { return Some(Content::Unreadable) };
-    let Some(bytes) = udp.length().checked_sub(UDP_HEADER_BYTES as u16) else {
-        return Some(Content::Unreadable);
-    };
-    Some(Content::Udp(Datagram {
-        from: SocketAddr::new(from, udp.source_port()),
-        to: SocketAddr::new(to, udp.destination_port()),
-        bytes,
-        payload: &segment[UDP_HEADER_BYTES..segment.len().min(udp.length().into())],
-        hop_limit: match &ip {
-            LaxIpSlice::Ipv4(ip) => ip.header().ttl(),
-            LaxIpSlice::Ipv6(ip) => ip.header().hop_limit(),
-        },
-        outgoing,
-        piece,
-    }))
+    let length = usize::from(u16::from_be_bytes(bytes_at(segment, 4)?));
+    let payload = segment.get(UDP_HEADER_BYTES..segment.len().min(length))?;
+    let bytes = (length - UDP_HEADER_BYTES) as u32;
+    Some(IpPacket { bytes, payload, piece, ..addressed(ip, Transport::Udp)? })
 }
 
-fn piece(ip: &LaxIpSlice, from: IpAddr, to: IpAddr) -> Option<Piece> {
+/// TCP has no length of its own, so its size follows from IP's.
+#[inline]
+fn tcp<'a>(ip: &LaxIpSlice<'a>, packet: &[u8], cut_bytes: u32) -> Option<IpPacket<'a>> {
+    let segment = ip.payload().payload;
+    let header_bytes = usize::from(segment.get(..TCP_HEADER_BYTES)?[12] >> 4) * 4;
+    let (stated, uncounted, ip_header_bytes) = match ip {
+        LaxIpSlice::Ipv4(ip) => {
+            let extension = ip.extensions().auth.map_or(0, |header| header.slice().len());
+            (ip.header().total_len(), 0, ip.header().slice().len() + extension)
+        }
+        LaxIpSlice::Ipv6(ip) => {
+            let headers = IPV6_HEADER_BYTES + ip.extensions().slice().len();
+            (ip.header().payload_length(), IPV6_HEADER_BYTES, headers)
+        }
+    };
+    // A system that leaves segmenting to the network card may leave the length at 0.
+    let length = match stated {
+        0 => {
+            (packet.len() + cut_bytes as usize).min(tickscope_model::limits::PACKET_BYTES as usize)
+        }
+        _ => usize::from(stated) + uncounted,
+    };
+    let bytes = length.checked_sub(ip_header_bytes + header_bytes)? as u32;
+    let packet = IpPacket { bytes, payload: segment, ..addressed(ip, Transport::Tcp)? };
+    (header_bytes >= TCP_HEADER_BYTES).then_some(packet)
+}
+
+/// The packet that an ICMP error quotes. Types and codes are those of RFC 792, 1191 and 4443.
+fn icmp<'a>(ip: &LaxIpSlice<'a>) -> Option<IpPacket<'a>> {
+    let (header, quoted) = ip.payload().payload.split_first_chunk::<ICMP_HEADER_BYTES>()?;
+    let too_big = Complaint::TooBig { mtu: u16::from_be_bytes([header[6], header[7]]) };
+    let complaint = match (ip.payload_ip_number(), header[0], header[1]) {
+        (IpNumber::ICMP, 3, 4) | (IpNumber::IPV6_ICMP, 2, _) => too_big,
+        (IpNumber::ICMP, 3, 3) | (IpNumber::IPV6_ICMP, 1, 4) => Complaint::PortClosed,
+        // "Time exceeded in transit" is a routing loop.
+        (IpNumber::ICMP, 3, _) | (IpNumber::ICMP, 11, 0) => Complaint::Unreachable,
+        (IpNumber::IPV6_ICMP, 1, _) | (IpNumber::IPV6_ICMP, 3, 0) => Complaint::Unreachable,
+        _ => return None,
+    };
+    let (quoted, _) = LaxIpSlice::from_slice(quoted).ok()?;
+    let transport = match quoted.payload_ip_number() {
+        IpNumber::UDP => Transport::Udp,
+        IpNumber::TCP => Transport::Tcp,
+        _ => return None,
+    };
+    let payload = quoted.payload().payload;
+    Some(IpPacket { complaint: Some(complaint), payload, ..addressed(&quoted, transport)? })
+}
+
+fn piece(ip: &LaxIpSlice) -> Option<Piece> {
     let (number, offset, more, bytes) = match ip {
         LaxIpSlice::Ipv4(ip) => {
             let header = ip.header();
@@ -122,7 +176,7 @@ fn piece(ip: &LaxIpSlice, from: IpAddr, to: IpAddr) -> Option<Piece> {
     };
     let offset = u32::from(offset.value()) * 8;
     Some(Piece {
-        of: DatagramId { from, to, number },
+        of: DatagramId { from: ip.source_addr(), to: ip.destination_addr(), number },
         offset,
         end: offset + u32::from(bytes),
         more,

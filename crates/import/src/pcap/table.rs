@@ -4,28 +4,82 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::hash::{Hash, Hasher};
 use std::net::{IpAddr, SocketAddr};
+use std::ops::{Index, IndexMut};
 
 use tickscope_model::{ConnectionId, Micros};
+use tickscope_protocols::TcpConnection;
+
+use super::copies::Copies;
+use super::network::{IpPacket, Transport};
+use super::profile::Profile;
+
+/// A conversation with this many packets is more than a query, a ping or a NAT's probe.
+const LASTING_PACKETS: u32 = 10;
 
 pub(super) struct Conversation {
     /// The lower address first.
     pub ends: [SocketAddr; 2],
+    pub transport: Transport,
+    first_side: u8,
+    pub packets: u32,
+    pub profile: Profile,
+    pub copies: Copies,
     pub last_time: Micros,
-    /// The number of its newest datagram in the lookahead, and how many are there.
+    /// The number of its newest datagram in the lookahead, and how many of each side's are there.
     pub last_held: Option<u64>,
-    pub held: u32,
+    pub held: [u32; 2],
+    /// The ICMP errors about it that are in the lookahead.
+    pub held_complaints: u32,
     pub state: State,
+}
+
+impl Conversation {
+    pub fn is_held(&self) -> bool {
+        self.held != [0; 2] || self.held_complaints > 0
+    }
 }
 
 pub(super) enum State {
     Unjudged,
     /// It counts under `(other)`.
     Folded,
-    Open(ConnectionId, tickscope_protocols::Conversation),
+    /// It is TCP, which was not asked for.
+    Skipped,
+    Open(ConnectionId, Reader),
+    /// It is the connection in another slot, whose client has a new address.
+    Moved {
+        slot: u32,
+        id: ConnectionId,
+        swaps_sides: bool,
+    },
+}
+
+pub(super) enum Reader {
+    Udp(tickscope_protocols::Conversation),
+    Tcp(Box<TcpConnection>),
+}
+
+impl Reader {
+    #[inline]
+    pub fn direction(&self, side: usize) -> tickscope_model::Direction {
+        match self {
+            Self::Udp(conversation) => conversation.direction(side),
+            Self::Tcp(connection) => connection.direction(side),
+        }
+    }
+}
+
+/// The conversations in which a socket or a host takes part.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Shares {
+    pub all: u32,
+    /// Those in which it sent first.
+    pub opened: u32,
+    pub lasting: u32,
 }
 
 #[derive(PartialEq, Eq)]
-struct Key([SocketAddr; 2]);
+struct Key([SocketAddr; 2], Transport);
 
 impl Hash for Key {
     /// One short write: the derived hash is a third of the time that a packet takes.
@@ -50,86 +104,150 @@ pub(super) struct Table {
     by_ends: HashMap<Key, u32>,
     /// The slot last found for each value of a weak hash, which spares most packets the strong one.
     recent: [[Option<u32>; 32]; 32],
-    /// In how many conversations each socket takes part; under port 0, each host.
-    shares: HashMap<(IpAddr, u16), u32>,
+    /// Those of each socket; under port 0, of each host.
+    shares: HashMap<(IpAddr, u16), Shares>,
 }
 
 impl Table {
-    /// The slot of the conversation between these ends, and the side that `from` is.
+    /// Counts a packet. Gives the slot of its conversation, and the side that sent it.
     #[inline]
-    pub fn find_or_add(&mut self, from: SocketAddr, to: SocketAddr) -> (u32, u8) {
-        let (ends, side) = if from <= to { ([from, to], 0) } else { ([to, from], 1) };
-        let [row, column] = recent_place(ends);
-        let recent = &mut self.recent[row][column];
-        if let Some(slot) = recent.filter(|&slot| self.slots[slot as usize].ends == ends) {
-            return (slot, side);
+    pub fn add(&mut self, time: Micros, packet: &IpPacket) -> (u32, u8) {
+        let (key, side) = key(packet);
+        let [row, column] = recent_place(key.0);
+        let is_same = |each: &Conversation| each.ends == key.0 && each.transport == key.1;
+        let slot =
+            match self.recent[row][column].filter(|&slot| is_same(&self.slots[slot as usize])) {
+                Some(slot) => slot,
+                None => self.by_ends.get(&key).copied().unwrap_or_else(|| self.insert(key, side)),
+            };
+        self.recent[row][column] = Some(slot);
+        let conversation = &mut self.slots[slot as usize];
+        conversation.packets = conversation.packets.saturating_add(1);
+        conversation.last_time = time;
+        conversation.profile.add(time, side.into(), packet);
+        if conversation.packets == LASTING_PACKETS {
+            for (key, _) in share_keys(conversation.ends) {
+                self.shares.entry(key).or_default().lasting += 1;
+            }
         }
-        let entry = match self.by_ends.entry(Key(ends)) {
-            Entry::Occupied(entry) => return (*recent.insert(*entry.get()), side),
-            Entry::Vacant(entry) => entry,
+        (slot, side)
+    }
+
+    /// As [`Self::add`], for a packet that does not count and begins no conversation.
+    pub fn find(&self, packet: &IpPacket) -> Option<(u32, u8)> {
+        let (key, side) = key(packet);
+        Some((*self.by_ends.get(&key)?, side))
+    }
+
+    fn insert(&mut self, key: Key, first_side: u8) -> u32 {
+        let Key(ends, transport) = key;
+        let new = Conversation {
+            ends,
+            transport,
+            first_side,
+            packets: 0,
+            profile: Profile::default(),
+            copies: Copies::NONE,
+            last_time: Micros::ZERO,
+            last_held: None,
+            held: [0; 2],
+            held_complaints: 0,
+            state: State::Unjudged,
         };
-        let state = State::Unjudged;
-        let new = Conversation { ends, last_time: Micros::ZERO, last_held: None, held: 0, state };
         let slot = self.free.pop().unwrap_or(self.slots.len() as u32);
         match self.slots.get_mut(slot as usize) {
             Some(old) => *old = new,
             None => self.slots.push(new),
         }
-        entry.insert(slot);
-        for key in share_keys(ends) {
-            *self.shares.entry(key).or_default() += 1;
+        self.by_ends.insert(key, slot);
+        for (key, side) in share_keys(ends) {
+            let shares = self.shares.entry(key).or_default();
+            shares.all += 1;
+            shares.opened += u32::from(side == first_side);
         }
-        (slot, side)
-    }
-
-    #[inline]
-    pub fn get(&mut self, slot: u32) -> &mut Conversation {
-        &mut self.slots[slot as usize]
+        slot
     }
 
     pub fn remove(&mut self, slot: u32) {
-        let conversation = self.get(slot);
+        let conversation = &mut self[slot];
         conversation.state = State::Unjudged;
-        let ends = conversation.ends;
-        self.by_ends.remove(&Key(ends));
+        conversation.profile = Profile::default();
+        let Conversation { ends, transport, first_side, packets, .. } = *conversation;
+        self.by_ends.remove(&Key(ends, transport));
         let [row, column] = recent_place(ends);
         self.recent[row][column] = None;
         self.free.push(slot);
-        for key in share_keys(ends) {
-            if let Entry::Occupied(mut count) = self.shares.entry(key) {
-                *count.get_mut() -= 1;
-                if *count.get() == 0 {
-                    count.remove();
+        for (key, side) in share_keys(ends) {
+            if let Entry::Occupied(mut entry) = self.shares.entry(key) {
+                let shares = entry.get_mut();
+                shares.all -= 1;
+                shares.opened -= u32::from(side == first_side);
+                shares.lasting -= u32::from(packets >= LASTING_PACKETS);
+                if shares.all == 0 {
+                    entry.remove();
                 }
             }
         }
     }
 
-    pub fn conversations_of_socket(&self, end: SocketAddr) -> u32 {
-        self.shares.get(&(end.ip(), end.port())).copied().unwrap_or(0)
+    pub fn count(&self) -> usize {
+        self.by_ends.len()
     }
 
-    pub fn conversations_of_host(&self, end: SocketAddr) -> u32 {
-        self.conversations_of_socket(SocketAddr::new(end.ip(), 0))
+    pub fn of_socket(&self, end: SocketAddr) -> Shares {
+        self.shares.get(&(end.ip(), end.port())).copied().unwrap_or_default()
     }
 
-    /// Takes away the `count` open conversations that have been silent for longest.
-    pub fn remove_idlest(&mut self, count: usize) -> Vec<ConnectionId> {
-        let open = self.slots.iter().zip(0..).filter_map(|(each, slot)| match &each.state {
-            State::Open(id, _) => Some((each.last_time, slot, *id)),
+    pub fn of_host(&self, end: SocketAddr) -> Shares {
+        self.of_socket(SocketAddr::new(end.ip(), 0))
+    }
+
+    pub fn tcp_connections(&mut self) -> impl Iterator<Item = &mut TcpConnection> {
+        self.slots.iter_mut().filter_map(|conversation| match &mut conversation.state {
+            State::Open(_, Reader::Tcp(connection)) => Some(&mut **connection),
             _ => None,
-        });
-        let mut idlest: Vec<_> = open.collect();
+        })
+    }
+
+    /// Takes away the `count` open or moved conversations that have been silent for longest.
+    pub fn remove_idlest(&mut self, count: usize) -> Vec<State> {
+        let is_open =
+            |each: &Conversation| matches!(each.state, State::Open(..) | State::Moved { .. });
+        let open = self.slots.iter().zip(0..).filter(|(each, _)| is_open(each));
+        let mut idlest: Vec<_> = open.map(|(each, slot)| (each.last_time, slot)).collect();
         idlest.sort_unstable();
         idlest.truncate(count);
-        for &(_, slot, _) in &idlest {
-            match self.get(slot) {
-                waiting if waiting.held > 0 => waiting.state = State::Folded,
-                _ => self.remove(slot),
+        let remove = |(_, slot): (Micros, u32)| {
+            let state = std::mem::replace(&mut self[slot].state, State::Folded);
+            if !self[slot].is_held() {
+                self.remove(slot);
             }
-        }
-        idlest.into_iter().map(|(.., id)| id).collect()
+            state
+        };
+        idlest.into_iter().map(remove).collect()
     }
+}
+
+impl Index<u32> for Table {
+    type Output = Conversation;
+
+    #[inline]
+    fn index(&self, slot: u32) -> &Conversation {
+        &self.slots[slot as usize]
+    }
+}
+
+impl IndexMut<u32> for Table {
+    #[inline]
+    fn index_mut(&mut self, slot: u32) -> &mut Conversation {
+        &mut self.slots[slot as usize]
+    }
+}
+
+#[inline]
+fn key(packet: &IpPacket) -> (Key, u8) {
+    let IpPacket { from, to, transport, .. } = *packet;
+    if from <= to { (Key([from, to], transport), 0) } else { (Key([to, from], transport), 1) }
 }
 
 #[inline]
@@ -138,6 +256,7 @@ fn recent_place(ends: [SocketAddr; 2]) -> [usize; 2] {
     [ports % 32, ports / 32 % 32]
 }
 
-fn share_keys([a, b]: [SocketAddr; 2]) -> [(IpAddr, u16); 4] {
-    [(a.ip(), a.port()), (b.ip(), b.port()), (a.ip(), 0), (b.ip(), 0)]
+/// The two sockets and the two hosts, each with its side.
+fn share_keys([a, b]: [SocketAddr; 2]) -> [((IpAddr, u16), u8); 4] {
+    [((a.ip(), a.port()), 0), ((b.ip(), b.port()), 1), ((a.ip(), 0), 0), ((b.ip(), 0), 1)]
 }

@@ -34,8 +34,11 @@ pub fn write(out: &mut dyn Write, report: &Report) -> io::Result<()> {
         writeln!(out, "\nDropped from a full socket that all connections share: {}", count(drops))?;
     }
     if report.gaps > 0 {
-        let (gaps, records) = (count(report.gaps), count(report.records_dropped));
-        writeln!(out, "\nGaps in the recording: {gaps}, with {records} records dropped.")?;
+        let records = match report.records_dropped {
+            0 => String::new(),
+            records => format!(", with {} records dropped", count(records)),
+        };
+        writeln!(out, "\nGaps in the recording: {}{records}.", count(report.gaps))?;
         writeln!(out, "What they held is in no figure, and does not count as loss.")?;
     }
     Ok(())
@@ -58,7 +61,7 @@ fn overview(out: &mut dyn Write, connections: &[ConnectionReport]) -> io::Result
         };
         table.row([
             it.id.map_or_else(String::new, |id| format!("#{id}")),
-            it.name.clone(),
+            it.name.clone() + if it.background { " (no game)" } else { "" },
             known(it.duration_s, number),
             known(
                 [it.down.packets, it.up.packets].into_iter().flatten().reduce(|a, b| a + b),
@@ -134,6 +137,7 @@ fn in_full(out: &mut dyn Write, it: &ConnectionReport) -> io::Result<()> {
         ("dropped", drops(it)),
         ("closed", it.close_reason.clone()),
     ];
+    let remarks = [&super::transport::remarks(it)[..], &remarks].concat();
     let mut table = Table::new("<<");
     for (title, text) in &remarks {
         text.as_deref().inspect(|&text| table.row([title, text]));
@@ -160,7 +164,9 @@ fn directions(it: &ConnectionReport) -> Table {
     row("a second", true, &|it| it.packets_per_s.map(number));
     row("updates a second", true, &|way| way.updates_per_s.map(number));
     row("rate", true, &|it| it.bytes_per_s.map(byte_rate));
-    row("with UDP and IP", false, &|it| it.wire_bytes_per_s.map(byte_rate));
+    row(if it.tcp.is_some() { "with TCP and IP" } else { "with UDP and IP" }, false, &|it| {
+        it.wire_bytes_per_s.map(byte_rate)
+    });
     row("lost", true, &lost);
     row("lost or choked", false, &|it| with_share(it.skipped, it.skipped_percent));
     row("choked", true, &|it| with_share(it.choked, it.choke_percent));

@@ -66,16 +66,16 @@ fn every_link_type_carries_both_families() {
 #[test]
 fn interfaces_and_sections_have_their_own_clocks_and_links() {
     let (little, big) = (Layout::default(), Layout { big_endian: true, ..Layout::default() });
-    let packet = udp(CLIENT, SERVER, b"x");
+    let packet = |payload| udp(CLIENT, SERVER, payload);
     let file = [
         little.section(),
         little.interface(RAW_IP, 3, 0),
         little.interface(0, 0x80 | 10, 0),
-        little.packet(0, 100_000, &packet),
-        little.packet(1, 101 * 1_024 + 512, &[&[2, 0, 0, 0], &packet[..]].concat()),
+        little.packet(0, 100_000, &packet(b"x")),
+        little.packet(1, 101 * 1_024 + 512, &[&[2, 0, 0, 0], &packet(b"y")[..]].concat()),
         big.section(),
         big.interface(RAW_IP, 6, 100),
-        big.packet(0, 2_000_000, &packet),
+        big.packet(0, 2_000_000, &packet(b"z")),
     ];
     assert_eq!(packet_times(&Imported::new(&file.concat())), [0, 1_500_000, 2_000_000]);
 }
@@ -161,14 +161,14 @@ fn damage_never_panics() {
 
 #[test]
 fn what_cannot_be_read_is_named() {
-    assert!(refusal(&Layout::default().pcap(127, &sample())).contains("link type 127"));
+    assert!(refusal(&Layout::default().pcap(187, &sample())).contains("link type 187"));
     let mut huge = capture(sample());
     huge[32..36].fill(0x7f);
     assert!(refusal(&huge).contains("16 MiB"));
-    let mut tcp = udp(CLIENT, SERVER, b"");
-    tcp[9] = 6;
-    let imported = Imported::new(&capture(vec![(0, tcp)]));
-    assert_eq!(imported.report.warnings, ["the capture holds no UDP, among 1 frames"]);
+    let mut sctp = udp(CLIENT, SERVER, b"");
+    sctp[9] = 132;
+    let imported = Imported::new(&capture(vec![(0, sctp)]));
+    assert_eq!(imported.report.warnings, ["the capture holds no UDP or TCP, among 1 frames"]);
 }
 
 #[test]

@@ -109,7 +109,8 @@ fn a_flood_of_conversations_folds_and_leaves_room_for_a_game() {
     let frames = (0..150_000).map(lone).chain(stream(CLIENT, SERVER, [64; 2])).collect();
     let mut tally = Tally::default();
     let report = read_into(&capture(frames), &Options::default(), &mut tally).unwrap();
-    assert!(tally.0.len() <= limits::OPEN_CONNECTIONS && report.warnings[0].contains("(other)"));
+    assert!(tally.0.len() <= limits::OPEN_CONNECTIONS);
+    assert!(report.warnings.iter().any(|warning| warning.contains("(other)")));
     assert_eq!(tally.0.values().map(|(_, packets)| packets).sum::<u64>(), 150_200);
     assert_eq!(tally.0.last_key_value().unwrap().1, &(format!("{CLIENT} -> {SERVER}"), 200));
 }

@@ -3,9 +3,12 @@
 mod builder;
 mod containers;
 mod conversations;
+mod damage;
 mod enet;
 mod engines;
+mod links;
 mod protocols;
+mod tcp;
 mod truth;
 
 use std::collections::BTreeSet;

@@ -35,6 +35,10 @@ fn other_peoples_captures_give_their_packets_and_bytes() {
     for (name, truth) in shared_json("pcap/truth.json")["files"].as_object().unwrap() {
         let imported = Imported::new(&shared(&format!("pcap/{name}")));
         let expected = (number(&truth["udp_packets"]), number(&truth["udp_payload_bytes"]));
+        if expected.0 == 0 {
+            assert_eq!(imported.settings(), [("(protocol)", "tcp")], "{name}");
+            continue;
+        }
         assert_eq!(totals(&imported, None), expected, "{name}");
         assert_eq!(imported.connections().len() as u64, truth["udp_conversations"], "{name}");
         assert!(imported.packets().all(|packet| packet.sequence.is_none()), "{name}");

@@ -1,0 +1,145 @@
+//! Tells the copies that a capture makes of a packet from the duplicates that a network makes.
+//!
+//! `tcpdump -i any` sees a packet on every interface that it crosses, and Windows' pktmon at every
+//! layer of the stack. Where the frames say where they were seen, a packet counts at the first place
+//! alone, so a real duplicate, which passes there twice, still counts twice. Where they do not say, a
+//! conversation has copies only if all its packets come the same number of times.
+
+use std::hash::{BuildHasher, RandomState};
+use std::net::IpAddr;
+
+use rustc_hash::FxHashMap;
+use tickscope_model::Micros;
+use twox_hash::XxHash64;
+
+use super::link::Carried;
+use super::lookahead::Held;
+use super::network::{IpPacket, Transport};
+
+/// A packet may wait this long in the queue between two interfaces of a router.
+const LONGEST_CROSSING: Micros = Micros::SECOND;
+/// Unmarked copies follow each other within microseconds. This allows for a busy machine.
+const LONGEST_ECHO: Micros = Micros::from_millis(2);
+const MAX_REMEMBERED: usize = 100_000;
+/// With the headers, this much of a payload tells packets apart, and any snap length in use leaves it.
+const COMPARED_BYTES: usize = 24;
+const TCP_CHECKSUM: std::ops::Range<usize> = 16..18;
+
+pub(super) enum Sighting {
+    /// It was counted at another place.
+    Copy,
+    /// It follows this many others that cannot be told from it, which is 0 for nearly all packets.
+    Repeat(u8),
+}
+
+struct Seen {
+    time: Micros,
+    place: u32,
+    repeats: u8,
+}
+
+/// The packets of the last second or two.
+pub(super) struct Sightings {
+    /// Unknown to a file's writer, who could otherwise fill one bucket of the maps.
+    seed: u64,
+    newer: FxHashMap<u64, Seen>,
+    older: FxHashMap<u64, Seen>,
+    newer_since: Micros,
+}
+
+impl Default for Sightings {
+    fn default() -> Self {
+        let (newer, older) = Default::default();
+        Self { seed: RandomState::new().hash_one(()), newer, older, newer_since: Micros::ZERO }
+    }
+}
+
+impl Sightings {
+    #[inline]
+    pub fn add(&mut self, time: Micros, packet: &IpPacket, carried: &Carried) -> Sighting {
+        if time - self.newer_since > LONGEST_CROSSING || self.newer.len() >= MAX_REMEMBERED {
+            self.older = std::mem::take(&mut self.newer);
+            self.newer.reserve(self.older.len());
+            self.newer_since = time;
+        }
+        let identity = identity(self.seed, packet);
+        let place = carried.place;
+        let before = self.newer.get(&identity).or_else(|| self.older.get(&identity));
+        let repeats = match before.map(|seen| (seen, (time - seen.time).abs())) {
+            Some((seen, age))
+                if age <= LONGEST_CROSSING && (seen.place != place || carried.is_retry) =>
+            {
+                return Sighting::Copy;
+            }
+            Some((seen, age)) if age <= LONGEST_ECHO => seen.repeats.saturating_add(1),
+            _ => 0,
+        };
+        self.newer.insert(identity, Seen { time, place, repeats });
+        Sighting::Repeat(repeats)
+    }
+}
+
+/// A hash of what a packet keeps on its way through a host. Checksums are filled in on the way.
+#[inline]
+fn identity(seed: u64, packet: &IpPacket) -> u64 {
+    let address = |address: IpAddr| match address {
+        IpAddr::V4(address) => address.to_bits().into(),
+        IpAddr::V6(address) => address.to_bits(),
+    };
+    let addresses = address(packet.from.ip()) ^ address(packet.to.ip()).rotate_left(32);
+    let mut bytes = [0; 32 + COMPARED_BYTES];
+    let (headers, start) = bytes.split_at_mut(32);
+    headers[..16].copy_from_slice(&addresses.to_le_bytes());
+    headers[16..18].copy_from_slice(&packet.from.port().to_le_bytes());
+    headers[18..20].copy_from_slice(&packet.to.port().to_le_bytes());
+    headers[20..22].copy_from_slice(&packet.identification.to_le_bytes());
+    headers[22..26].copy_from_slice(&packet.bytes.to_le_bytes());
+    headers[26] = packet.complaint.is_some().into();
+    let compared = packet.payload.len().min(COMPARED_BYTES);
+    start[..compared].copy_from_slice(&packet.payload[..compared]);
+    if packet.transport == Transport::Tcp {
+        start[TCP_CHECKSUM].fill(0);
+    }
+    XxHash64::oneshot(seed, &bytes)
+}
+
+/// How many times the capture holds each packet of a conversation, by the side that sent it.
+#[derive(Clone, Copy)]
+pub(super) struct Copies([u8; 2]);
+
+impl Copies {
+    pub const NONE: Self = Self([1; 2]);
+
+    /// A network duplicates some packets, and a game that sends all twice seldom does so both ways.
+    pub fn of<'h>(packets: impl Iterator<Item = &'h Held>) -> Self {
+        /// More layers than pktmon has on a machine with virtual switches.
+        const MOST_COPIES: usize = 32;
+        /// The share of packets that have every copy. The capture's first and last may not.
+        const NEARLY_ALL: f64 = 0.9;
+        let mut with_repeats = [[0_u32; MOST_COPIES]; 2];
+        for held in packets {
+            with_repeats[usize::from(held.side)][usize::from(held.repeats).min(MOST_COPIES - 1)] +=
+                1;
+        }
+        let copies = with_repeats.map(|counts| {
+            let enough = |count: &&u32| f64::from(**count) >= NEARLY_ALL * f64::from(counts[0]);
+            (counts[0] > 0).then(|| counts.iter().take_while(enough).count() as u8)
+        });
+        if copies.contains(&Some(1)) {
+            Self::NONE
+        } else {
+            Self(copies.map(|count| count.unwrap_or(1)))
+        }
+    }
+
+    /// Of ten like packets in a capture that holds each five times, the first and the sixth are real.
+    #[inline]
+    pub fn is_copy(self, held: &Held) -> bool {
+        held.repeats > 0 && !u32::from(held.repeats).is_multiple_of(self.of_side(held.side))
+    }
+
+    #[inline]
+    pub fn of_side(self, side: u8) -> u32 {
+        self.0[usize::from(side)].into()
+    }
+}
