@@ -9,7 +9,7 @@ use tickscope_model::{
 
 use super::tree::Line;
 use crate::messages::{MessageTree, Messages};
-use crate::walk::{Carried, Node, PAST_THE_LIMIT, Placed, Unexpanded, Visitor, Walker};
+use crate::walk::{Carried, Node, Placed, Unexpanded, Visitor, Walker};
 
 static UNKNOWN: LazyLock<LabelInfo> =
     LazyLock::new(|| LabelInfo::new("(unknown)", LabelKind::Group));
@@ -87,7 +87,7 @@ impl<'a> Visitor<'a> for Builder<'a> {
         let Placed { parent, piece, resent, unexpanded, .. } = span;
         let remark = match unexpanded {
             Some(Unexpanded::NoTree) => Some("of a message not yet decoded"),
-            Some(Unexpanded::PastTheLimit) => Some(PAST_THE_LIMIT),
+            Some(Unexpanded::PastTheLimit) => Some("past the limit of spans"),
             None => (resent && !self.open[parent as usize].resent).then_some("resent"),
         };
         let (instance, value, whole) = (piece.instance, piece.value, piece.whole);

@@ -43,13 +43,15 @@ pub(super) struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn lay_out(mut self, walker: &mut Walker, packet: &'a Packet) {
         let bits = i64::from(packet.bytes) * 8;
-        let direction = self.paths.child(ROOT, self.paths.of_direction(packet.direction));
+        let direction = self.paths.child(ROOT, Title::DIRECTIONS[packet.direction.index()]);
         self.list.clear();
         self.list.push(Entry::whole(direction, bits));
         if packet.content_bytes() != packet.bytes {
-            let title = self.paths.of_compression();
-            let entry =
-                self.under(0, title, bits - i64::from(packet.content_bytes().saturating_mul(8)));
+            let entry = self.under(
+                0,
+                Title::COMPRESSION,
+                bits - i64::from(packet.content_bytes().saturating_mul(8)),
+            );
             self.list.push(entry);
         }
         walker.packet(packet, 0, &mut self);

@@ -50,15 +50,10 @@ impl Accounts {
         let bits = i64::from(packet.bytes) * 8;
         let root = &mut self.list[ROOT as usize];
         (root.bits, root.count) = (root.bits.saturating_add(bits), root.count + 1);
-        let direction = self.add(ROOT, self.paths.of_direction(packet.direction), bits, 1);
+        let direction = self.add(ROOT, Title::DIRECTIONS[packet.direction.index()], bits, 1);
         if packet.content_bytes() != packet.bytes {
-            let title = self.paths.of_compression();
-            self.add(
-                direction,
-                title,
-                bits - i64::from(packet.content_bytes().saturating_mul(8)),
-                1,
-            );
+            let saved = i64::from(packet.content_bytes().saturating_mul(8)) - bits;
+            self.add(direction, Title::COMPRESSION, -saved, 1);
         }
         self.now = time;
         walker.packet(packet, direction, self);

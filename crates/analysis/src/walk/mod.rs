@@ -12,8 +12,6 @@ use tickscope_model::{Category, LabelId, MessagePart, Packet};
 
 use crate::messages::{MessageTree, Piece, text_bytes};
 
-/// What stands in the place of spans that a limit leaves out.
-pub(crate) const PAST_THE_LIMIT: &str = "past the limit of spans";
 /// A packet may refer to one large message a million times. Once its parts have been expanded to this
 /// much, at [`SPAN_BYTES`] a span plus its text, the further ones stay as they are.
 const MAX_EXPANDED_BYTES: usize = 64 << 20;

@@ -3,11 +3,9 @@
 use std::sync::OnceLock;
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{
-    Category, Direction, EventKind, LabelId, LabelInfo, LabelKind, limits, text,
-};
+use tickscope_model::{Category, EventKind, LabelId, LabelInfo, LabelKind, limits, text};
 
-use super::{Node, PAST_THE_LIMIT, Placed, Unexpanded};
+use super::{Node, Placed, Unexpanded};
 
 /// Past this many paths, or this much memory for them when each is spelt out name by name as reports
 /// do, new names share one path called `(other)` under their parent.
@@ -18,11 +16,26 @@ const MAX_SPELT_BYTES: usize = 64 << 20;
 pub(crate) const ROOT: Node = 0;
 
 /// What a span is called and what it stands for. Siblings of one name share a path.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Title {
     name: u32,
     pub kind: Option<LabelKind>,
     pub estimated: bool,
+}
+
+/// The names that no recording defines, which have the first numbers.
+const OWN_NAMES: [&str; 6] =
+    ["all", "down", "up", "(unknown)", "(past the limit of spans)", LabelInfo::COMPRESSION];
+
+impl Title {
+    pub const DIRECTIONS: [Self; 2] = [Self::own(1), Self::own(2)];
+    const UNKNOWN: Self = Self::own(3);
+    const PAST_THE_LIMIT: Self = Self::own(4);
+    pub const COMPRESSION: Self = Self { kind: Some(LabelKind::Overhead), ..Self::own(5) };
+
+    const fn own(name: u32) -> Self {
+        Self { name, kind: None, estimated: false }
+    }
 }
 
 /// One path.
@@ -61,32 +74,23 @@ pub struct Paths {
     /// The paths from this one on were made past the limit, and nothing below them is told apart.
     first_overflow: Node,
     labels: Vec<Title>,
-    unknown_label: Title,
-    past_the_limit: Title,
     categories: [Option<Title>; Category::COUNT],
-    directions: [Title; 2],
 }
 
 impl Default for Paths {
     fn default() -> Self {
-        let mut paths = Self {
+        let names = OWN_NAMES.map(str::to_owned);
+        Self {
             list: vec![Path::default()],
             children: FxHashMap::default(),
             recent: Box::new([Recent { parent: Node::MAX, name: 0, child: ROOT }; RECENT]),
-            names: vec!["all".to_owned()],
-            name_ids: FxHashMap::default(),
+            name_ids: names.iter().cloned().zip(0..).collect(),
+            names: names.into(),
             spelt_bytes: 0,
             first_overflow: Node::MAX,
             labels: Vec::new(),
-            unknown_label: Title::default(),
-            past_the_limit: Title::default(),
             categories: [None; Category::COUNT],
-            directions: [Title::default(); 2],
-        };
-        paths.unknown_label = paths.title("(unknown)", None);
-        paths.past_the_limit = paths.title(&format!("({PAST_THE_LIMIT})"), None);
-        paths.directions = Direction::BOTH.map(|direction| paths.title(direction.name(), None));
-        paths
+        }
     }
 }
 
@@ -126,7 +130,7 @@ impl Paths {
         match event {
             EventKind::Label(id, label) => {
                 let (index, title) = (usize::from(id.0), self.title(&label.name, Some(label.kind)));
-                self.labels.resize(self.labels.len().max(index + 1), self.unknown_label);
+                self.labels.resize(self.labels.len().max(index + 1), Title::UNKNOWN);
                 self.labels[index] = Title { estimated: label.estimated, ..title };
             }
             EventKind::Category(style) => {
@@ -164,13 +168,13 @@ impl Paths {
 
     #[inline]
     pub(crate) fn of_label(&self, label: LabelId) -> Title {
-        self.labels.get(usize::from(label.0)).copied().unwrap_or(self.unknown_label)
+        self.labels.get(usize::from(label.0)).copied().unwrap_or(Title::UNKNOWN)
     }
 
     #[inline(always)]
     pub(crate) fn of_span(&self, span: &Placed<'_>) -> Title {
         match span.unexpanded {
-            Some(Unexpanded::PastTheLimit) => self.past_the_limit,
+            Some(Unexpanded::PastTheLimit) => Title::PAST_THE_LIMIT,
             _ => self.of_label(span.piece.label),
         }
     }
@@ -181,15 +185,6 @@ impl Paths {
             let title = self.title(&category.to_string(), None);
             *self.categories[category.index()].insert(title)
         })
-    }
-
-    #[inline]
-    pub(crate) fn of_direction(&self, direction: Direction) -> Title {
-        self.directions[direction.index()]
-    }
-
-    pub(crate) fn of_compression(&mut self) -> Title {
-        self.title(LabelInfo::COMPRESSION, Some(LabelKind::Overhead))
     }
 
     /// The path `name` under `parent`, if there is one.
