@@ -109,8 +109,14 @@ impl Departures {
     pub fn knows_loss(&self) -> bool {
         self.states_losses
             || self.lost > 0
-            || !self.passive && self.acks.cover_every_packet()
+            || self.acks_prove_loss()
             || self.judged <= self.acks.count() + self.excused
+    }
+
+    /// A game that acks under a third of its packets is likelier to ack only some kind of them, such
+    /// as the reliable ones, than to be played at such loss.
+    fn acks_prove_loss(&self) -> bool {
+        !self.passive && self.acks.cover_every_packet() && self.acks.count() * 3 >= self.judged
     }
 
     pub fn is_steadily_acked(&self) -> bool {
@@ -236,7 +242,7 @@ impl Departures {
             let timing = timing.filter(|_| !repeated);
             verdict.round_trip = timing.map(|timing| RoundTrip::new(time - sent, timing));
         }
-        if !self.passive && self.acks.cover_every_packet() {
+        if self.acks_prove_loss() {
             let patience = if self.states_losses { STATED_PATIENCE } else { REORDERING };
             self.give_up(number, sent - patience, losses);
         }
@@ -255,7 +261,7 @@ impl Departures {
         // One old packet and a pause in sending are no dead link.
         let mut waited = unanswered.take_while(|sent| now - sent.time > self.usual_wait());
         if self.is_steadily_acked() && waited.nth(FEWEST as usize).is_some() {
-            if !self.acks.cover_every_packet() {
+            if !self.acks_prove_loss() {
                 self.inferred_until = self.inferred_until.max(newest_acked);
             }
             self.give_up(i64::MAX, now - self.usual_wait(), losses);

@@ -92,6 +92,20 @@ fn acks_of_the_newest_seen_prove_no_loss_and_no_absence_of_it() {
 }
 
 #[test]
+fn acks_of_only_some_kind_of_packet_prove_no_loss() {
+    let mut server = Script::new(Role::Server);
+    for n in 0..1_000u16 {
+        server.sent(ms(20) * n.into(), n);
+        if n % 10 == 9 {
+            [n - 1, n]
+                .into_iter()
+                .for_each(|reliable| server.acked(ms(20) * n.into() + ms(50), reliable));
+        }
+    }
+    assert_eq!(server.summary().down.lost, None);
+}
+
+#[test]
 fn an_observer_of_the_wire_infers_no_loss() {
     let report = Exchange { loss_down: 0.1, passive: true, ..CLEAN }.record().0.summary();
     assert_eq!((report.down.lost, report.down.loss_incomplete), (None, true));
