@@ -137,6 +137,11 @@ impl Conversation {
                 let value = round_trip.as_millis_f64();
                 emit(EventKind::Sample(Sample { figure: Figure::Rtt, value }));
             }
+            let figure =
+                if direction == Direction::Down { Figure::LossUp } else { Figure::LossDown };
+            for &value in &output.said.reported_losses {
+                emit(EventKind::Sample(Sample { figure, value }));
+            }
         }
     }
 }

@@ -6,6 +6,9 @@ use crate::Datagram;
 use crate::matcher::{Ack, Flow, Number, Numbering, Space, Statements};
 use crate::spans::Spans;
 
+/// A range of a few bytes can name millions of numbers. Real acks come every few milliseconds, and name few.
+const MAX_ACKS: usize = 256;
+
 /// The conversation's datagrams that follow the one being read: up to a minute of them in a file, and
 /// few or none at its end.
 pub(crate) type Later<'r, 'd> = &'r mut dyn Iterator<Item = Datagram<'d>>;
@@ -47,6 +50,7 @@ impl Reading<'_, '_> {
     pub fn reliable(&mut self, space: Space, number: Sequence) -> bool {
         let is_resend = self.flow.is_resend(space, number, self.time, self.packet.sender_time);
         self.said.numbers.push((space, number.into(), Numbering::Reliable));
+        self.said.resends += usize::from(is_resend);
         self.packet.resent |= is_resend;
         is_resend
     }
@@ -59,6 +63,17 @@ impl Reading<'_, '_> {
     /// An answer to a number of the other direction.
     pub fn ack(&mut self, ack: Ack) {
         self.said.acks.push(ack);
+    }
+
+    /// Answers to a range of numbers.
+    pub fn acks(&mut self, acks: impl IntoIterator<Item = Ack>) {
+        let room = MAX_ACKS.saturating_sub(self.said.acks.len());
+        self.said.acks.extend(acks.into_iter().take(room));
+    }
+
+    /// The share of the other direction's recent packets, from 0 to 1, that the sender says it missed.
+    pub fn reports_loss(&mut self, share: f64) {
+        self.said.reported_losses.push(share);
     }
 
     /// The datagram's place among those that share its number.

@@ -4,13 +4,21 @@ use std::fmt;
 
 use crate::counter::{self, CounterField};
 use crate::dissector::{Candidate, Dissector, FEWEST_DATAGRAMS};
-use crate::{Datagram, enet, netchan, netquake, quake3, source, teeworlds};
+use crate::{
+    Datagram, enet, kcp, litenetlib, netchan, netcode, netquake, quake3, raknet, rtp, source,
+    teeworlds,
+};
 
 type Recogniser = fn(&[Datagram]) -> Candidate;
 
 /// Every protocol that has a dissector. Of two that fit equally well, the earlier wins.
 const KNOWN: &[(&str, Recogniser)] = &[
     ("enet", enet::recognise),
+    ("raknet", raknet::recognise),
+    ("kcp", kcp::recognise),
+    ("litenetlib", litenetlib::recognise),
+    ("netcode", netcode::recognise),
+    ("rtp", rtp::recognise),
     ("source", source::recognise),
     ("netquake", netquake::recognise),
     ("teeworlds", teeworlds::recognise),

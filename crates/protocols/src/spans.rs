@@ -17,6 +17,8 @@ impl Name {
     pub const HEADER: Self = Self::overhead("header");
     /// Messages that only acknowledge.
     pub const ACKS: Self = Self::overhead("acks");
+    /// Messages of the connection itself, such as handshakes and pings.
+    pub const CONTROL: Self = Self::overhead("control");
     /// The game's own bytes, which the protocol does not describe.
     pub const DATA: Self = Self::new("data", LabelKind::Field);
     /// What was sent before.
@@ -122,6 +124,13 @@ impl Spans<'_> {
     #[inline]
     pub fn field(&mut self, name: &'static str, bits: u32, value: impl Into<u64>) {
         self.leaf(Name::overhead(name), bits, Part::Header, Some(Value::Uint(value.into())));
+    }
+
+    /// A field of a message that is for `part`. Those around the game's new data count as headers.
+    #[inline]
+    pub fn field_of(&mut self, part: Part, name: &'static str, bits: u32, value: impl Into<u64>) {
+        let part = if matches!(part, Part::Data | Part::Reliable) { Part::Header } else { part };
+        self.leaf(Name::overhead(name), bits, part, Some(Value::Uint(value.into())));
     }
 
     /// Whole bytes with no value, such as a message's body.

@@ -29,7 +29,7 @@ pub(crate) enum Proof {
     EachInOrder,
     /// It arrived, in a protocol that also says which did not.
     Arrived,
-    /// It has not arrived. A later ack takes that back.
+    /// Its first copy has not arrived, though a later number has. A later ack takes that back.
     Missing,
 }
 
@@ -64,6 +64,8 @@ pub(super) struct Question {
     pub number: Sequence,
     pub time: Micros,
     pub stamp: Option<u64>,
+    /// An earlier copy may have been sent where the capture does not show it.
+    pub may_be_resend: bool,
     /// That of its packet.
     pub sequence: Option<Sequence>,
 }
@@ -111,6 +113,7 @@ pub(super) struct Answers {
     acked_once: Vec<(Space, Proof, Micros)>,
     last_judged: Option<Sequence>,
     round_trip: Option<Micros>,
+    least_round_trip: Option<Micros>,
     unsteady_at: Option<Micros>,
 }
 
@@ -154,13 +157,40 @@ impl Answers {
         None
     }
 
-    /// Takes the acks of one datagram. Gives the sequence of the packet that it acks as the newest.
+    /// The copy of a number that an ack speaks of, if that can be told.
     #[inline]
-    pub fn answer(&mut self, time: Micros, acks: &[Ack], findings: &mut Findings) -> Option<u64> {
+    fn copy_of(&self, ack: &Ack) -> Option<usize> {
+        let index = self.find(ack.space, ack.number, ack.echo)?;
+        if !self.waiting[index].repeated || ack.echo.is_some() || ack.space == Space::DATAGRAMS {
+            return Some(index);
+        }
+        match ack.proof {
+            Proof::Arrived => None,
+            Proof::Missing => self.waiting.iter().position(|Waiting { question, .. }| {
+                (question.space, question.number) == (ack.space, ack.number)
+            }),
+            _ => Some(index),
+        }
+    }
+
+    pub fn least_round_trip(&self) -> Option<Micros> {
+        self.least_round_trip
+    }
+
+    /// Takes the acks of one datagram. Gives the sequence of the packet that it acks as the newest.
+    /// Losses are stated only in a space that `shows_loss`, since a few of many would be a wrong share.
+    #[inline]
+    pub fn answer(
+        &mut self,
+        time: Micros,
+        acks: &[Ack],
+        shows_loss: impl Fn(Space) -> bool,
+        findings: &mut Findings,
+    ) -> Option<u64> {
         let mut newest = None;
         for ack in acks {
             let is_once = matches!(ack.proof, Proof::Each | Proof::EachInOrder);
-            let Some(index) = self.find(ack.space, ack.number, ack.echo) else { continue };
+            let Some(index) = self.copy_of(ack) else { continue };
             let waiting = &mut self.waiting[index];
             let Question { time: asked, sequence, .. } = waiting.question;
             if is_once && !self.acked_once.iter().any(|known| known.0 == ack.space) {
@@ -170,7 +200,7 @@ impl Answers {
                 newest = newest.max(sequence.map(|sequence| (asked, sequence.value())));
             }
             let is_missing = ack.proof == Proof::Missing;
-            if waiting.acked || (is_missing && waiting.lost) {
+            if waiting.acked || (is_missing && (waiting.lost || !shows_loss(ack.space))) {
                 continue;
             }
             if is_missing || waiting.lost || ack.proof == Proof::Arrived {
@@ -178,14 +208,17 @@ impl Answers {
             }
             (waiting.acked, waiting.lost) = (!is_missing, is_missing);
             // Karn's rule: the ack of a number that was sent twice may answer either copy.
-            let is_certain = !waiting.repeated || ack.echo.is_some();
+            let is_ambiguous =
+                (waiting.repeated || waiting.question.may_be_resend) && ack.echo.is_none();
             let round_trip = time - asked - ack.held;
-            if !is_missing && is_certain && round_trip >= Micros::ZERO {
+            if !is_missing && !is_ambiguous && round_trip >= Micros::ZERO {
                 findings.round_trip =
                     Some(findings.round_trip.map_or(round_trip, |least| least.min(round_trip)));
             }
         }
         if let Some(round_trip) = findings.round_trip {
+            self.least_round_trip =
+                Some(self.least_round_trip.unwrap_or(round_trip).min(round_trip));
             let before = self.round_trip.replace(round_trip).unwrap_or(round_trip);
             if (round_trip - before).abs() > UNSTEADY {
                 self.unsteady_at = Some(time);

@@ -58,7 +58,10 @@ pub(crate) enum Numbering {
 pub(crate) struct Statements {
     pub datagram_number: Option<Sequence>,
     pub numbers: Vec<(Space, Number, Numbering)>,
+    /// How many of the numbers were sent before.
+    pub resends: usize,
     pub acks: Vec<Ack>,
+    pub reported_losses: Vec<f64>,
     /// Each stream that has new data in it, and whether that is reliable.
     pub streams: Vec<(Space, bool)>,
     /// The sender's clock as it is on the wire.
@@ -70,12 +73,17 @@ pub(crate) struct Statements {
 impl Statements {
     pub fn clear(&mut self) {
         self.numbers.clear();
+        self.resends = 0;
         self.acks.clear();
+        self.reported_losses.clear();
         self.streams.clear();
         (self.datagram_number, self.stamp) = (None, None);
         (self.connects, self.hides_more) = (false, false);
     }
 }
+
+/// A resend follows its first copy within this time on any link that can be played on.
+const LONGEST_TIMEOUT: Micros = Micros::SECOND;
 
 /// The accounts of one direction.
 #[derive(Default)]
@@ -87,6 +95,8 @@ pub(crate) struct Flow {
     spaces: Spaces,
     restarts: Restarts,
     own_count: OwnCount,
+    /// When the capture began, or last had a datagram that could not be read whole.
+    blind_at: Option<Micros>,
     answers: Answers,
     /// How this direction has treated the acks that travel in it.
     as_return: ReturnPath,
@@ -124,11 +134,16 @@ impl Flow {
             let purpose = if is_update { Purpose::Update } else { Purpose::Message };
             packet.purpose = Some(packet.purpose.map_or(purpose, |stated| stated.min(purpose)));
         }
+        let round_trip = self.answers.least_round_trip().max(other.answers.least_round_trip());
+        self.spaces.set_round_trip(round_trip);
         self.number(time, said, packet);
         self.ask(time, said, packet);
 
         self.as_return.heard(time, packet.sequence.is_some(), said);
-        packet.ack = other.answers.answer(time, &said.acks, findings);
+        packet.ack = {
+            let shows_loss = |space| other.spaces.shows_loss(space);
+            other.answers.answer(time, &said.acks, shows_loss, findings)
+        };
         let spaces = &self.spaces;
         other.answers.judge(time, &self.as_return, |from, to| spaces.has_hole(from, to), findings);
     }
@@ -140,8 +155,12 @@ impl Flow {
             None if self.restarts.newest.is_some() => None,
             // The capturing host's own packets have no holes, and need a number only for a fate.
             None if self.is_own && !said.numbers.iter().any(|each| each.0 == Space::DATAGRAMS) => {
-                let can_be_acked = said.numbers.iter().any(|each| each.2 != Numbering::Unreliable);
-                (can_be_acked && !packet.setup).then(|| self.own_count.next())
+                // The loss of a needless resend never shows, so resends are no fair sample.
+                let asked = said.numbers.iter().filter(|each| each.2 != Numbering::Unreliable);
+                // Senders resend blindly until they know the round trip.
+                let is_settled = self.answers.least_round_trip().is_some();
+                (asked.count() > said.resends && is_settled && !packet.setup)
+                    .then(|| self.own_count.next())
             }
             None => counted,
         };
@@ -151,16 +170,21 @@ impl Flow {
     }
 
     fn ask(&mut self, time: Micros, said: &Statements, packet: &Packet) {
-        let own = said.datagram_number.map(|number| (Space::DATAGRAMS, number));
+        let was_blind = time - *self.blind_at.get_or_insert(time) < LONGEST_TIMEOUT;
+        if said.hides_more {
+            self.blind_at = Some(time);
+        }
+        let own = said.datagram_number.map(|number| (Space::DATAGRAMS, number, false));
         let numbers = said.numbers.iter().filter(|(space, _, numbering)| {
             *numbering != Numbering::Unreliable || *space == Space::DATAGRAMS
         });
-        let numbers =
-            own.into_iter().chain(numbers.map(|(space, number, _)| (*space, number.value)));
-        for (space, number) in numbers {
+        let numbers = numbers.map(|&(space, number, numbering)| {
+            (space, number.value, was_blind && numbering == Numbering::Reliable)
+        });
+        for (space, number, may_be_resend) in own.into_iter().chain(numbers) {
             let (stamp, sequence) = (said.stamp, packet.sequence);
-            let is_fragment = packet.fragment.is_some();
-            self.answers.ask(Question { space, number, time, stamp, sequence }, is_fragment);
+            let question = Question { space, number, time, stamp, may_be_resend, sequence };
+            self.answers.ask(question, packet.fragment.is_some());
         }
     }
 }

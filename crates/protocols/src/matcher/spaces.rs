@@ -17,6 +17,11 @@ const BELIEVABLE_STEP: i64 = 3_000;
 const SOONEST_RESEND: Micros = Micros::from_millis(10);
 /// Without a clock to tell by, a missing reliable number that comes later than this was resent.
 const LATEST_OVERTAKEN: Micros = Micros::from_millis(30);
+/// No stack resends sooner than this, or than a round trip and one flush. The values are KCP's fastest.
+const SHORTEST_TIMEOUT: Micros = Micros::from_millis(30);
+const ONE_FLUSH: Micros = Micros::from_millis(10);
+/// A space's pace is known after so many datagrams. Fewer may be one burst.
+const DATAGRAMS_FOR_PACE: usize = 16;
 /// A space whose messages ride along with another's more often than this would count its losses again.
 const MOST_SHARE_RIDING: f32 = 0.1;
 /// The weight of the newest datagram in a space's running means.
@@ -31,10 +36,13 @@ pub(super) struct Spaces {
     next: Option<i64>,
     /// The datagrams so far that had a part which could not be read.
     unreadable: u64,
+    /// The sender waits at least this long for an ack before it resends.
+    timeout: Micros,
 }
 
 struct Counter {
     space: Space,
+    is_reliable: bool,
     newest: Sequence,
     /// The newest number without its wraps.
     position: i64,
@@ -65,6 +73,17 @@ impl Spaces {
         self.counters.clear();
     }
 
+    pub fn set_round_trip(&mut self, round_trip: Option<Micros>) {
+        self.timeout = (round_trip.unwrap_or_default() + ONE_FLUSH).max(SHORTEST_TIMEOUT);
+    }
+
+    /// Whether a lost number of this space is passed by the next one. In a slow reliable space the resend
+    /// comes first, and the loss never shows.
+    pub fn shows_loss(&self, space: Space) -> bool {
+        let counter = self.counters.iter().find(|counter| counter.space == space);
+        counter.is_none_or(|counter| counter.shows_loss(self.timeout))
+    }
+
     /// Whether a number that never came was due between these times.
     pub fn has_hole(&self, from: Micros, to: Micros) -> bool {
         self.counters.iter().any(|counter| {
@@ -89,7 +108,7 @@ impl Spaces {
     /// Takes the numbers of one datagram, and gives its number in the matcher's count, if it has one.
     ///
     /// One space of the datagram leads: the `busiest` if that is there, or else the first unreliable one.
-    /// Other reliable spaces never lead, since a sparse one resends before its next number shows a hole.
+    /// Another reliable space leads only where the busiest stream has no numbers at all.
     #[inline]
     pub fn add(
         &mut self,
@@ -102,11 +121,15 @@ impl Spaces {
         let leader = counted()
             .find(|(space, ..)| Some(*space) == busiest)
             .or_else(|| counted().find(|entry| entry.2 == Numbering::Unreliable))
+            .or_else(|| {
+                let is_numbered = |space| self.counters.iter().any(|each| each.space == space);
+                counted().next().filter(|_| busiest.is_some_and(|busiest| !is_numbered(busiest)))
+            })
             .map(|&(space, ..)| space);
         let mut found = None;
         let mut last_new = None;
         for &(space, number, numbering) in counted() {
-            let Some(index) = self.counter(space, number.value) else { continue };
+            let Some(index) = self.counter(space, number.value, numbering) else { continue };
             let counter = &mut self.counters[index];
             let leads = Some(space) == leader;
             let step = number.value.since(counter.newest);
@@ -119,14 +142,17 @@ impl Spaces {
             } else if last_new == Some(space) && step > 0 {
                 counter.extend(number.value, step);
             } else if step > 0 || step < -BELIEVABLE_STEP || counter.runs.is_empty() {
-                let unreadable = self.unreadable - counter.unreadable;
+                // A part that was not read may have held any amount of numbers.
+                let follows_unread = self.unreadable > counter.unreadable;
                 counter.unreadable = self.unreadable;
                 counter.share_riding += (f32::from(!leads) - counter.share_riding) * SMOOTHING;
                 let counts = leads
                     && found.is_none()
+                    && counter.shows_loss(self.timeout)
+                    && !follows_unread
                     && (Some(space) == busiest || counter.share_riding <= MOST_SHARE_RIDING);
                 let next = counts.then(|| self.next.get_or_insert(number.value.value() as i64));
-                found = counter.advance(number, time, sent, unreadable, next).or(found);
+                found = counter.advance(number, time, sent, next).or(found);
                 last_new = Some(space);
             }
         }
@@ -134,13 +160,14 @@ impl Spaces {
         found.map(|number| Sequence::from(number as u32))
     }
 
-    fn counter(&mut self, space: Space, first: Sequence) -> Option<usize> {
+    fn counter(&mut self, space: Space, first: Sequence, numbering: Numbering) -> Option<usize> {
         let known = self.counters.iter().position(|counter| counter.space == space);
         if known.is_some() || self.counters.len() == MAX_SPACES {
             return known;
         }
         self.counters.push(Counter {
             space,
+            is_reliable: numbering == Numbering::Reliable,
             newest: first,
             position: 0,
             runs: VecDeque::new(),
@@ -164,6 +191,13 @@ impl Run {
 }
 
 impl Counter {
+    #[inline]
+    fn shows_loss(&self, timeout: Micros) -> bool {
+        let between_datagrams = self.mean_interval * self.mean_numbers;
+        !self.is_reliable
+            || (self.runs.len() >= DATAGRAMS_FOR_PACE && between_datagrams < timeout.0 as f32)
+    }
+
     /// The run that holds a number which is not new.
     #[inline]
     fn find(&self, number: Sequence) -> Option<usize> {
@@ -223,14 +257,13 @@ impl Counter {
         number: Number,
         time: Micros,
         sent: Option<Micros>,
-        unreadable: u64,
         next: Option<&mut i64>,
     ) -> Option<i64> {
         let step = self.believable_step(number.value, time);
         let covers = i64::from(number.covers).min(step - 1);
         let absent = step - 1 - covers;
         let missing = absent - i64::from(number.skipped).min(absent);
-        let holes = (self.datagrams_for(missing) - unreadable as i64).max(0);
+        let holes = self.datagrams_for(missing);
         let (holes, own) = next.map_or((0..0, 0..0), |next| {
             *next += holes + 1;
             (*next - 1 - holes..*next - 1, *next - 1..*next)
@@ -260,7 +293,8 @@ impl Counter {
             self.runs.clear();
             return 1;
         }
-        self.mean_interval += (elapsed / step as f32 - self.mean_interval) * SMOOTHING;
+        let weight = SMOOTHING.max(1.0 / self.runs.len() as f32);
+        self.mean_interval += (elapsed / step as f32 - self.mean_interval) * weight;
         step
     }
 
