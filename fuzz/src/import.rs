@@ -1,6 +1,6 @@
 //! Other people's formats.
 
-use tickscope_import::{Format, Options};
+use tickscope_import::{Format, Options, Protocol};
 
 use crate::views;
 
@@ -39,6 +39,12 @@ pub fn tcp(mut data: &[u8]) {
         file.extend(body);
     }
     read(Format::Pcap, &file, &Options::default());
+}
+
+/// A pcap whose conversations all go to one dissector, or to the search, however little they fit it.
+pub fn protocol(name: &str, data: &[u8]) {
+    let protocol: Protocol = name.parse().expect("the protocol is known");
+    read(Format::Pcap, data, &Options::default().with_protocol(protocol));
 }
 
 /// A qlog.
