@@ -105,8 +105,7 @@ pub(crate) fn recognise(sample: &[Datagram]) -> Candidate {
     reporters.sort_unstable();
     let has_reporter =
         reporters.chunk_by(|a, b| a == b).any(|run| run.len() >= FEWEST_DATAGRAMS / 2);
-    let is_proved =
-        streams.iter().any(is_media) || (has_reporter && is_mostly_control);
+    let is_proved = streams.iter().any(is_media) || (has_reporter && is_mostly_control);
     let fitting = streams.iter().map(|stream| stream.len()).sum::<usize>() + reporters.len();
     let fit = if is_proved { (fitting + others) as f64 / sample.len() as f64 } else { 0.0 };
     Candidate::new(Rtp::default(), fit, None)

@@ -30,7 +30,8 @@ fn no_dissector_describes_more_than_there_is() {
         for protocol in Protocol::all() {
             let mut captured = whole[..150].to_vec();
             captured.iter_mut().step_by(3).for_each(|each| garble(each, &mut random));
-            let read = dissect(&captured, &Choice { protocol: Some(protocol), ..Choice::default() });
+            let read =
+                dissect(&captured, &Choice { protocol: Some(protocol), ..Choice::default() });
             assert_eq!(read.packets.len(), captured.len());
             for packet in &read.packets {
                 let categorised = packet.categories.iter().map(|&(_, bits)| bits).sum();

@@ -24,8 +24,9 @@ pub struct Captured {
 
 pub fn names() -> Vec<String> {
     let files = fs::read_dir(FOLDER).unwrap().map(|entry| entry.unwrap().file_name());
-    let mut names: Vec<_> =
-        files.filter_map(|file| Some(file.to_str()?.strip_suffix(".pcap.gz")?.to_owned())).collect();
+    let mut names: Vec<_> = files
+        .filter_map(|file| Some(file.to_str()?.strip_suffix(".pcap.gz")?.to_owned()))
+        .collect();
     names.sort();
     names
 }
@@ -97,7 +98,8 @@ impl Sink for Dissected {
 /// Reads the datagrams as the client's capture.
 pub fn dissect(captured: &[Captured], choice: &Choice) -> Dissected {
     let datagrams = datagrams(captured);
-    let (mut conversation, _) = Conversation::new(recognise(&datagrams, choice), &datagrams, SERVER);
+    let (mut conversation, _) =
+        Conversation::new(recognise(&datagrams, choice), &datagrams, SERVER);
     let mut read = Dissected::default();
     let mut output = Output::new(&mut read);
     let id = ConnectionId(0);
