@@ -6,7 +6,8 @@ use tickscope_protocols::Choice;
 use crate::sample::{self, Captured, Dissected, Lost, SERVER, cut, described_bits, open};
 
 const BASE_RTT_MS: f64 = 40.0;
-/// Lone acks leave no hole, so the datagrams that do are a sample with a slightly different share.
+/// The counts below are the relay's, of the datagrams that held a new update. Some of those are left out
+/// of the share: the first ones, and any whose ack was lost.
 const SAMPLING_ERROR_POINTS: f64 = 1.5;
 
 fn dissect(captured: &[Captured]) -> Dissected {
@@ -36,11 +37,11 @@ fn numbered_datagrams_give_the_exact_loss() {
 #[test]
 fn numbered_messages_give_the_share_lost() {
     for (name, dropped, out_of) in [
-        ("kcp-loss", 30, 499),
-        ("litenetlib-0.9-loss", 18, 310),
-        ("litenetlib-1.3-crc-loss", 12, 301),
-        ("litenetlib-1.3-reliable-loss", 24, 437),
-        ("litenetlib-2.1-loss", 14, 328),
+        ("kcp-loss", 21, 318),
+        ("litenetlib-0.9-loss", 16, 252),
+        ("litenetlib-1.3-crc-loss", 11, 249),
+        ("litenetlib-1.3-reliable-loss", 11, 270),
+        ("litenetlib-2.1-loss", 12, 282),
     ] {
         assert_near(name, dissect(&open(name)).lost_down().unwrap(), dropped, out_of);
     }
@@ -49,7 +50,7 @@ fn numbered_messages_give_the_share_lost() {
 #[test]
 fn acks_give_the_share_of_sent_packets_lost() {
     for (name, dropped, out_of) in
-        [("raknet-loss", 18, 308), ("kcp-loss", 34, 597), ("litenetlib-1.3-reliable-loss", 26, 401)]
+        [("raknet-loss", 18, 308), ("kcp-loss", 14, 302), ("litenetlib-1.3-reliable-loss", 13, 263)]
     {
         assert_near(name, dissect(&open(name)).lost_up(), dropped, out_of);
     }

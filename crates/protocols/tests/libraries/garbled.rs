@@ -18,7 +18,7 @@ fn garble(each: &mut Captured, random: &mut Rng) {
             each.bytes = place;
         }
         4 => each.side ^= 1,
-        _ => each.time = each.time + Micros(random.i64(-5_000_000..5_000_000)),
+        _ => each.time += Micros(random.i64(-5_000_000..5_000_000)),
     }
 }
 
