@@ -128,7 +128,12 @@ impl Spaces {
             .map(|&(space, ..)| space);
         let mut found = None;
         let mut last_new = None;
-        for &(space, number, numbering) in counted() {
+        let mut numbers = counted().peekable();
+        while let Some(&(space, number, numbering)) = numbers.next() {
+            // First copies leave in an unbroken run, so a number that stands apart before them is a resend.
+            let stands_apart = numbers.peek().is_some_and(|(next_space, next, _)| {
+                *next_space == space && next.value.since(number.value) > 1
+            });
             let Some(index) = self.counter(space, number.value, numbering) else { continue };
             let counter = &mut self.counters[index];
             let leads = Some(space) == leader;
@@ -139,9 +144,11 @@ impl Spaces {
                 if leads && !is_resend && found.is_none() {
                     found = counter.revisit(number, time, sent);
                 }
+            } else if numbering == Numbering::Reliable && stands_apart && last_new != Some(space) {
+                // It falls into the hole before the next number, as its first copy was lost.
             } else if last_new == Some(space) && step > 0 {
                 counter.extend(number.value, step);
-            } else if step > 0 || step < -BELIEVABLE_STEP || counter.runs.is_empty() {
+            } else if !(-BELIEVABLE_STEP..=0).contains(&step) || counter.runs.is_empty() {
                 // A part that was not read may have held any amount of numbers.
                 let follows_unread = self.unreadable > counter.unreadable;
                 counter.unreadable = self.unreadable;
