@@ -216,6 +216,8 @@ impl Answers {
                     Some(findings.round_trip.map_or(round_trip, |least| least.min(round_trip)));
             }
         }
+        // A packet with several numbers has one fate.
+        findings.fates.dedup();
         if let Some(round_trip) = findings.round_trip {
             self.least_round_trip =
                 Some(self.least_round_trip.unwrap_or(round_trip).min(round_trip));

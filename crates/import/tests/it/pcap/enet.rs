@@ -93,9 +93,9 @@ fn an_unanswered_message_is_lost_only_while_the_way_back_loses_nothing() {
             update.into_iter().chain(answer(step, 3).filter(|_| !unanswered(step))).collect()
         }
     };
-    // Those of the last three seconds are still awaited.
+    // Those of the last three seconds are still awaited, and the first left before any round trip was known.
     let clean = import(down(false));
-    assert_eq!(fates(&clean), (81, 4));
+    assert_eq!(fates(&clean), (80, 4));
     assert_eq!(clean.samples(Figure::Rtt), [53.0; 95]);
     assert_eq!(fates(&import(down(true))), (0, 0));
 }
@@ -135,13 +135,14 @@ fn the_throttles_holes_are_choke_and_as_many_random_ones_are_loss() {
 #[test]
 fn what_a_snap_length_hides_is_not_lost() {
     let down = |step: u32| {
-        let first = [words(&[0, 0x0700, 0, 2 * step + 1, 300]), vec![0; 300]].concat();
-        vec![[first, unreliable(0, 2 * step + 2)].concat()]
+        let first = [words(&[0, 0x0700, 0, 3 * step + 1, 300]), vec![0; 300]].concat();
+        vec![[first, unreliable(0, 3 * step + 2), unreliable(0, 3 * step + 3)].concat()]
     };
     let layout = Layout { snap: Some(128), ..Layout::default() };
     let imported = at_the_client(&layout.pcap(RAW_IP, &play(200, down, client)));
     assert_eq!(counts(&imported, Down).missing, 0);
-    assert_eq!(counts(&imported, Down).unnumbered, 0);
+    // Any amount of numbers may be hidden, so the loss is unknown.
+    assert_eq!(counts(&imported, Down).unnumbered, 199);
 }
 
 #[test]
