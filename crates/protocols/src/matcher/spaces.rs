@@ -150,7 +150,8 @@ impl Spaces {
                 counter.extend(number.value, step);
             } else if !(-BELIEVABLE_STEP..=0).contains(&step) || counter.runs.is_empty() {
                 // A part that was not read may have held any amount of numbers.
-                let follows_unread = self.unreadable > counter.unreadable;
+                let follows_unread = self.unreadable > counter.unreadable
+                    || (said.hides_more && counter.runs.is_empty());
                 counter.unreadable = self.unreadable;
                 counter.share_riding += (f32::from(!leads) - counter.share_riding) * SMOOTHING;
                 let counts = leads

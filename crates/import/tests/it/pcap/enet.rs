@@ -142,7 +142,7 @@ fn what_a_snap_length_hides_is_not_lost() {
     let imported = at_the_client(&layout.pcap(RAW_IP, &play(200, down, client)));
     assert_eq!(counts(&imported, Down).missing, 0);
     // Any amount of numbers may be hidden, so the loss is unknown.
-    assert_eq!(counts(&imported, Down).unnumbered, 199);
+    assert_eq!(counts(&imported, Down).unnumbered, 200);
 }
 
 #[test]

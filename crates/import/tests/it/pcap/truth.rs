@@ -41,7 +41,11 @@ fn other_peoples_captures_give_their_packets_and_bytes() {
         }
         assert_eq!(totals(&imported, None), expected, "{name}");
         assert_eq!(imported.connections().len() as u64, truth["udp_conversations"], "{name}");
-        assert!(imported.packets().all(|packet| packet.sequence.is_none()), "{name}");
+        let is_dissected = ["raknet.pcap", "genshin-impact.pcap"].contains(&name.as_str());
+        assert!(
+            is_dissected || imported.packets().all(|packet| packet.sequence.is_none()),
+            "{name}"
+        );
         assert!(!imported.report.truncated, "{name}");
         let EventKind::Recording(recording) = &imported.events[0].kind else { panic!("{name}") };
         assert_eq!(recording.origin.unwrap().0 as u64, number(&truth["first_ts_ns"]) / 1_000);
