@@ -110,8 +110,10 @@ pub(super) struct Copies([u8; 2]);
 impl Copies {
     pub const NONE: Self = Self([1; 2]);
 
-    /// A network duplicates some packets, and a game that sends all twice seldom does so both ways.
-    pub fn of<'h>(packets: impl Iterator<Item = &'h Held>) -> Self {
+    /// A network duplicates some packets, and a game that sends all twice seldom does so both ways. A
+    /// few packets prove nothing, unless the capture `is_known` to hold copies.
+    pub fn of<'h>(packets: impl Iterator<Item = &'h Held>, is_known: bool) -> Self {
+        const FEWEST_PACKETS: u32 = 8;
         /// More layers than pktmon has on a machine with virtual switches.
         const MOST_COPIES: usize = 32;
         /// The share of packets that have every copy. The capture's first and last may not.
@@ -125,7 +127,8 @@ impl Copies {
             let enough = |count: &&u32| f64::from(**count) >= NEARLY_ALL * f64::from(counts[0]);
             (counts[0] > 0).then(|| counts.iter().take_while(enough).count() as u8)
         });
-        if copies.contains(&Some(1)) {
+        let are_few = with_repeats[0][0] + with_repeats[1][0] < FEWEST_PACKETS;
+        if copies.contains(&Some(1)) || are_few && !is_known {
             Self::NONE
         } else {
             Self(copies.map(|count| count.unwrap_or(1)))

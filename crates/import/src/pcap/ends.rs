@@ -8,7 +8,7 @@ use tickscope_protocols::Signs;
 
 use super::lookahead::Held;
 use super::network::Transport;
-use super::table::Table;
+use super::table::{Neighbours, Shares};
 
 /// Systems hand out ports from here up to sockets that ask for none.
 const FIRST_EPHEMERAL_PORT: u16 = 32_768;
@@ -35,13 +35,11 @@ impl Guess {
 
 /// A client's socket may have many peers too, such as a login server and those that it pings. But it
 /// speaks first to all of them, and keeps on with only one.
-fn serves_many(socket: SocketAddr, table: &Table) -> bool {
-    let shares = table.of_socket(socket);
-    shares.lasting > 1 || shares.all > 1 && !asks_many(socket, table)
+fn serves_many(shares: Shares) -> bool {
+    shares.lasting > 1 || shares.all > 1 && !asks_many(shares)
 }
 
-fn asks_many(socket: SocketAddr, table: &Table) -> bool {
-    let shares = table.of_socket(socket);
+fn asks_many(shares: Shares) -> bool {
     shares.all > 1 && shares.lasting <= 1 && shares.opened >= shares.all - shares.all / 10
 }
 
@@ -51,7 +49,7 @@ fn only(holds: impl Fn(usize) -> bool) -> Option<usize> {
 }
 
 /// Weighs the signs of a server. None of them is certain, and a port number is among the weakest.
-pub(super) fn server(ends: [SocketAddr; 2], packets: &[&Held], table: &Table) -> Guess {
+pub(super) fn server(ends: [SocketAddr; 2], packets: &[&Held], neighbours: &Neighbours) -> Guess {
     let sizes = [0, 1].map(|side| Sizes::of(packets, side));
     let is_stream = sizes.iter().all(|sizes| sizes.count >= STREAM_PACKETS);
     let addressed_first = usize::from(1 - packets[0].side);
@@ -59,8 +57,8 @@ pub(super) fn server(ends: [SocketAddr; 2], packets: &[&Held], table: &Table) ->
     let signs = [
         (4.0, only(|side| ends[side].port() < 1_024)),
         (if began_in_capture || !is_stream { 3.0 } else { 0.1 }, Some(addressed_first)),
-        (2.5, only(|side| serves_many(ends[side], table))),
-        (1.5, only(|side| asks_many(ends[1 - side], table))),
+        (2.5, only(|side| serves_many(neighbours.sockets[side]))),
+        (1.5, only(|side| asks_many(neighbours.sockets[1 - side]))),
         (2.0, only(|side| is_public(ends[side].ip()))),
         // The world's state changes in size from update to update; a player's input hardly does.
         (2.0, only(|side| is_stream && sizes[side].spread > 2.0 * sizes[1 - side].spread + 0.5)),
@@ -80,7 +78,7 @@ pub(super) fn server(ends: [SocketAddr; 2], packets: &[&Held], table: &Table) ->
 pub(super) fn capturing(
     ends: [SocketAddr; 2],
     packets: &[&Held],
-    table: &Table,
+    neighbours: &Neighbours,
     server: usize,
     signs: &Signs,
 ) -> Guess {
@@ -100,8 +98,8 @@ pub(super) fn capturing(
         // A host's own packets are captured before the path can harm them.
         .or_else(|| only(|side| damage[1 - side] > 4 * damage[side]))
         .or_else(|| only(|side| !is_public(ends[side].ip())))
-        .or_else(|| only(|side| table.of_host(ends[side]).all > table.of_host(ends[1 - side]).all))
-        .or_else(|| (serves_many(ends[server], table) && !is_local_tcp).then_some(server));
+        .or_else(|| only(|side| neighbours.hosts[side].all > neighbours.hosts[1 - side].all))
+        .or_else(|| (serves_many(neighbours.sockets[server]) && !is_local_tcp).then_some(server));
     // With both ends on one machine, either is true.
     by_signs.map_or(Guess { side: 1 - server, is_sure: ends[0].ip() == ends[1].ip() }, Guess::sure)
 }

@@ -25,6 +25,8 @@ use super::table::{Reader, State, Table};
 use crate::Options;
 
 pub(super) const OTHER: &str = "(other)";
+/// Each costs a visit to every connection. Any more only shift the times.
+const MAX_STEPS_BACK: u64 = 1_000;
 const ETHERNET_MTU: u32 = 1_500;
 
 pub(super) struct Importer<'a> {
@@ -99,7 +101,9 @@ impl<'a> Importer<'a> {
             self.remarks.copies += 1;
             return;
         };
-        while let Some(&held) = self.lookahead.due(time) {
+        // While there has been only TCP, it waits for UDP as long as there is room.
+        let now = self.reads_tcp.map(|_| time);
+        while let Some(&held) = self.lookahead.due(now) {
             self.release(&held);
         }
         if let Some(piece) = piece {
@@ -145,40 +149,35 @@ impl<'a> Importer<'a> {
 
     #[cold]
     pub fn step_back(&mut self, step: StepBack, now: Micros) {
-        self.remarks.step_back(step);
-        if step.is_another_part() {
-            self.release_all();
-            self.close_idlest(usize::MAX, step.at, "the capture goes back in time");
-            (self.table, self.moves, self.games) = Default::default();
+        if self.remarks.step_back(step) > MAX_STEPS_BACK {
+            return;
         }
-        self.hold(Silence::step_back(step.at, now));
+        if step.is_another_part() {
+            self.table.begin_part();
+        }
+        self.hold(Silence::step_back(step.at, now, step.is_another_part()));
     }
 
     fn hold(&mut self, silence: Silence) {
         let number = self.lookahead.next_number();
         match self.silences.back_mut().filter(|(last, _)| *last == number) {
+            Some((_, earlier)) if silence.ends_part => {
+                *earlier = Silence::step_back(earlier.since, silence.until, true)
+            }
             Some((_, earlier)) => earlier.until = silence.until,
             None => self.silences.push_back((number, silence)),
         }
     }
 
     pub fn finish(mut self, end: Micros, report: &mut ReadReport) {
-        self.release_all();
+        while let Some(&held) = self.lookahead.oldest().filter(|_| !self.output.sink.is_done()) {
+            self.release(&held);
+        }
         self.table
             .tcp_connections()
             .for_each(|connection| connection.finish(end, &mut self.output));
         self.remarks.incomplete = self.fragments.incomplete;
         self.remarks.write(report);
-    }
-
-    fn release_all(&mut self) {
-        while let Some(&held) = self.lookahead.oldest() {
-            if self.output.sink.is_done() {
-                self.lookahead = Lookahead::default();
-            } else {
-                self.release(&held);
-            }
-        }
     }
 
     /// Writes the events of `held`, which is the oldest in the lookahead.
@@ -209,6 +208,10 @@ impl<'a> Importer<'a> {
     #[cold]
     fn end_silence(&mut self) {
         let Some((_, silence)) = self.silences.pop_front() else { return };
+        if silence.ends_part {
+            self.close_idlest(usize::MAX, silence.since, "the capture goes back in time");
+            self.moves = Moves::default();
+        }
         if silence.is_the_captures(&self.lookahead) {
             let Silence { since, until, .. } = silence;
             self.output

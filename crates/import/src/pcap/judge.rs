@@ -63,7 +63,7 @@ impl Importer<'_> {
             usize::MAX
         };
         let all = || self.lookahead.oldest_conversation().take(most);
-        let copies = Copies::of(all().map(|(held, _)| held));
+        let copies = Copies::of(all().map(|(held, _)| held), self.remarks.copies > 0);
         let (packets, sample): (Vec<_>, Vec<_>) =
             all().filter(|(held, _)| !copies.is_copy(held)).unzip();
         self.table[first.slot].copies = copies;
@@ -122,8 +122,9 @@ impl Importer<'_> {
         let gaps_may_be_choke = recognition.as_ref().is_some_and(|known| known.gaps_may_be_choke());
         let is_known_game =
             recognition.as_ref().and_then(|known| known.protocol).is_some_and(|name| name != "rtp");
+        let neighbours = self.table.neighbours(slot);
         let told = by_user.or(by_header);
-        let server = told.map_or_else(|| ends::server(ends, packets, &self.table), Guess::sure);
+        let server = told.map_or_else(|| ends::server(ends, packets, &neighbours), Guess::sure);
 
         let (reader, signs) = match recognition {
             Some(recognition) => {
@@ -138,7 +139,7 @@ impl Importer<'_> {
         let here = match self.options.captured_at {
             Some(Role::Server) => Guess::sure(server.side),
             Some(Role::Client) => Guess::sure(1 - server.side),
-            None => ends::capturing(ends, packets, &self.table, server.side, &signs),
+            None => ends::capturing(ends, packets, &neighbours, server.side, &signs),
         };
         let role = if here.side == server.side { Role::Server } else { Role::Client };
         let name = format!("{} -> {}", ends[1 - server.side], ends[server.side]);

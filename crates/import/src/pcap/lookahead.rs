@@ -86,11 +86,12 @@ impl Lookahead {
             .map_or(0, |oldest| self.payloads.len() - (oldest.start - self.dropped_bytes) as usize)
     }
 
-    /// The oldest datagram, if it has waited long enough by `now`.
+    /// The oldest datagram, if there is no more room or it has waited long enough by `now`.
     #[inline]
-    pub fn due(&self, now: Micros) -> Option<&Held> {
+    pub fn due(&self, now: Option<Micros>) -> Option<&Held> {
         let is_full = self.entries.len() >= MAX_HELD || self.payload_bytes() > MAX_PAYLOAD_BYTES;
-        self.oldest().filter(|oldest| is_full || (now - oldest.time).abs() > MAX_AGE)
+        self.oldest()
+            .filter(|oldest| is_full || now.is_some_and(|now| (now - oldest.time).abs() > MAX_AGE))
     }
 
     pub fn oldest(&self) -> Option<&Held> {

@@ -52,8 +52,11 @@ impl Remarks {
         }
     }
 
-    pub fn step_back(&mut self, step: StepBack) {
-        self.steps_back.get_or_insert((step, 0)).1 += 1;
+    /// Gives how many there have been.
+    pub fn step_back(&mut self, step: StepBack) -> u64 {
+        let (_, times) = self.steps_back.get_or_insert((step, 0));
+        *times += 1;
+        *times
     }
 
     pub fn write(self, report: &mut ReadReport) {

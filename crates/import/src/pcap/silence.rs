@@ -32,6 +32,8 @@ const UNLIKE_RATES: f64 = 1.25;
 pub(super) struct Silence {
     pub since: Micros,
     pub until: Micros,
+    /// What follows it is another stretch of the traffic, and not the continuation.
+    pub ends_part: bool,
     evidence: Evidence,
 }
 
@@ -61,8 +63,8 @@ struct Rhythm {
 }
 
 impl Silence {
-    pub fn step_back(since: Micros, until: Micros) -> Self {
-        Self { since, until, evidence: Evidence::StepBack }
+    pub fn step_back(since: Micros, until: Micros, ends_part: bool) -> Self {
+        Self { since, until, ends_part, evidence: Evidence::StepBack }
     }
 
     pub fn is_step_back(&self) -> bool {
@@ -81,7 +83,7 @@ impl Silence {
         let before = Window::new(since, lookahead.all().rev());
         let pauses = before.0.windows(2).map(|pair| pair[1].distance - pair[0].distance);
         if is_between_files && until - since > pauses.max().unwrap_or(WINDOW) * 2 {
-            return Some(Self { since, until, evidence: Evidence::BetweenFiles });
+            return Some(Self { since, until, ends_part: false, evidence: Evidence::BetweenFiles });
         }
         let mut slots = Vec::new();
         // TCP falls silent both ways whenever it waits to resend.
@@ -98,6 +100,7 @@ impl Silence {
         (!witnesses.is_empty()).then_some(Self {
             since,
             until,
+            ends_part: false,
             evidence: Evidence::Witnesses(witnesses),
         })
     }

@@ -20,6 +20,7 @@ pub(super) struct Conversation {
     /// The lower address first.
     pub ends: [SocketAddr; 2],
     pub transport: Transport,
+    part: u32,
     first_side: u8,
     pub packets: u32,
     pub profile: Profile,
@@ -78,14 +79,33 @@ pub(super) struct Shares {
     pub lasting: u32,
 }
 
+/// Each pair is by side.
+pub(super) struct Neighbours {
+    pub sockets: [Shares; 2],
+    pub hosts: [Shares; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Sharer {
+    address: IpAddr,
+    /// 0 for the whole host.
+    port: u16,
+    part: u32,
+}
+
 #[derive(PartialEq, Eq)]
-struct Key([SocketAddr; 2], Transport);
+struct Key {
+    ends: [SocketAddr; 2],
+    transport: Transport,
+    part: u32,
+}
 
 impl Hash for Key {
     /// One short write: the derived hash is a third of the time that a packet takes.
     fn hash<H: Hasher>(&self, state: &mut H) {
-        let mut bytes = [0; 20];
-        for (end, bytes) in self.0.iter().zip(bytes.as_chunks_mut::<10>().0) {
+        let mut bytes = [0; 24];
+        bytes[20..].copy_from_slice(&self.part.to_le_bytes());
+        for (end, bytes) in self.ends.iter().zip(bytes.as_chunks_mut::<10>().0) {
             let address = match end.ip() {
                 IpAddr::V4(address) => address.to_bits().into(),
                 IpAddr::V6(address) => (address.to_bits() >> 64) as u64 ^ address.to_bits() as u64,
@@ -101,20 +121,23 @@ impl Hash for Key {
 pub(super) struct Table {
     slots: Vec<Conversation>,
     free: Vec<u32>,
+    /// Counts the parts of a capture that was merged out of order. No conversation spans two.
+    part: u32,
     by_ends: HashMap<Key, u32>,
     /// The slot last found for each value of a weak hash, which spares most packets the strong one.
     recent: [[Option<u32>; 32]; 32],
-    /// Those of each socket; under port 0, of each host.
-    shares: HashMap<(IpAddr, u16), Shares>,
+    shares: HashMap<Sharer, Shares>,
 }
 
 impl Table {
     /// Counts a packet. Gives the slot of its conversation, and the side that sent it.
     #[inline]
     pub fn add(&mut self, time: Micros, packet: &IpPacket) -> (u32, u8) {
-        let (key, side) = key(packet);
-        let [row, column] = recent_place(key.0);
-        let is_same = |each: &Conversation| each.ends == key.0 && each.transport == key.1;
+        let (key, side) = self.key(packet);
+        let [row, column] = recent_place(key.ends);
+        let is_same = |each: &Conversation| {
+            (each.ends, each.transport, each.part) == (key.ends, key.transport, key.part)
+        };
         let slot =
             match self.recent[row][column].filter(|&slot| is_same(&self.slots[slot as usize])) {
                 Some(slot) => slot,
@@ -126,7 +149,7 @@ impl Table {
         conversation.last_time = time;
         conversation.profile.add(time, side.into(), packet);
         if conversation.packets == LASTING_PACKETS {
-            for (key, _) in share_keys(conversation.ends) {
+            for (key, _) in share_keys(conversation.ends, conversation.part) {
                 self.shares.entry(key).or_default().lasting += 1;
             }
         }
@@ -135,15 +158,27 @@ impl Table {
 
     /// As [`Self::add`], for a packet that does not count and begins no conversation.
     pub fn find(&self, packet: &IpPacket) -> Option<(u32, u8)> {
-        let (key, side) = key(packet);
+        let (key, side) = self.key(packet);
         Some((*self.by_ends.get(&key)?, side))
     }
 
+    pub fn begin_part(&mut self) {
+        self.part = self.part.wrapping_add(1);
+    }
+
+    #[inline]
+    fn key(&self, packet: &IpPacket) -> (Key, u8) {
+        let IpPacket { from, to, transport, .. } = *packet;
+        let (ends, side) = if from <= to { ([from, to], 0) } else { ([to, from], 1) };
+        (Key { ends, transport, part: self.part }, side)
+    }
+
     fn insert(&mut self, key: Key, first_side: u8) -> u32 {
-        let Key(ends, transport) = key;
+        let Key { ends, transport, part } = key;
         let new = Conversation {
             ends,
             transport,
+            part,
             first_side,
             packets: 0,
             profile: Profile::default(),
@@ -160,7 +195,7 @@ impl Table {
             None => self.slots.push(new),
         }
         self.by_ends.insert(key, slot);
-        for (key, side) in share_keys(ends) {
+        for (key, side) in share_keys(ends, part) {
             let shares = self.shares.entry(key).or_default();
             shares.all += 1;
             shares.opened += u32::from(side == first_side);
@@ -172,12 +207,12 @@ impl Table {
         let conversation = &mut self[slot];
         conversation.state = State::Unjudged;
         conversation.profile = Profile::default();
-        let Conversation { ends, transport, first_side, packets, .. } = *conversation;
-        self.by_ends.remove(&Key(ends, transport));
+        let Conversation { ends, transport, part, first_side, packets, .. } = *conversation;
+        self.by_ends.remove(&Key { ends, transport, part });
         let [row, column] = recent_place(ends);
         self.recent[row][column] = None;
         self.free.push(slot);
-        for (key, side) in share_keys(ends) {
+        for (key, side) in share_keys(ends, part) {
             if let Entry::Occupied(mut entry) = self.shares.entry(key) {
                 let shares = entry.get_mut();
                 shares.all -= 1;
@@ -194,12 +229,12 @@ impl Table {
         self.by_ends.len()
     }
 
-    pub fn of_socket(&self, end: SocketAddr) -> Shares {
-        self.shares.get(&(end.ip(), end.port())).copied().unwrap_or_default()
-    }
-
-    pub fn of_host(&self, end: SocketAddr) -> Shares {
-        self.of_socket(SocketAddr::new(end.ip(), 0))
+    /// The shares of the sockets and of the hosts at a conversation's two ends.
+    pub fn neighbours(&self, slot: u32) -> Neighbours {
+        let keys = share_keys(self[slot].ends, self[slot].part);
+        let [a, b, host_a, host_b] =
+            keys.map(|(key, _)| self.shares.get(&key).copied().unwrap_or_default());
+        Neighbours { sockets: [a, b], hosts: [host_a, host_b] }
     }
 
     pub fn tcp_connections(&mut self) -> impl Iterator<Item = &mut TcpConnection> {
@@ -245,18 +280,13 @@ impl IndexMut<u32> for Table {
 }
 
 #[inline]
-fn key(packet: &IpPacket) -> (Key, u8) {
-    let IpPacket { from, to, transport, .. } = *packet;
-    if from <= to { (Key([from, to], transport), 0) } else { (Key([to, from], transport), 1) }
-}
-
-#[inline]
 fn recent_place(ends: [SocketAddr; 2]) -> [usize; 2] {
     let ports = usize::from(ends[0].port() ^ ends[1].port());
     [ports % 32, ports / 32 % 32]
 }
 
 /// The two sockets and the two hosts, each with its side.
-fn share_keys([a, b]: [SocketAddr; 2]) -> [((IpAddr, u16), u8); 4] {
-    [((a.ip(), a.port()), 0), ((b.ip(), b.port()), 1), ((a.ip(), 0), 0), ((b.ip(), 0), 1)]
+fn share_keys([a, b]: [SocketAddr; 2], part: u32) -> [(Sharer, u8); 4] {
+    let sharer = |end: SocketAddr, port| Sharer { address: end.ip(), port, part };
+    [(sharer(a, a.port()), 0), (sharer(b, b.port()), 1), (sharer(a, 0), 0), (sharer(b, 0), 1)]
 }

@@ -41,6 +41,8 @@ pub(super) struct Covered<'a> {
     pub ack: &'a Segment<'a>,
     pub bytes: Range<i64>,
     pub is_cumulative: bool,
+    /// It covers data that the capture lacks, which may then lack an earlier ack too.
+    pub is_after_gap: bool,
     /// The bytes that the receiver says it got twice (D-SACK, RFC 2883).
     pub duplicate: Option<Range<i64>>,
 }
@@ -100,7 +102,8 @@ impl Flight {
         let end =
             self.originals.partition_point(|each| each.bytes.end <= covered.bytes.end).max(first);
         // Karn's rule: an ack that covers anything resent may answer either copy, and times neither.
-        let can_be_timed = self.originals.range(first..end).all(|each| each.resent.is_none());
+        let can_be_timed = !covered.is_after_gap
+            && self.originals.range(first..end).all(|each| each.resent.is_none());
         let least = self.least_round_trip;
         for (index, original) in self.originals.drain(first..end).enumerate() {
             let is_newest = first + index + 1 == end;

@@ -8,9 +8,9 @@ use tickscope_model::{
 
 use super::flight::{Covered, Flight, Settled};
 use super::framing::{Describer, Framing, Layer};
-use super::holes::{Hole, Holes, MAX_HOLES};
+use super::holes::{Hole, Holes, MAX_HOLES, pass_over};
 use super::nagle::{Nagle, Path};
-use super::segment::{FIN, RST, SYN, Segment};
+use super::segment::{FIN, RST, SYN, Segment, place};
 use crate::reading::Later;
 
 /// A network's duplicate follows its original sooner than this, and no sender repeats itself so soon.
@@ -19,8 +19,6 @@ const SOONEST_RESEND: Micros = Micros::from_millis(1);
 const MOST_LOST_AT_ONCE: i64 = 1_000;
 /// Some seconds of play, after which the large segments of a login say nothing of what was lost.
 const SIZE_RUN: u32 = 64;
-/// How far ahead the bytes of a hole are looked for, to know where the messages behind it begin.
-const LOOK_AHEAD_SEGMENTS: usize = 512;
 
 /// What a segment showed besides its packet.
 #[derive(Default)]
@@ -258,7 +256,7 @@ impl Flow {
         findings: &mut Findings,
     ) {
         let framing = self.framing;
-        self.pass_over(&bytes, segment.side, later);
+        pass_over(&mut self.framing, &bytes, segment.side, later);
         self.next = Some(bytes.end);
         if self.acked > bytes.start || self.holes.count() >= MAX_HOLES {
             return self.miss(self.last.as_ref().map_or(segment.time, |last| last.time), findings);
@@ -270,31 +268,6 @@ impl Flow {
         let numbers = self.take_numbers(if self.is_own { 0 } else { count as u32 });
         let (opened, timestamp) = (segment.time, segment.timestamp);
         self.holes.open(Hole { bytes, opened, timestamp, numbers, framing });
-    }
-
-    /// Moves the framing over a hole, through the segments that will fill it if they are at hand.
-    fn pass_over(&mut self, hole: &Range<i64>, side: usize, later: Later) {
-        if !self.framing.is_known() {
-            return;
-        }
-        let segments =
-            later.take(LOOK_AHEAD_SEGMENTS).filter_map(|datagram| Segment::parse(&datagram));
-        let mut fillers: Vec<_> = (segments.filter(|segment| segment.side == side))
-            .map(|segment| (place(segment.data_sequence(), hole.start), segment))
-            .filter(|(start, _)| *start < hole.end)
-            .collect();
-        fillers.sort_by_key(|(start, _)| *start);
-        let mut at = hole.start;
-        for (start, segment) in fillers {
-            let end = (start + segment.bytes as i64).min(hole.end);
-            if (start..end).contains(&at) {
-                let [from, to] =
-                    [at, end].map(|place| ((place - start) as usize).min(segment.data.len()));
-                self.framing.advance(&segment.data[from..to], (end - at) as usize, |_, _| {});
-                at = end;
-            }
-        }
-        self.framing.advance(&[], (hole.end - at) as usize, |_, _| {});
     }
 
     /// The receiver has bytes that the capture lacks, so the capture dropped frames.
@@ -336,7 +309,13 @@ impl Flow {
         let ranges =
             [(i64::MIN..acked, true)].into_iter().chain(sacks().map(|block| (block, false)));
         for (bytes, is_cumulative) in ranges {
-            let covered = Covered { ack, bytes, is_cumulative, duplicate: duplicate.clone() };
+            let covered = Covered {
+                ack,
+                bytes,
+                is_cumulative,
+                is_after_gap: acked > next,
+                duplicate: duplicate.clone(),
+            };
             self.flight.settle(&covered, &mut findings.settled);
         }
         if self.is_own {
@@ -373,9 +352,4 @@ impl Flow {
     fn pick(&self, down: Figure, up: Figure) -> Figure {
         if self.direction == Direction::Down { down } else { up }
     }
-}
-
-/// The place in the stream that has this sequence number and is nearest to `near`.
-fn place(sequence: u32, near: i64) -> i64 {
-    near + i64::from(sequence.wrapping_sub(near as u32) as i32)
 }

@@ -7,9 +7,12 @@ use std::ops::Range;
 use tickscope_model::Micros;
 
 use super::framing::Framing;
-use super::segment::{Segment, is_earlier};
+use super::segment::{Segment, is_earlier, place};
+use crate::reading::Later;
 
 pub(super) const MAX_HOLES: usize = 256;
+/// How far ahead the bytes of a hole are looked for, to know where the messages behind it begin.
+const LOOK_AHEAD_SEGMENTS: usize = 512;
 const MAX_WAITING: usize = 4_096;
 /// Without a known round trip, a segment that is later than this counts as resent, as in Wireshark.
 const LONGEST_REORDERING: Micros = Micros::from_millis(3);
@@ -104,4 +107,28 @@ impl Holes {
             .drain(..ready)
             .for_each(|waiting| delivered((now - waiting.arrived).max(Micros::ZERO)));
     }
+}
+
+/// Moves the framing over a hole, through the segments that will fill it if they are at hand.
+pub(super) fn pass_over(framing: &mut Framing, hole: &Range<i64>, side: usize, later: Later) {
+    if !framing.is_known() {
+        return;
+    }
+    let segments = later.take(LOOK_AHEAD_SEGMENTS).filter_map(|datagram| Segment::parse(&datagram));
+    let mut fillers: Vec<_> = (segments.filter(|segment| segment.side == side))
+        .map(|segment| (place(segment.data_sequence(), hole.start), segment))
+        .filter(|(start, _)| *start < hole.end)
+        .collect();
+    fillers.sort_by_key(|(start, _)| *start);
+    let mut at = hole.start;
+    for (start, segment) in fillers {
+        let end = (start + segment.bytes as i64).min(hole.end);
+        if (start..end).contains(&at) {
+            let [from, to] =
+                [at, end].map(|place| ((place - start) as usize).min(segment.data.len()));
+            framing.advance(&segment.data[from..to], (end - at) as usize, |_, _| {});
+            at = end;
+        }
+    }
+    framing.advance(&[], (hole.end - at) as usize, |_, _| {});
 }

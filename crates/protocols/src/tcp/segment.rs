@@ -122,3 +122,8 @@ pub(super) fn is_earlier(timestamp: u32, other: u32) -> bool {
 fn word(bytes: &[u8]) -> u32 {
     u32::from_be_bytes([bytes[0], bytes[1], bytes[2], bytes[3]])
 }
+
+/// The place in the stream that has this sequence number and is nearest to `near`.
+pub(super) fn place(sequence: u32, near: i64) -> i64 {
+    near + i64::from(sequence.wrapping_sub(near as u32) as i32)
+}

@@ -93,6 +93,19 @@ fn a_resend_is_never_timed_and_is_a_loss_only_if_it_was_needed() {
 }
 
 #[test]
+fn an_ack_after_a_gap_times_nothing() {
+    let frames = vec![
+        (0, segment(true, 0, 0, ACK, &[1; 30])),
+        (5_000_000, segment(false, 0, 900, ACK, &[])),
+    ];
+    let fate = Imported::new(&capture(frames)).events.pop().unwrap().kind;
+    assert!(
+        matches!(fate, EventKind::Fate(fate) if fate.outcome == Outcome::Acked(None)),
+        "{fate:?}"
+    );
+}
+
+#[test]
 fn ports_that_are_used_again_make_a_new_connection() {
     let syns = [0, 0, 5_000].map(|sequence| segment(true, sequence, 0, SYN, &[]));
     let imported = Imported::new(&capture((0..).step_by(1_000_000).zip(syns).collect()));
