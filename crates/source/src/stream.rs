@@ -10,6 +10,7 @@ use crate::unpack::Unpacked;
 /// For a file, use [`Source`](crate::Source).
 pub fn read(bytes: impl Read, options: &Options, sink: &mut dyn Sink) -> Result<ReadReport> {
     let mut content = Unpacked::new(bytes)?;
+    let sink = &mut content.watch(sink);
     let report = if tickscope_capture::is_capture(content.head()) {
         tickscope_capture::read(&mut content, sink).map_err(Error::from)
     } else if let Some(format) = Format::detect(content.head()) {

@@ -1,20 +1,28 @@
 //! Opens gzip and zstd, and keeps the head of what is inside for finding its format.
+//!
+//! Unpacking streams, so it costs little memory at any ratio. The limits here are on its time.
 
 use std::cell::{Cell, OnceCell};
 use std::io::{self, Cursor, Read};
 use std::rc::Rc;
 
 use tickscope_import::Format;
+use tickscope_model::numbers::count;
 use tickscope_model::panics::caught;
+use tickscope_model::{Event, Sink};
 
 use crate::error::{Error, Result};
 
 /// More layers than anyone makes by accident; a file can be made to unpack to itself.
 const MAX_LAYERS: usize = 3;
-/// Recordings pack to a tenth or a hundredth. A bomb packs to a thousandth in each layer.
-const MAX_RATIO: u64 = 500;
-/// So much may come of any file, whatever its ratio.
-const FREE_BYTES: u64 = 16 << 20;
+/// zstd can hold 128 KiB in four bytes, so no file that is packed once reaches this ratio. Layers
+/// multiply their ratios, and would otherwise let a kilobyte keep a reader busy for days.
+const MAX_RATIO: u64 = 40_000;
+/// An idle server's recording packs to a thousandth, and is worth reading since it keeps giving
+/// events. This is the ratio past which a stretch that gives none is a bomb.
+const MAX_RATIO_WITHOUT_EVENTS: u64 = 500;
+/// So much may come whatever the ratio. It is twice the largest block or line that a reader takes.
+const FREE_BYTES: u64 = 128 << 20;
 /// What zstd says of a frame whose window is over its default limit.
 const WINDOW_TOO_LARGE: &str = "requires too much memory";
 
@@ -30,6 +38,10 @@ pub struct Unpacked<'a> {
 struct Shared {
     /// How much of the file itself has been read.
     packed_bytes: Cell<u64>,
+    /// How many events the content has given.
+    events: Cell<u64>,
+    /// Its format may rightly hold any amount that gives no event.
+    may_be_barren: Cell<bool>,
     /// Why unpacking stopped early.
     fault: OnceCell<Fault>,
 }
@@ -51,8 +63,14 @@ impl<'a> Unpacked<'a> {
             let Some(packing) = packing else { return Ok(Self { head, rest, shared }) };
             let decoder = packing.decoder(head.chain(rest))?;
             let shared = Rc::clone(&shared);
-            rest =
-                Box::new(UntilFault { decoder, packing, shared, unpacked_bytes: 0, ended: false });
+            rest = Box::new(UntilFault {
+                decoder,
+                packing,
+                shared,
+                unpacked_bytes: 0,
+                at_last_event: Mark::default(),
+                ended: false,
+            });
         }
         Err(Error::OverLimit(format!("it is packed more than {MAX_LAYERS} times over")))
     }
@@ -60,6 +78,21 @@ impl<'a> Unpacked<'a> {
     /// The first bytes of the content.
     pub fn head(&self) -> &[u8] {
         self.head.get_ref()
+    }
+
+    /// Lets the limits see what `sink` is given.
+    pub fn watch<'s>(&self, sink: &'s mut dyn Sink) -> Watched<'s> {
+        // Most of a pcap may be other traffic, such as a speed test's zeros.
+        self.shared.may_be_barren.set(Format::detect(self.head()) == Some(Format::Pcap));
+        Watched { sink, shared: Rc::clone(&self.shared) }
+    }
+
+    /// Whether it is a recording, or an archive in which we could not see one.
+    pub fn may_be_recording(&self) -> bool {
+        let head = self.head();
+        tickscope_capture::is_capture(head)
+            || Format::detect(head).is_some()
+            || other_packing(head).is_some()
     }
 
     /// Why the content ended before the file did.
@@ -80,17 +113,13 @@ impl<'a> Unpacked<'a> {
     /// What to tell the user when no reader knows the content.
     pub fn why_unknown(&self) -> String {
         let head = self.head();
+        if let Some(packing) = other_packing(head) {
+            return format!("this is {packing}: unpack it first");
+        }
         let is_text =
             |head: &[u8]| head.iter().all(|byte| *byte >= b' ' || b"\t\r\n".contains(byte));
         let what = match head {
             [] => return self.fault().unwrap_or_else(|| "the file is empty".to_owned()),
-            [b'P', b'K', 3, 4, ..] => return "this is a zip archive: unpack it first".to_owned(),
-            [b'B', b'Z', b'h', ..] => {
-                return "this is packed with bzip2: unpack it first".to_owned();
-            }
-            [0xfd, b'7', b'z', b'X', ..] => {
-                return "this is packed with xz: unpack it first".to_owned();
-            }
             _ if is_text(head) => "this is text, not a recording",
             _ => "this is in no known format",
         };
@@ -104,6 +133,41 @@ impl Read for Unpacked<'_> {
             0 => self.rest.read(buffer),
             count => Ok(count),
         }
+    }
+}
+
+/// A sink whose events are counted.
+pub struct Watched<'s> {
+    sink: &'s mut dyn Sink,
+    shared: Rc<Shared>,
+}
+
+impl Sink for Watched<'_> {
+    fn event(&mut self, event: &Event) {
+        self.shared.events.update(|events| events + 1);
+        self.sink.event(event);
+    }
+
+    fn is_done(&self) -> bool {
+        self.sink.is_done()
+    }
+
+    fn wants_spans(&self) -> bool {
+        self.sink.wants_spans()
+    }
+
+    fn wants_contents(&self) -> bool {
+        self.sink.wants_contents()
+    }
+}
+
+/// What a file is, if it is packed in a way that we do not open.
+fn other_packing(head: &[u8]) -> Option<&'static str> {
+    match head {
+        [b'P', b'K', 3, 4, ..] => Some("a zip archive"),
+        [b'B', b'Z', b'h', ..] => Some("packed with bzip2"),
+        [0xfd, b'7', b'z', b'X', ..] => Some("packed with xz"),
+        _ => None,
     }
 }
 
@@ -158,7 +222,40 @@ struct UntilFault<'a> {
     packing: Packing,
     shared: Rc<Shared>,
     unpacked_bytes: u64,
+    at_last_event: Mark,
     ended: bool,
+}
+
+/// How far a layer had come at some moment.
+#[derive(Clone, Copy, Default)]
+struct Mark {
+    events: u64,
+    packed_bytes: u64,
+    unpacked_bytes: u64,
+}
+
+impl UntilFault<'_> {
+    /// The limit that this layer has gone past, if any.
+    fn broken_limit(&mut self) -> Option<String> {
+        let Shared { events, packed_bytes, may_be_barren, .. } = &*self.shared;
+        let (events, packed_bytes) = (events.get(), packed_bytes.get());
+        let now = Mark { events, packed_bytes, unpacked_bytes: self.unpacked_bytes };
+        if events > self.at_last_event.events || may_be_barren.get() {
+            self.at_last_event = now;
+        }
+        let is_over = |ratio: u64, since: Mark| {
+            let allowed = ratio.saturating_mul(now.packed_bytes - since.packed_bytes);
+            (now.unpacked_bytes - since.unpacked_bytes).saturating_sub(FREE_BYTES) > allowed
+        };
+        if is_over(MAX_RATIO_WITHOUT_EVENTS, self.at_last_event) {
+            let ratio = MAX_RATIO_WITHOUT_EVENTS;
+            return Some(format!(
+                "it unpacks past the limit of {ratio} times its size with no event"
+            ));
+        }
+        is_over(MAX_RATIO, Mark::default())
+            .then(|| format!("it unpacks past the limit of {} times its size", count(MAX_RATIO)))
+    }
 }
 
 impl Read for UntilFault<'_> {
@@ -171,10 +268,8 @@ impl Read for UntilFault<'_> {
         let fault = match read.unwrap_or_else(|panic| Err(io::Error::other(panic))) {
             Ok(count) => {
                 self.unpacked_bytes += count as u64;
-                if self.unpacked_bytes <= FREE_BYTES + MAX_RATIO * self.shared.packed_bytes.get() {
-                    return Ok(count);
-                }
-                Fault::OverLimit(format!("it unpacks past the limit of {MAX_RATIO} times its size"))
+                let Some(limit) = self.broken_limit() else { return Ok(count) };
+                Fault::OverLimit(limit)
             }
             Err(error) if error.raw_os_error().is_some() => return Err(error),
             Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => {

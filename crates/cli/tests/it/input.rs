@@ -115,3 +115,11 @@ fn each_demo_that_cannot_be_read_is_refused_in_one_line() {
         assert!(!run.error().contains("no known format"), "{run:?}");
     }
 }
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn an_idle_servers_json_lines_are_no_bomb() {
+    let file = crate::common::shared("faults/formats/idle-server.jsonl.zst");
+    let report = tickscope!("bits", file, "--json", "--depth=1").json();
+    assert_eq!((&report["count"], &report["truncated"]), (&1800.into(), &false.into()));
+}

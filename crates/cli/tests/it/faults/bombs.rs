@@ -3,18 +3,19 @@
 use std::io::{BufReader, Read, Write};
 use std::net::TcpStream;
 
-use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Role, Sink};
+use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Note, Role, Sink};
 
 use super::Bench;
 use super::files::*;
 use super::limits::{label, refused, warned};
+use crate::common::capture;
 use crate::view::served::Served;
 
 const RATIO: &str = "500 times its size";
 
-/// `head`, and then 256 MiB of `byte`. Both packings read frames that are joined as one.
+/// `head`, and then 512 MiB of `byte`. Both packings read frames that are joined as one.
 fn bomb(pack: fn(&[u8]) -> Vec<u8>, head: &[u8], byte: u8) -> Vec<u8> {
-    [pack(head), pack(&vec![byte; 1 << 20]).repeat(256)].concat()
+    [pack(head), pack(&vec![byte; 1 << 20]).repeat(512)].concat()
 }
 
 #[test]
@@ -22,10 +23,26 @@ fn one_byte_over_and_over_is_refused_wherever_a_reader_would_go_on_with_it() {
     let jsonl = format!("{JSONL_HEAD}{{\"event\":\"note\",\"text\":\"");
     let run = Bench::with(bomb(zstd, b"", 0)).run("bits in");
     assert!(run.error().contains("no known format"), "{run:?}");
+    refused(bomb(zstd, jsonl.as_bytes(), b'a'), "64 MiB");
     for pack in [gzip, zstd] {
-        refused(bomb(pack, jsonl.as_bytes(), b'a'), RATIO);
+        refused(bomb(pack, &announcement(OPENING, &[]), 0), RATIO);
     }
-    refused(bomb(zstd, &announcement(OPENING, &[]), 0), RATIO);
+}
+
+/// 256 MiB that pack to a few kilobytes, and give an event for each MiB.
+fn padded_blocks() -> Vec<u8> {
+    let note = Event::global(Micros::ZERO, EventKind::Note(Note { level: None, text: "a".into() }));
+    zstd(&[capture(&[note]), vec![0; 1 << 20]].concat()).repeat(256)
+}
+
+#[test]
+fn a_file_that_keeps_giving_events_is_read_however_well_it_packs() {
+    let file = padded_blocks();
+    assert!(file.len() < (256 << 20) / 1_000);
+    let run = Bench::with(&file).run("dump in --json");
+    assert_eq!(run.text().matches(r#""event":"note""#).count(), 256);
+    // A second layer multiplies the ratio, past any that one packing can have.
+    refused(zstd(&file), "40,000 times its size");
 }
 
 #[test]
