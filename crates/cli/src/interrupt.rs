@@ -1,4 +1,5 @@
-//! Ctrl-C and `kill` end the program as they always do, but leave whole files and no drafts.
+//! Ctrl-C, `kill` and a closed terminal end the program as they always do, but leave whole files and
+//! no drafts.
 
 use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
@@ -70,8 +71,27 @@ fn watch() -> io::Result<()> {
         let _ = signal_hook::low_level::emulate_default_handler(signal);
         std::process::exit(128 + signal)
     })?;
-    for signal in [SIGINT, SIGTERM] {
+    for signal in [SIGINT, SIGTERM].into_iter().chain(hangup()) {
         signal_hook::flag::register_usize(signal, Arc::clone(&caught), signal as usize)?;
     }
     Ok(())
+}
+
+/// The signal of a closed terminal, unless the program was started to outlive that, as by `nohup`.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+fn hangup() -> Option<i32> {
+    // SAFETY: all zeros are a valid `sigaction`, and a call with no new action only reads the old one.
+    let is_ignored = unsafe {
+        let mut present: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(libc::SIGHUP, std::ptr::null(), &mut present) == 0
+            && present.sa_sigaction == libc::SIG_IGN
+    };
+    (!is_ignored).then_some(libc::SIGHUP)
+}
+
+/// Windows ends a program as soon as it has told it that its console is closed.
+#[cfg(not(unix))]
+fn hangup() -> Option<i32> {
+    None
 }

@@ -1,6 +1,7 @@
 //! The `tickscope` program.
 
 mod commands;
+mod files;
 mod input;
 mod interrupt;
 mod output;

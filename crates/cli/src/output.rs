@@ -1,16 +1,14 @@
-//! Results go to standard output or to whole files; all else goes to standard error.
+//! Results go to standard output; all else goes to standard error.
 
 use std::fmt::Display;
-use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use anyhow::{Context, Result, bail};
+use anyhow::Result;
 use serde::Serialize;
 use tickscope_model::text::printable;
 
-const STDOUT: &str = "to standard output";
+pub const STDOUT: &str = "to standard output";
 
 static ON_SCREEN: AtomicBool = AtomicBool::new(false);
 
@@ -27,10 +25,10 @@ pub fn stdout() -> BufWriter<impl Write> {
 }
 
 /// A writer whose errors say what could not be written.
-struct Named<W> {
-    out: W,
+pub struct Named<W> {
+    pub out: W,
     /// What follows `cannot write`.
-    name: String,
+    pub name: String,
 }
 
 impl<W> Named<W> {
@@ -70,55 +68,4 @@ pub fn error(error: &anyhow::Error) {
 fn complain(kind: &str, text: &str) {
     // With standard error gone there is nobody left to tell.
     let _ = writeln!(io::stderr(), "{kind}: {}", printable(text));
-}
-
-/// Has `write` fill the file at `path`, which appears whole or not at all, and is never one of
-/// `inputs`. `-` is standard output. An error in writing names the file.
-pub fn write_file<T>(
-    path: &Path,
-    inputs: &[PathBuf],
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
-) -> Result<T> {
-    let failed = || format!("cannot write {}", path.display());
-    if path == Path::new("-") {
-        return fill(io::stdout(), STDOUT, write);
-    }
-    // Through a link, its target is what is replaced.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    if inputs.iter().any(|input| behind(input).as_ref() == Some(&target)) {
-        bail!("{} is the input: write to another file", path.display());
-    }
-    if fs::metadata(&target).is_ok_and(|existing| !existing.is_file()) {
-        // A pipe or a device is written to, not replaced.
-        return fill(File::create(&target).with_context(failed)?, path.display(), write);
-    }
-    let folder = target.parent().filter(|folder| *folder != Path::new(""));
-    let make = || {
-        let folder = folder.unwrap_or(Path::new("."));
-        tempfile::Builder::new().prefix(".tickscope-").make_in(folder, |it| File::create_new(it))
-    };
-    let (_pending, draft) = crate::interrupt::draft(make)
-        // The draft's name would only confuse.
-        .map_err(|error| io::Error::from(error.kind()))
-        .with_context(failed)?;
-    let result = fill(draft.as_file(), path.display(), write)?;
-    draft.persist(&target).map_err(|error| error.error).with_context(failed)?;
-    Ok(result)
-}
-
-/// The file that `input` reads. Standard input may be redirected from one, and Linux says which.
-fn behind(input: &Path) -> Option<PathBuf> {
-    let path = if input == Path::new("-") { Path::new("/dev/stdin") } else { input };
-    fs::canonicalize(path).ok()
-}
-
-fn fill<T>(
-    out: impl Write + Send,
-    name: impl Display,
-    write: impl FnOnce(&mut (dyn Write + Send)) -> Result<T>,
-) -> Result<T> {
-    let mut out = BufWriter::new(Named { out, name: name.to_string() });
-    let result = write(&mut out)?;
-    out.flush()?;
-    Ok(result)
 }

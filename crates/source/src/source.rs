@@ -7,6 +7,7 @@ use tickscope_import::Options;
 use tickscope_model::{ReadReport, Sink};
 
 use crate::error::{Error, Result};
+use crate::unpack::Unpacked;
 use crate::{ring, stream};
 
 /// Hears how many bytes have been read, and of how many if that is known.
@@ -64,6 +65,12 @@ impl Source {
     /// to be looked at, since its writer would take that for its reader.
     pub fn can_be_reread(&self) -> bool {
         !self.is_standard_input() && self.paths.iter().all(|path| path.is_file())
+    }
+
+    /// Whether to write over it could destroy a recording. A file that cannot be read could be one.
+    pub fn may_be_recording(&self) -> bool {
+        let look = || Unpacked::new(File::open(&self.paths[0])?);
+        self.can_be_reread() && look().ok().is_none_or(|content| content.may_be_recording())
     }
 
     pub fn read_with(&self, progress: Progress<'_>, sink: &mut dyn Sink) -> Result<ReadReport> {

@@ -83,6 +83,14 @@ impl Store {
         Ok(Self::new(file, index, report))
     }
 
+    /// Goes on in `file`, which is empty. A growing store can do so until it has its first block.
+    pub fn move_to(&self, file: File) -> io::Result<()> {
+        let moved = Self::growing(file)?;
+        let (mut index, mut file) = (self.index.lock(), self.file.lock());
+        (*index, *file) = (moved.index.into_inner(), moved.file.into_inner());
+        Ok(())
+    }
+
     /// Adds an event to a growing store. It can be read after the next [`Self::flush`].
     pub fn push(&self, event: &Event) {
         let Some(mut encoder) = self.growing.as_ref().map(Mutex::lock) else { return };

@@ -56,6 +56,9 @@ pub use builder::ScopeBuilder;
 pub use connection::Connection;
 pub use drain::Drain;
 #[cfg(feature = "background")]
+#[doc(hidden)]
+pub use files::claim::Claim;
+#[cfg(feature = "background")]
 pub use flight::FlightSave;
 pub use label::Label;
 pub use marks::{Checkpoint, Marks, Scalar};

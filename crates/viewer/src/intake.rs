@@ -1,11 +1,11 @@
 //! Files what a game sends under the run that it belongs to. A link that broke goes on in the same
 //! recording, after a gap; a game that was started again has a new clock, and gets a new one.
 
-use std::fs::File;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
+use tickscope::Claim;
 use tickscope_model::{Event, EventKind, Micros, Sink};
 use tickscope_source::{Error, Store};
 
@@ -49,11 +49,28 @@ impl Intake {
                 Err(error) => return self.give_up(&error),
             }
         }
+        if self.recording.store.extent().is_none() {
+            self.save();
+        }
         self.origin = origin;
         self.recording.store.resume(now);
         // They may be hours old, and the recording begins now.
         for event in held {
             self.recording.store.push(&Event { time: now, ..event });
+        }
+    }
+
+    /// Moves the run to the file in which it is to be kept. That waits for its first activity, so
+    /// that to wait for a game that never comes leaves an earlier file where it is.
+    fn save(&self) {
+        let (Some(path), store) = (&self.game.target.save, &self.recording.store) else { return };
+        let path = numbered(path, self.game.status().runs);
+        let saved = Claim::new(&path).and_then(|claim| {
+            claim.notice(&path).into_iter().for_each(|notice| store.warn(notice));
+            store.move_to(claim.file)
+        });
+        if let Err(error) = saved {
+            store.warn(format!("cannot write {}: {error}", path.display()));
         }
     }
 
@@ -84,15 +101,7 @@ impl Sink for Intake {
 /// Begins the recording of a run.
 fn begin_run(game: &Arc<Game>, library: &Library) -> Result<Arc<Recording>> {
     let run = game.status().runs + 1;
-    let store = match &game.target.save {
-        None => tempfile::tempfile().and_then(Store::growing).map_err(Error::TemporaryFile)?,
-        Some(path) => {
-            let path = numbered(path, run);
-            let file =
-                File::options().read(true).write(true).create(true).truncate(true).open(&path);
-            file.and_then(Store::growing).context(format!("cannot write {}", path.display()))?
-        }
-    };
+    let store = tempfile::tempfile().and_then(Store::growing).map_err(Error::TemporaryFile)?;
     let name = &game.target.name;
     let name = if run == 1 { name.clone() } else { format!("{name}, run {run}") };
     let recording = library.add(name, store, Some(Arc::clone(game)));

@@ -11,8 +11,8 @@ use tickscope_capture::Writer;
 use tickscope_export::{Csv, JsonLines, Perfetto, Table, Tables};
 use tickscope_source::Source;
 
+use crate::files::{self, Content};
 use crate::input::Input;
-use crate::output;
 
 /// Write recordings in another format: a capture, JSON Lines, CSV, Perfetto or Parquet
 #[derive(clap::Args)]
@@ -91,7 +91,9 @@ pub fn run(args: Args) -> Result<()> {
     let [file] = &Source::gather(&args.files)[..] else {
         bail!("only Parquet takes several files: convert them one at a time");
     };
-    output::write_file(&args.output, &args.files, |out| write(&args, file, out))
+    let is_recording = matches!(format, Format::Tickscope | Format::Jsonl);
+    let content = if is_recording { Content::Recording } else { Content::Other };
+    files::write(&args.output, content, &args.files, |out| write(&args, file, out))
 }
 
 type Out<'a> = &'a mut (dyn Write + Send);

@@ -5,7 +5,6 @@ mod report;
 mod screen;
 mod watch;
 
-use std::fs;
 use std::io::{self, IsTerminal, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
@@ -19,7 +18,7 @@ use tickscope_arena::{settings, udp};
 use tickscope_linksim::{Conditions, LinkTrace};
 use tickscope_model::settings::Settings;
 
-use crate::{interrupt, output};
+use crate::{files, interrupt, output};
 use replay::LinkFrom;
 use screen::Screen;
 use watch::Watch;
@@ -92,8 +91,7 @@ pub fn run(args: Args) -> Result<()> {
     let mut trace = args.replay.trace()?;
     let length = args.seconds.or(trace.as_ref().map(LinkTrace::length)).unwrap_or_default();
     let failed = || format!("cannot write to {}", args.out.display());
-    fs::create_dir_all(&args.out).with_context(failed)?;
-    tempfile::tempfile_in(&args.out).with_context(failed)?;
+    let folder = files::Folder::take(&args.out, &[args.capture("client"), args.capture("server")])?;
 
     let is_headless = args.headless || args.watch.view;
     let mut screen = (!is_headless && io::stdout().is_terminal()).then(Screen::new);
@@ -152,6 +150,7 @@ pub fn run(args: Args) -> Result<()> {
     finished.into_iter().try_for_each(|end| end.with_context(failed))?;
     let dumps = args.dump_folder(&table)?;
     report::print(&args.capture("client"), &args.capture("server"), dumps.as_deref())?;
+    drop(folder);
     page.linger()
 }
 

@@ -3,8 +3,12 @@
 use std::io::ErrorKind;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use tickscope_viewer::Target;
+use tickscope_viewer::{Library, Target};
+
+use crate::files;
+use crate::interrupt::{self, Pending};
 
 /// The flags of the commands that attach to a game.
 #[derive(clap::Args, Clone, Debug)]
@@ -19,10 +23,21 @@ pub struct GameFlags {
 }
 
 impl GameFlags {
+    /// Fails if `--save` names a file that cannot or must not be written, such as one of `inputs`.
+    pub fn check(&self, inputs: &[PathBuf]) -> anyhow::Result<()> {
+        self.save.iter().try_for_each(|path| files::check_for_later(path, inputs))
+    }
+
     pub fn target(&self, address: SocketAddr) -> Target {
         let Self { token, save } = self.clone();
         Target { address, name: address.to_string(), token, save, patient: true }
     }
+}
+
+/// Has the last second of each game stored too, if the program is interrupted.
+pub fn flush_before_ending(library: &Arc<Library>) -> Pending {
+    let library = Arc::clone(library);
+    interrupt::before_ending(move || library.stores().iter().for_each(|store| store.flush()))
 }
 
 /// Parses `HOST:PORT`, or a port on loopback.

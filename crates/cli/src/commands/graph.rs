@@ -18,6 +18,7 @@ use tickscope_model::{ConnectionId, Event, EventKind, Micros, Sink};
 use tickscope_source::Source;
 
 use crate::commands::game_flags::{self, GameFlags};
+use crate::files::{self, Content};
 use crate::input::{self, Input};
 use crate::output;
 
@@ -129,7 +130,7 @@ pub fn run(args: Args) -> Result<()> {
         let (width, height) = args.size.unwrap_or(PICTURE_SIZE);
         let mut picture = Picture::new(width.into(), height.into(), Picture::BACKDROP);
         picture.paint(&lay_out(Screen::new(width.into(), height.into())));
-        return output::write_file(path, &args.files, |out| Ok(picture.write_png(out)?));
+        return files::write(path, Content::Other, &args.files, |out| Ok(picture.write_png(out)?));
     }
 
     let (columns, rows) = args.size.unwrap_or_else(|| {

@@ -11,6 +11,7 @@ use tickscope_source::Source;
 use tickscope_viewer::{Library, Server, attach};
 
 use super::game_flags::{self, GameFlags};
+use crate::files::{self, Content};
 use crate::input::Input;
 use crate::output;
 
@@ -55,21 +56,22 @@ pub fn run(args: Args) -> Result<()> {
     let files = &args.files;
     let open = || Library::of_files(&Source::gather(files), |source| args.input.store(source));
     if let Some(path) = &args.output {
-        let page = tickscope_viewer::report(&open()?)?;
-        return output::write_file(path, files, |out| Ok(out.write_all(page.as_bytes())?));
+        return files::write(path, Content::Other, files, |out| {
+            Ok(out.write_all(tickscope_viewer::report(&open()?)?.as_bytes())?)
+        });
     }
     if files.is_empty() && args.input.selection() != Selection::default() {
         bail!("--connection, --from and --to choose a part of a FILE; for a game, use the page");
     }
-    if let Some(path) = &args.game.save {
-        ensure!(args.connect.len() == 1, "--save keeps one game; the page can save each");
-        let target = path.canonicalize().ok();
-        let is_input = files.iter().any(|it| target.is_some() && it.canonicalize().ok() == target);
-        ensure!(!is_input, "{} is the input: write to another file", path.display());
-    }
+    ensure!(
+        args.game.save.is_none() || args.connect.len() == 1,
+        "--save keeps one game; the page can save each"
+    );
+    args.game.check(files)?;
 
     let server = Server::bind(args.listen.unwrap_or(Server::ANY_PORT), args.page_token)?;
     let library = Arc::new(open()?);
+    let _pending = game_flags::flush_before_ending(&library);
     for &address in &args.connect {
         if let Some(trouble) = attach(&library, args.game.target(address))?.status().trouble {
             output::warn(format_args!("{address}: {trouble}; waiting for it"));

@@ -16,6 +16,7 @@ mod faults;
 mod graph;
 mod input;
 mod join;
+mod keeping;
 mod manual;
 mod program;
 mod protocols;

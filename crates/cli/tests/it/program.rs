@@ -13,7 +13,7 @@ fn each_shell_gets_a_script_with_the_commands_and_their_flags() {
 #[cfg(unix)]
 mod unix {
     use std::io::Write;
-    use std::os::unix::process::ExitStatusExt;
+    use std::os::unix::process::{CommandExt, ExitStatusExt};
     use std::path::Path;
     use std::process::{Child, Command, Stdio};
     use std::time::{Duration, Instant};
@@ -21,14 +21,39 @@ mod unix {
     use tickscope_model::*;
 
     use crate::common::{capture, events};
+    use crate::view::served::eventually;
+
+    /// Ctrl-C, and a terminal that is closed.
+    const SIGNALS: [i32; 2] = [libc::SIGINT, libc::SIGHUP];
 
     fn start(folder: &Path, arguments: &[&str]) -> Child {
+        // The tests may themselves run under `nohup`.
+        start_with(libc::SIG_DFL, folder, arguments)
+    }
+
+    #[allow(unsafe_code)]
+    fn start_with(on_hangup: libc::sighandler_t, folder: &Path, arguments: &[&str]) -> Child {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tickscope"));
         command.current_dir(folder).args(arguments).stdin(Stdio::piped());
+        // SAFETY: `signal` may be called between `fork` and `exec`.
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(libc::SIGHUP, on_hangup);
+                Ok(())
+            })
+        };
         command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
     }
 
-    fn interrupt(mut child: Child, is_ready: impl Fn() -> bool) {
+    fn send(signal: i32, child: &Child) {
+        Command::new("sh")
+            .arg("-c")
+            .arg(format!("kill -{signal} {}", child.id()))
+            .status()
+            .unwrap();
+    }
+
+    fn interrupt(mut child: Child, signal: i32, is_ready: impl Fn() -> bool) {
         let started = Instant::now();
         while !is_ready() && started.elapsed() < Duration::from_secs(60) {
             std::thread::sleep(Duration::from_millis(10));
@@ -36,8 +61,8 @@ mod unix {
         // `wait` would close it, and so let the command finish.
         let _stdin = child.stdin.take();
         let was_ready = is_ready();
-        Command::new("sh").arg("-c").arg(format!("kill -INT {}", child.id())).status().unwrap();
-        assert_eq!((child.wait().unwrap().signal(), was_ready), (Some(2), true));
+        send(signal, &child);
+        assert_eq!((child.wait().unwrap().signal(), was_ready), (Some(signal), true));
     }
 
     fn packets() -> Vec<u8> {
@@ -48,22 +73,42 @@ mod unix {
     }
 
     #[test]
-    fn ctrl_c_leaves_no_draft() {
-        let folder = tempfile::tempdir().unwrap();
-        let files = || folder.path().read_dir().unwrap().count();
-        let mut child = start(folder.path(), &["convert", "-", "-o", "out.jsonl"]);
-        child.stdin.as_mut().unwrap().write_all(&packets()).unwrap();
-        interrupt(child, || files() == 1);
-        assert_eq!(files(), 0);
+    fn an_interrupt_leaves_no_draft() {
+        for signal in SIGNALS {
+            let folder = tempfile::tempdir().unwrap();
+            let files = || folder.path().read_dir().unwrap().count();
+            let mut child = start(folder.path(), &["convert", "-", "-o", "out.jsonl"]);
+            child.stdin.as_mut().unwrap().write_all(&packets()).unwrap();
+            interrupt(child, signal, || files() == 1);
+            assert_eq!(files(), 0);
+        }
     }
 
     #[test]
-    fn ctrl_c_leaves_the_demos_captures_whole() {
+    fn an_interrupt_leaves_the_demos_captures_whole() {
+        for signal in SIGNALS {
+            let folder = tempfile::tempdir().unwrap();
+            let ends =
+                ["client", "server"].map(|end| folder.path().join(format!("{end}.tickscope")));
+            let child = start(folder.path(), &["demo", "--seconds", "90", "--out", "."]);
+            let has_begun = |end: &Path| end.metadata().is_ok_and(|file| file.len() > 2_000);
+            interrupt(child, signal, || ends.iter().all(|end| has_begun(end)));
+            assert_eq!(ends.map(|end| events(&end).1), [true, true]);
+            assert!(!folder.path().join(".tickscope-running").exists());
+        }
+    }
+
+    #[test]
+    fn under_nohup_a_command_outlives_its_terminal() {
         let folder = tempfile::tempdir().unwrap();
-        let ends = ["client", "server"].map(|end| folder.path().join(format!("{end}.tickscope")));
-        let child = start(folder.path(), &["demo", "--seconds", "90", "--out", "."]);
-        interrupt(child, || ends.iter().all(|end| end.metadata().is_ok_and(|it| it.len() > 2_000)));
-        assert_eq!(ends.map(|end| events(&end).1), [true, true]);
+        let arguments = ["convert", "-", "-o", "out.tickscope"];
+        let mut child = start_with(libc::SIG_IGN, folder.path(), &arguments);
+        eventually(|| folder.path().read_dir().unwrap().next()).unwrap();
+        send(libc::SIGHUP, &child);
+        // Long enough for the program to act on a signal that it has caught.
+        std::thread::sleep(Duration::from_millis(200));
+        child.stdin.take().unwrap().write_all(&packets()).unwrap();
+        assert!(child.wait().unwrap().success() && events(&folder.path().join("out.tickscope")).1);
     }
 
     #[test]

@@ -2,10 +2,11 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tickscope_capture::Encoder;
 
+use super::claim::Claim;
 use super::shelf::{Kind, OpenFile, Shelf};
 use super::{Place, Trouble};
 use crate::blocks::{Block, Extent};
@@ -19,6 +20,8 @@ pub(super) struct CaptureFile {
     shelf: Shelf,
     /// Where the newest part is, if the game chose that.
     path: Option<PathBuf>,
+    /// Keeps other writers from moving the file at that path.
+    claim: Option<Claim>,
     target: Option<Target>,
     /// What has not been stored since the last block that was.
     lost: Option<Extent>,
@@ -34,7 +37,7 @@ impl CaptureFile {
     pub fn new(place: &Place, path: Option<PathBuf>) -> Self {
         let path = path.map(|path| std::path::absolute(&path).unwrap_or(path));
         let place = path.as_deref().map_or_else(|| place.clone(), Place::beside);
-        Self { shelf: Shelf::new(place, KIND), path, target: None, lost: None }
+        Self { shelf: Shelf::new(place, KIND), path, claim: None, target: None, lost: None }
     }
 
     /// Gives the size that blocks should keep under.
@@ -65,6 +68,8 @@ impl CaptureFile {
     }
 
     fn release(&mut self) {
+        // A child process that is just starting shares the handle, and would keep it held.
+        self.claim.take().into_iter().for_each(|claim| drop(claim.file.unlock()));
         match self.target.take() {
             // It is counted again when it is moved aside.
             Some(Target::File(file)) if self.path.is_some() => self.shelf.disown(file),
@@ -81,37 +86,45 @@ impl CaptureFile {
             news.extend_from_slice(bytes);
         }
         let bytes = if news.is_empty() { bytes } else { &news };
-        let mut result = self.append(bytes);
+        let mut result = self.append(bytes, trouble);
         if result.as_ref().is_err_and(|error| error.kind() == io::ErrorKind::NotFound) {
             // Somebody has taken the file away.
             self.release();
-            result = self.append(bytes);
+            result = self.append(bytes, trouble);
         }
         self.lost = self.lost.filter(|_| result.is_err());
         trouble.check(result, self.path.as_deref().unwrap_or(self.shelf.folder())).is_some()
     }
 
-    fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
-        let target = match &mut self.target {
+    fn append(&mut self, bytes: &[u8], trouble: &mut Trouble) -> io::Result<()> {
+        let target = match self.target.take() {
             Some(target) => target,
-            none => none.insert(open(&mut self.shelf, self.path.as_deref())?),
+            None => self.open(trouble)?,
         };
-        match target {
+        match self.target.insert(target) {
             Target::File(file) => self.shelf.append(file, bytes),
             Target::Stream(stream) => stream.write_all(bytes),
         }
     }
-}
 
-fn open(shelf: &mut Shelf, path: Option<&Path>) -> io::Result<Target> {
-    let mut opening = Vec::new();
-    Encoder::opening(&mut opening);
-    match path {
-        Some(path) if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) => {
+    fn open(&mut self, trouble: &Trouble) -> io::Result<Target> {
+        let mut opening = Vec::new();
+        Encoder::opening(&mut opening);
+        let Some(path) = &self.path else {
+            return self.shelf.create("", &opening).map(Target::File);
+        };
+        if fs::metadata(path).is_ok_and(|existing| !existing.is_file()) {
             let mut stream = File::options().write(true).open(path)?;
-            stream.write_all(&opening).map(|()| Target::Stream(stream))
+            return stream.write_all(&opening).map(|()| Target::Stream(stream));
         }
-        Some(path) => shelf.create_at(path, &opening).map(Target::File),
-        None => shelf.create("", &opening).map(Target::File),
+        let (file, claim) = self.shelf.create_at(path, &opening)?;
+        if claim.path == *path {
+            self.claim = Some(claim);
+        } else {
+            // The path stays the other writer's, also between two of its parts.
+            claim.notice(path).into_iter().for_each(|notice| trouble.warn(notice));
+            self.path = None;
+        }
+        Ok(Target::File(file))
     }
 }

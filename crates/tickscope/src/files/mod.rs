@@ -1,6 +1,7 @@
 //! All that a scope writes to disk: captures, packet dumps and flight recordings.
 
 mod capture;
+pub(crate) mod claim;
 mod dumps;
 pub(crate) mod folder;
 mod names;

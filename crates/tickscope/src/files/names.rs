@@ -1,10 +1,13 @@
 //! The names of a scope's files: `STEM-YYYYMMDD-HHMMSS-NNNN[.DETAIL]ENDING`, with the time in UTC.
 
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 /// After the stem, with a `0` for each digit.
 const STAMP: &str = "-00000000-000000-0000";
-pub(super) const NUMBERS: u32 = 10_000;
+const NUMBERS: u32 = 10_000;
 
 /// `text` as a part of a file's name on any system, with no path and no dot in it.
 pub(super) fn safe(text: &str) -> String {
@@ -13,13 +16,27 @@ pub(super) fn safe(text: &str) -> String {
     tickscope_model::text::truncate(&safe, 64).to_owned()
 }
 
-pub(super) fn make(
+/// Makes an empty file under a name that no other has. `number` is the last one that was tried.
+pub(super) fn reserve(
+    folder: &Path,
     stem: &str,
+    number: &mut u32,
     time: SystemTime,
-    number: u32,
     detail: &str,
     ending: &str,
-) -> String {
+) -> io::Result<PathBuf> {
+    for _ in 0..NUMBERS {
+        *number = (*number + 1) % NUMBERS;
+        let path = folder.join(make(stem, time, *number, detail, ending));
+        match File::create_new(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
+            made => return made.map(|_| path),
+        }
+    }
+    Err(io::ErrorKind::AlreadyExists.into())
+}
+
+fn make(stem: &str, time: SystemTime, number: u32, detail: &str, ending: &str) -> String {
     let seconds = time.duration_since(SystemTime::UNIX_EPOCH).map_or(0, |since| since.as_secs());
     let (year, month, day) = date(seconds / 86_400);
     let (hour, minute, second) = (seconds / 3600 % 24, seconds / 60 % 60, seconds % 60);

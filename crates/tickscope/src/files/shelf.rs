@@ -6,6 +6,7 @@ use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
+use super::claim::Claim;
 use super::{Place, names};
 
 /// What tells a kind of our files from everybody else's.
@@ -58,19 +59,16 @@ impl Shelf {
         self.begin(path, head)
     }
 
-    /// Makes the file `path`, in the shelf's folder. One that is there is first shelved.
-    pub fn create_at(&mut self, path: &Path, head: &[u8]) -> io::Result<OpenFile> {
+    /// Makes the file `path`, in the shelf's folder, by the rule of [`Claim`].
+    pub fn create_at(&mut self, path: &Path, head: &[u8]) -> io::Result<(OpenFile, Claim)> {
         self.prepare_folder()?;
-        if let Ok(earlier) = fs::symlink_metadata(path) {
-            let shelved = self.reserve_name("", earlier.modified()?)?;
-            fs::rename(path, &shelved).inspect_err(|_| drop(fs::remove_file(&shelved)))?;
-            if self.is_ours(&shelved) {
-                self.bytes += earlier.len();
-                self.closed.get_or_insert_default().push_back((shelved, earlier.len()));
-            }
+        let claim = Claim::with_names(path, |time| self.reserve_name("", time))?;
+        if let Some(earlier) = claim.set_aside.clone().filter(|earlier| self.is_ours(earlier)) {
+            let bytes = fs::metadata(&earlier)?.len();
+            self.bytes += bytes;
+            self.closed.get_or_insert_default().push_back((earlier, bytes));
         }
-        File::create_new(path)?;
-        self.begin(path.to_owned(), head)
+        Ok((self.begin(claim.path.clone(), head)?, claim))
     }
 
     fn begin(&mut self, path: PathBuf, head: &[u8]) -> io::Result<OpenFile> {
@@ -131,16 +129,8 @@ impl Shelf {
     /// Makes an empty file under a name that no other has.
     fn reserve_name(&mut self, detail: &str, time: SystemTime) -> io::Result<PathBuf> {
         self.prepare_folder()?;
-        for _ in 0..names::NUMBERS {
-            self.number = (self.number + 1) % names::NUMBERS;
-            let name = names::make(&self.place.stem, time, self.number, detail, self.kind.ending);
-            let path = self.place.folder.join(name);
-            match File::create_new(&path) {
-                Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {}
-                made => return made.map(|_| path),
-            }
-        }
-        Err(io::ErrorKind::AlreadyExists.into())
+        let Place { folder, stem } = &self.place;
+        names::reserve(folder, stem, &mut self.number, time, detail, self.kind.ending)
     }
 
     fn prepare_folder(&mut self) -> io::Result<()> {

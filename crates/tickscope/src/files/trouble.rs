@@ -33,6 +33,11 @@ impl Trouble {
         self.first_error.get_or_insert(error);
     }
 
+    /// Tells of something that cost no records.
+    pub fn warn(&self, warning: String) {
+        self.notices.warn(warning);
+    }
+
     pub fn take_first_error(&mut self) -> io::Result<()> {
         self.first_error.take().map_or(Ok(()), Err)
     }

@@ -100,6 +100,34 @@ fn a_new_run_overwrites_nothing_and_only_our_own_files_are_deleted() {
 }
 
 #[test]
+fn two_games_with_one_path_each_keep_a_whole_capture() {
+    let folder = tempfile::tempdir().unwrap();
+    let (path, logged) = (folder.path().join("game.tickscope"), Logged::default());
+    let mut games = [(); 2].map(|()| {
+        let (scope, drain) = logged.builder().capture(&path).manual().unwrap();
+        (Traffic::new(&scope), drain, scope)
+    });
+    for _ in 0..10 {
+        for ((traffic, drain, _), packets) in games.iter_mut().zip([150, 160]) {
+            traffic.send(packets);
+            drain.run();
+        }
+    }
+    games.into_iter().for_each(|(_, drain, _)| drain.finish().unwrap());
+
+    let whole = |path: &Path| {
+        let (events, report) = read(path);
+        assert_eq!(report.warnings, [""; 0]);
+        packets(&events).count()
+    };
+    let mut all: Vec<_> = files(folder.path(), "").iter().map(|path| whole(path)).collect();
+    all.sort_unstable();
+    assert_eq!((whole(&path), all), (1500, vec![1500, 1600]));
+    let warnings = logged.at(Level::Warning);
+    assert!(warnings.len() == 1 && warnings[0].contains("another program is"), "{warnings:?}");
+}
+
+#[test]
 fn an_unwritable_folder_costs_one_warning_and_a_counted_gap_and_recording_resumes() {
     let (parent, logged) = (tempfile::tempdir().unwrap(), Logged::default());
     // A file in the folder's place stops even the superuser.

@@ -15,15 +15,18 @@ use tickscope_source::Store;
 use tickscope_viewer::{Library, Target, attach, feed_net_graph, net_graph_history};
 
 use super::{Args, LONG_SEEK, SHORT_SEEK};
+use crate::commands::game_flags;
 use crate::output;
 
 const HELP: &str = "space pause  arrows 5 s  [ ] 60 s";
 
 pub fn run(args: &Args, address: SocketAddr, table: Settings) -> Result<()> {
     ensure!(args.input.from.or(args.input.to).is_none(), "--from and --to need a FILE");
+    args.game.check(&[])?;
     let (library, mut terminal) = (Arc::new(Library::default()), LiveTerminal::open(table, HELP)?);
     // Nobody could tell a pipe to stop waiting.
     let target = Target { patient: terminal.is_interactive(), ..args.game.target(address) };
+    let _pending = game_flags::flush_before_ending(&library);
     let game = attach(&library, target)?;
     let (feed, mut overlay) = tickscope_graph::live();
     let show = |run| Shown::new(library.stores().swap_remove(run), &feed, args.input.selection());

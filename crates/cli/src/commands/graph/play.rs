@@ -13,6 +13,7 @@ use tickscope_model::{Event, Micros, Sink};
 use tickscope_source::Source;
 
 use super::{Args, LONG_SEEK, SHORT_SEEK, time_of};
+use crate::interrupt::{self, Pending};
 use crate::{input, output};
 
 const HELP: &str = "space pause  arrows 5 s  [ ] 60 s  +- speed";
@@ -22,7 +23,7 @@ const LONGEST_WAIT: Micros = Micros::from_secs(10);
 pub fn run(args: &Args, file: &Source, table: Settings) -> Result<()> {
     let name = file.to_string();
     let spooled = spool(file).with_context(|| format!("cannot keep a copy of {name}"))?;
-    let source = spooled.as_ref().map_or_else(|| file.clone(), Source::new);
+    let source = spooled.as_ref().map_or_else(|| file.clone(), |(_, copy)| Source::new(copy));
     // This keeps a progress bar off the screen.
     drop(output::stdout());
 
@@ -57,13 +58,13 @@ pub fn run(args: &Args, file: &Source, table: Settings) -> Result<()> {
 }
 
 /// Standard input can be read only once, so it is played from a copy.
-fn spool(file: &Source) -> io::Result<Option<tempfile::NamedTempFile>> {
+fn spool(file: &Source) -> io::Result<Option<(Pending, tempfile::NamedTempFile)>> {
     if !file.is_standard_input() || io::stdin().is_terminal() {
         return Ok(None);
     }
-    let mut copy = tempfile::NamedTempFile::new()?;
+    let (pending, mut copy) = interrupt::draft(tempfile::NamedTempFile::new)?;
     io::copy(&mut io::stdin(), &mut copy)?;
-    Ok(Some(copy))
+    Ok(Some((pending, copy)))
 }
 
 /// Why the file is read no further.

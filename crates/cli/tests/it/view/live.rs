@@ -16,7 +16,7 @@ use crate::common::{capture, events, run};
 use crate::tickscope;
 
 /// A game that gives each viewer in turn some updates of the run with some origin, and hangs up.
-fn scripted_game(streams: Vec<(i64, Range<u32>)>) -> String {
+pub fn scripted_game(streams: Vec<(i64, Range<u32>)>) -> String {
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
     let address = listener.local_addr().unwrap().to_string();
     thread::spawn(move || {

@@ -1,7 +1,7 @@
 //! `tickscope view`, as its page uses it. `crates/viewer/web/tests` has what takes a browser.
 
 mod figures;
-mod live;
+pub mod live;
 pub mod served;
 mod trust;
 
