@@ -26,6 +26,10 @@ expect out release --no-default-features
 if cargo tree --no-default-features --edges normal,build | grep -E ' (cc|zstd\S*) v'; then
     echo 'C code is built without the default features' && exit 1
 fi
+linked=$(cargo tree --locked --edges normal)
+if grep -E ' (serde\S*|toml\S*|tokio|axum|tickscope-(import|source)) v' <<<"$linked"; then
+    echo 'a game links what only the tools need' && exit 1
+fi
 export RUSTFLAGS='--cfg tickscope_ndebug'
 expect out dev --no-default-features
 expect out release --no-default-features --features debug

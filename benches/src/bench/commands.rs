@@ -1,6 +1,7 @@
 //! The program's commands, each run as a user runs it.
 
 use std::ffi::OsStr;
+use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -61,6 +62,24 @@ pub fn against_peers(options: &Options) -> Result<()> {
     let runs = rounds(options.scaled(11), [&mut || on("0"), &mut || on("0,1")])?;
     let ratio = Spread::of(&runs, |it| it[0].seconds / it[1].seconds);
     row("`bits` of a large capture, one core ÷ two", ratio, Goal::AtLeast(1.7));
+    seeking(options, &capture, files::TICK.as_secs_f64() * options.scaled(200_000) as f64)
+}
+
+/// The middle hundredth of a `capture` of so many `seconds`, against all of it.
+fn seeking(options: &Options, capture: &Path, seconds: f64) -> Result<()> {
+    let [from, to] = [0.5, 0.51].map(|share| (seconds * share).to_string());
+    let program = &options.program;
+    for command in ["summary", "bits"] {
+        let runs = rounds(
+            options.scaled(11),
+            [
+                &mut || cost(&[program, &command, &capture, &"--from", &from, &"--to", &to]),
+                &mut || cost(&[program, &command, &capture]),
+            ],
+        )?;
+        let ratio = Spread::of(&runs, |costs| costs[0].seconds / costs[1].seconds);
+        row(&format!("`{command}` of a hundredth of it ÷ the whole"), ratio, Goal::AtMost(0.1));
+    }
     Ok(())
 }
 

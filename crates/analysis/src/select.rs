@@ -1,4 +1,7 @@
-use rustc_hash::FxHashSet;
+mod presence;
+
+use presence::Presence;
+use rustc_hash::FxHashMap;
 use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Sink};
 
 use crate::link::OutOfRange;
@@ -17,6 +20,10 @@ pub struct Selection {
 }
 
 impl Selection {
+    /// How long after the range a fate may still concern one of its packets.
+    #[doc(hidden)]
+    pub const AFTERMATH: Micros = Micros::from_secs(10);
+
     /// Whether the connection is in it.
     fn has_connection(&self, id: ConnectionId, info: &ConnectionInfo) -> bool {
         self.connection.as_deref().is_none_or(|wanted| {
@@ -38,16 +45,19 @@ tickscope_model::setters!(Selection {
     with_to(to: impl Into<Option<Micros>>),
 });
 
-/// Passes a [`Selection`] on to another sink, with what is needed to understand it: definitions from
-/// outside the range, the messages that its packets carry, and the fates that they meet after it.
+/// Passes a [`Selection`] on to another sink, with what is needed to understand it: the definitions
+/// that are in force in the range, the messages that its packets carry, and the fates that they meet
+/// after it.
 #[derive(Debug)]
 pub struct Select<S> {
     sink: S,
     selection: Selection,
-    chosen: FxHashSet<ConnectionId>,
-    /// How many of the chosen have not closed.
+    /// The chosen connections, each with the time at which it opened.
+    chosen: FxHashMap<ConnectionId, Micros>,
+    /// How many of those that opened before the range's end have not closed.
     open: usize,
     passed_over: Vec<String>,
+    presence: Presence,
     messages: HeldMessages,
     has_packet: bool,
     out_of_range: OutOfRange,
@@ -55,8 +65,6 @@ pub struct Select<S> {
     outside: Option<(Micros, Micros)>,
 }
 
-/// How long after the range a fate may still concern one of its packets.
-const AFTERMATH: Micros = Micros::from_secs(10);
 const NAMES_TO_OFFER: usize = 8;
 
 impl<S: Sink> Select<S> {
@@ -65,9 +73,10 @@ impl<S: Sink> Select<S> {
         Self {
             sink,
             selection,
-            chosen: FxHashSet::default(),
+            chosen: FxHashMap::default(),
             open: 0,
             passed_over: Vec::new(),
+            presence: Presence::default(),
             messages: HeldMessages::default(),
             has_packet: false,
             out_of_range: OutOfRange::default(),
@@ -101,36 +110,44 @@ impl<S: Sink> Select<S> {
         self.out_of_range.warnings()
     }
 
+    /// Whether a packet has been passed on.
+    #[doc(hidden)]
+    pub fn has_packet(&self) -> bool {
+        self.has_packet
+    }
+
     /// The sink that it feeds.
     pub fn into_inner(self) -> S {
         self.sink
     }
 
-    fn has_connection(&mut self, id: ConnectionId, kind: &EventKind) -> bool {
-        if let EventKind::Open(info) = kind {
+    fn has_connection(&mut self, id: ConnectionId, event: &Event) -> bool {
+        if let EventKind::Open(info) = &event.kind {
             if self.selection.has_connection(id, info) {
-                self.chosen.insert(id);
-                self.open += 1;
+                self.chosen.insert(id, event.time);
+                self.open += usize::from(self.selection.to.is_none_or(|to| event.time < to));
             } else if self.passed_over.len() <= NAMES_TO_OFFER {
                 self.passed_over.push(format!("#{} `{}`", id.0, info.name));
             }
         }
-        self.chosen.contains(&id)
+        self.chosen.contains_key(&id)
     }
 }
 
 impl<S: Sink> Sink for Select<S> {
     #[inline]
     fn event(&mut self, event: &Event) {
+        self.presence.begin(self.selection.from, event, &mut self.sink);
         if let (Some(id), Some(_)) = (event.connection, &self.selection.connection)
-            && !self.has_connection(id, &event.kind)
+            && !self.has_connection(id, event)
         {
             self.covers(event.time);
             return self.messages.event(event, false, &mut self.sink);
         }
         let past_end = self.selection.to.filter(|&to| event.time >= to);
         let wanted = match (&event.kind, past_end) {
-            (EventKind::Fate(_), Some(to)) => event.time - to <= AFTERMATH,
+            _ if self.presence.withholds(event, past_end.is_some()) => false,
+            (EventKind::Fate(_), Some(to)) => event.time - to <= Selection::AFTERMATH,
             (EventKind::Message(_), Some(to)) => event.time - to <= LATEST_TREE,
             (EventKind::Message(_), None) => self.has_packet || self.selection.has_time(event.time),
             (EventKind::Setting { .. } | EventKind::Tier(_), Some(_)) => false,
@@ -144,6 +161,12 @@ impl<S: Sink> Sink for Select<S> {
             let (first, last) = self.outside.unwrap_or((event.time, event.time));
             self.outside = Some((first.min(event.time), last.max(event.time)));
             self.has_packet = wanted;
+            // A player who came back under the same name was not there in between.
+            if let Some(from) = self.selection.from.filter(|_| wanted)
+                && event.connection.and_then(|id| self.chosen.get(&id)).is_some_and(|&at| at < from)
+            {
+                self.sink.covers(from);
+            }
         }
         // The sink itself keeps a message alive that it has seen, if it sees every packet since.
         let needs_holding = !wanted || self.selection.connection.is_some();
@@ -164,13 +187,13 @@ impl<S: Sink> Sink for Select<S> {
     }
 
     /// If `time` lies outside the range, the recording covers the range up to the edge on that side,
-    /// unless the chosen connection is not open then.
+    /// unless the chosen connection is not open then. Its first packet settles that for the start.
     #[inline]
     fn covers(&mut self, time: Micros) {
         let Selection { from, to, .. } = self.selection;
-        if let Some(edge) = from.filter(|&from| time < from).or(to.filter(|&to| time >= to))
-            && (self.open > 0 || self.selection.connection.is_none())
-        {
+        let is_all = self.selection.connection.is_none();
+        let start = from.filter(|&from| time < from && is_all);
+        if let Some(edge) = start.or(to.filter(|&to| time >= to && (is_all || self.open > 0))) {
             self.sink.covers(edge);
         }
     }

@@ -170,6 +170,14 @@ impl BlockReader {
         Ok(warning)
     }
 
+    /// Whether a packet of the block carries a part of a message. It costs only the unpacking.
+    #[doc(hidden)]
+    pub fn has_parts(&mut self, block: &Block, packed: &[u8]) -> bool {
+        matches!(block.content, Content::Packed { .. })
+            && self.unpacker.unpack(packed, block.unpacked_bytes()).is_ok()
+            && BlockDecoder::has_parts(self.unpacker.block())
+    }
+
     fn decode(&mut self, packed: &[u8], bytes: usize, sink: &mut dyn Sink) -> Result<(), Fault> {
         self.unpacker.unpack(packed, bytes)?;
         self.decoder.decode(self.unpacker.block(), packed.len(), sink)

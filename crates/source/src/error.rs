@@ -13,6 +13,9 @@ pub enum Error {
     /// The content is in no known format, or the path leads to no content. The text says what it is.
     #[error("{0}")]
     NotARecording(String),
+    /// The selection names a connection that the recording lacks. The text lists those that it has.
+    #[error("{0}")]
+    NoSuchConnection(String),
     /// Reading it would cost more than a limit allows. The text names the limit.
     #[error("{0}")]
     OverLimit(String),

@@ -17,8 +17,11 @@
 
 mod block_index;
 mod error;
+mod game_only;
 mod parallel;
+mod progress;
 mod ring;
+mod seek;
 mod source;
 mod store;
 mod stream;
@@ -27,5 +30,5 @@ mod unpack;
 pub use error::Error;
 pub use source::Source;
 pub use store::Store;
-pub use stream::read;
+pub use tickscope_analysis::Selection;
 pub use tickscope_import::Options;

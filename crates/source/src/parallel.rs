@@ -8,7 +8,7 @@ use tickscope_capture::random_access::Block;
 use tickscope_model::Sink;
 
 use crate::error::Result;
-use crate::source::Progress;
+use crate::progress::Progress;
 use crate::store::Store;
 
 /// About how much is unpacked for each stretch.
@@ -18,20 +18,21 @@ const HUGE_BLOCK_BYTES: usize = 4 << 20;
 
 impl Store {
     /// Whether [`Self::read_in_parallel`] would gain anything, and stay small in memory.
-    pub fn suits_parallel_reading(&self) -> bool {
+    pub(crate) fn suits_parallel_reading(&self) -> bool {
         let is_huge = |block: &Block| block.unpacked_bytes() > HUGE_BLOCK_BYTES;
         cores() > 1 && !self.report().truncated && !self.index().blocks().iter().any(is_huge)
     }
 
-    /// Reads each stretch of blocks into a sink of its own, and hands those to `append` in order.
-    pub fn read_in_parallel<S: Sink + Default + Send>(
+    /// Reads each stretch of blocks into a sink from `start`, and hands those to `append` in order.
+    pub(crate) fn read_in_parallel<S: Sink + Send>(
         &self,
         progress: Progress<'_>,
+        start: impl Fn() -> S + Sync,
         mut append: impl FnMut(S),
     ) -> Result<()> {
         let (stretches, cores) = (&stretches(self.index().blocks()), cores());
         let read = |blocks: &Range<usize>| {
-            let mut sink = S::default();
+            let mut sink = start();
             self.replay(blocks.clone(), &mut sink).map(|()| sink)
         };
         thread::scope(|threads| {

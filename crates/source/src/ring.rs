@@ -8,7 +8,7 @@ use tickscope_model::{Micros, ReadReport, Sink};
 
 use crate::Source;
 use crate::error::Result;
-use crate::source::Progress;
+use crate::progress::Progress;
 use crate::unpack::Unpacked;
 
 /// Frames from several queues or interfaces are written a little out of order, so parts may overlap.

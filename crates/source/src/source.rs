@@ -3,15 +3,17 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read};
 use std::path::{Path, PathBuf};
 
+use tickscope_analysis::ledger::{Ledger, Stretch};
+use tickscope_analysis::{Select, Selection};
 use tickscope_import::Options;
-use tickscope_model::{ReadReport, Sink};
+use tickscope_model::{Discard, ReadReport, Sink};
 
 use crate::error::{Error, Result};
+use crate::game_only::GameOnly;
+use crate::progress::{Metered, Progress};
+use crate::store::Store;
 use crate::unpack::Unpacked;
 use crate::{ring, stream};
-
-/// Hears how many bytes have been read, and of how many if that is known.
-pub(crate) type Progress<'a> = &'a mut dyn FnMut(u64, Option<u64>);
 
 /// Where one recording lies. It prints as the name to use in a message.
 #[derive(Clone, Debug)]
@@ -19,19 +21,28 @@ pub struct Source {
     /// The files of the recording, of which there is at least one.
     paths: Vec<PathBuf>,
     options: Options,
+    selection: Selection,
+    may_seek: bool,
+    keeps_background: bool,
 }
 
 impl Source {
     /// The recording in the file at `path`. `-` is standard input. Nothing is opened yet.
     pub fn new(path: impl AsRef<Path>) -> Self {
-        Self { paths: vec![path.as_ref().to_owned()], options: Options::default() }
+        Self {
+            paths: vec![path.as_ref().to_owned()],
+            options: Options::default(),
+            selection: Selection::default(),
+            may_seek: true,
+            keeps_background: false,
+        }
     }
 
     /// The recordings in the files at `paths`, in the order in which they are first named. Packet
     /// captures that follow each other in time, such as the files of a ring, are one recording.
     pub fn gather(paths: &[impl AsRef<Path>]) -> Vec<Self> {
         let paths: Vec<_> = paths.iter().map(AsRef::as_ref).collect();
-        let source = |paths| Self { paths, options: Options::default() };
+        let source = |paths| Self { paths, ..Self::new("") };
         ring::gather(&paths).into_iter().map(source).collect()
     }
 
@@ -41,7 +52,21 @@ impl Source {
         Self { options, ..self }
     }
 
-    /// Gives `sink` every event, in one pass and in bounded memory.
+    /// Narrows it to a connection, a range of time or both. In a capture that is not packed again,
+    /// only the blocks around a range are read.
+    #[must_use]
+    pub fn with_selection(self, selection: Selection) -> Self {
+        Self { selection, ..self }
+    }
+
+    /// Whether to keep the video streams and downloads that a pcap has beside the game. Without this
+    /// they are left out with a warning, unless the selection names one.
+    #[must_use]
+    pub fn with_background(self, keeps_background: bool) -> Self {
+        Self { keeps_background, ..self }
+    }
+
+    /// Gives `sink` its events, in one pass and in bounded memory.
     ///
     /// A file that is cut short gives what it holds, and the report says so. After an error the sink
     /// may have had some events, which should be thrown away.
@@ -55,6 +80,12 @@ impl Source {
 impl Source {
     pub fn paths(&self) -> &[PathBuf] {
         &self.paths
+    }
+
+    /// Has a range read from the recording's start, so that labels are numbered as in the whole.
+    #[must_use]
+    pub fn without_seeking(self) -> Self {
+        Self { may_seek: false, ..self }
     }
 
     pub fn is_standard_input(&self) -> bool {
@@ -74,10 +105,67 @@ impl Source {
     }
 
     pub fn read_with(&self, progress: Progress<'_>, sink: &mut dyn Sink) -> Result<ReadReport> {
-        match self.paths.len() {
-            1 => stream::read(self.bytes(progress)?, &self.options, sink),
-            _ => ring::read(&self.paths, &self.options, progress, sink),
+        let has_range = self.selection.from.or(self.selection.to).is_some();
+        let Some(store) = (has_range && self.may_seek).then(|| self.in_place()).flatten() else {
+            return self.read_all(progress, sink);
+        };
+        let select =
+            store.select(&self.selection, Selection::AFTERMATH, progress, self.game_only(sink))?;
+        if !select.has_packet() && !select.is_done() {
+            // Only the whole can tell where the packets lie, and which connections there are.
+            return self.read_all(progress, &mut Discard);
         }
+        conclude(select, store.report())
+    }
+
+    /// As [`Self::read`], from `bytes` in the file's place.
+    pub fn read_bytes(&self, bytes: impl Read, sink: &mut dyn Sink) -> Result<ReadReport> {
+        let mut select = Select::new(self.selection.clone(), self.game_only(sink));
+        let report = stream::read(bytes, &self.options, &mut select)?;
+        conclude(select, report)
+    }
+
+    fn read_all(&self, progress: Progress<'_>, sink: &mut dyn Sink) -> Result<ReadReport> {
+        if self.paths.len() == 1 {
+            return self.read_bytes(self.bytes(progress)?, sink);
+        }
+        let mut select = Select::new(self.selection.clone(), self.game_only(sink));
+        let report = ring::read(&self.paths, &self.options, progress, &mut select)?;
+        conclude(select, report)
+    }
+
+    fn game_only<S>(&self, sink: S) -> GameOnly<S> {
+        GameOnly::new(sink, self.keeps_background || self.selection.connection.is_some())
+    }
+
+    /// As [`Self::read_with`], and on every core where the file allows it.
+    pub fn read_ledger(&self, progress: Progress<'_>, ledger: &mut Ledger) -> Result<ReadReport> {
+        let Some(store) = self.whole_in_place().filter(Store::suits_parallel_reading) else {
+            return self.read_with(progress, ledger);
+        };
+        let mut all = self.game_only(Discard);
+        let start = || self.game_only(Stretch::default());
+        store.read_in_parallel(progress, start, |stretch| ledger.append(all.absorb(stretch)))?;
+        let mut report = store.report();
+        report.warnings.extend(all.warning());
+        Ok(report)
+    }
+
+    /// It as a capture, which is a temporary one unless the file will do.
+    pub fn store(&self, progress: Progress<'_>) -> Result<Store> {
+        self.whole_in_place()
+            .map_or_else(|| Store::converted(|sink| self.read_with(progress, sink)), Ok)
+    }
+
+    fn whole_in_place(&self) -> Option<Store> {
+        (self.selection == Selection::default()).then(|| self.in_place())?
+    }
+
+    /// `None` for anything but one plain capture in an ordinary file. Whatever else it is, or is wrong
+    /// with it, is left to the reader of streams.
+    fn in_place(&self) -> Option<Store> {
+        let file = self.can_be_reread().then(|| File::open(&self.paths[0]))?;
+        file.and_then(Store::in_place).ok()?
     }
 
     /// The bytes of its first file, as they are stored.
@@ -87,12 +175,7 @@ impl Source {
             if io::stdin().is_terminal() {
                 return refuse("it is a terminal: pipe a recording in, or name a file");
             }
-            return Ok(Metered {
-                file: Box::new(io::stdin()),
-                position: 0,
-                length: None,
-                progress,
-            });
+            return Ok(Metered::new(io::stdin(), None, progress));
         }
         let file = match File::open(&self.paths[0]) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Error::NotFound),
@@ -103,8 +186,20 @@ impl Source {
             return refuse("this is a folder: name a file in it");
         }
         let length = metadata.is_file().then_some(metadata.len());
-        Ok(Metered { file: Box::new(file), position: 0, length, progress })
+        Ok(Metered::new(file, length, progress))
     }
+}
+
+/// Adds what there is to say of the selection, now that all of it has been read.
+fn conclude(select: Select<GameOnly<impl Sink>>, mut report: ReadReport) -> Result<ReadReport> {
+    if let Some(complaint) = select.no_match() {
+        return Err(Error::NoSuchConnection(complaint));
+    }
+    for warning in select.empty_range().into_iter().chain(select.impossible_samples()) {
+        report.warn(warning);
+    }
+    report.warnings.extend(select.into_inner().warning());
+    Ok(report)
 }
 
 impl fmt::Display for Source {
@@ -116,22 +211,5 @@ impl fmt::Display for Source {
             }
             false => self.paths[0].display().fmt(f),
         }
-    }
-}
-
-/// A file that reports how far it has been read.
-struct Metered<'a> {
-    file: Box<dyn Read>,
-    position: u64,
-    length: Option<u64>,
-    progress: Progress<'a>,
-}
-
-impl Read for Metered<'_> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
-        self.position += count as u64;
-        (self.progress)(self.position, self.length);
-        Ok(count)
     }
 }

@@ -13,7 +13,6 @@ use tickscope_model::{Event, Gap, Micros, ReadReport, Sink};
 
 use crate::block_index::BlockIndex;
 use crate::error::{Error, Result};
-use crate::source::Source;
 use crate::stream;
 
 const COPIED_AT_ONCE: u64 = 1 << 18;
@@ -30,13 +29,6 @@ pub struct Store {
 
 #[doc(hidden)]
 impl Store {
-    /// The capture at `source`, where it lies. `None` if it is anything else than one plain capture
-    /// in an ordinary file: whatever it is, or is wrong with it, is left to the reader of streams.
-    pub fn of_capture(source: &Source) -> Option<Self> {
-        let file = source.can_be_reread().then(|| File::open(&source.paths()[0]))?;
-        file.and_then(Self::in_place).ok()?
-    }
-
     /// A plain capture is used where it lies. Anything else is converted into a temporary one.
     pub fn adopt(mut file: File) -> Result<Self> {
         if let Some(store) = Self::in_place(file.try_clone()?)? {
@@ -60,10 +52,14 @@ impl Store {
         Self { file, index, report, growing: None, has_messages: false.into() }
     }
 
-    fn in_place(file: File) -> io::Result<Option<Self>> {
+    pub(crate) fn in_place(file: File) -> io::Result<Option<Self>> {
         let (mut index, mut report) = (BlockIndex::default(), ReadReport::default());
         match index.update(&file)? {
-            Ending::Cut => report.truncate("the capture is cut short"),
+            Ending::Cut => report.truncate(format!(
+                "the capture is cut short at byte {}; it is whole up to {:.1} s",
+                file.metadata()?.len(),
+                index.extent().unwrap_or_default().1.as_secs_f64()
+            )),
             Ending::Closed => {}
             _ => return Ok(None),
         }
@@ -71,15 +67,15 @@ impl Store {
     }
 
     /// A temporary capture of the events that `read` gives.
-    pub fn converted<E: From<Error>>(
-        read: impl FnOnce(&mut dyn Sink) -> Result<ReadReport, E>,
-    ) -> Result<Self, E> {
+    pub(crate) fn converted(
+        read: impl FnOnce(&mut dyn Sink) -> Result<ReadReport>,
+    ) -> Result<Self> {
         let file = tempfile::tempfile().map_err(Error::TemporaryFile)?;
         let mut writer = Writer::new(BufWriter::new(&file)).map_err(Error::TemporaryFile)?;
         let report = read(&mut writer)?;
         writer.finish().map_err(Error::TemporaryFile)?;
         let mut index = BlockIndex::default();
-        index.update(&file).map_err(Error::Io)?;
+        index.update(&file)?;
         Ok(Self::new(file, index, report))
     }
 
@@ -151,7 +147,7 @@ impl Store {
         self.has_messages.load(Relaxed)
     }
 
-    pub fn note_messages(&self) {
+    pub(crate) fn note_messages(&self) {
         self.has_messages.store(true, Relaxed);
     }
 
@@ -173,10 +169,6 @@ impl Store {
 
     pub fn block_count(&self) -> usize {
         self.index().blocks().len()
-    }
-
-    fn block(&self, number: usize) -> Option<Block> {
-        self.index().blocks().get(number).cloned()
     }
 
     pub fn extent(&self) -> Option<(Micros, Micros)> {
@@ -203,16 +195,24 @@ impl Store {
         number: usize,
         sink: &mut dyn Sink,
     ) -> Result<()> {
-        let block = self
-            .block(number)
-            .ok_or_else(|| io::Error::other("the recording has no such block"))?;
-        let packed = self
-            .bytes(block.place.clone())
-            .map_err(|error| io::Error::other(format!("cannot read the file again: {error}")))?;
+        let (block, packed) = self.packed_block(number)?;
         if let Some(warning) = reader.read(&block, &packed, sink)? {
             self.warn(warning);
         }
         Ok(())
+    }
+
+    pub(crate) fn packed_block(&self, number: usize) -> Result<(Block, Vec<u8>)> {
+        let block = self
+            .index()
+            .blocks()
+            .get(number)
+            .cloned()
+            .ok_or_else(|| io::Error::other("the recording has no such block"))?;
+        let packed = self
+            .bytes(block.place.clone())
+            .map_err(|error| io::Error::other(format!("cannot read the file again: {error}")))?;
+        Ok((block, packed))
     }
 
     /// The recording so far as the bytes of a capture, a piece at a time.

@@ -7,7 +7,6 @@ use crate::error::{Error, Result};
 use crate::unpack::Unpacked;
 
 /// Gives `sink` the events of the recording that `bytes` holds, whatever its format and packing.
-/// For a file, use [`Source`](crate::Source).
 pub fn read(bytes: impl Read, options: &Options, sink: &mut dyn Sink) -> Result<ReadReport> {
     let mut content = Unpacked::new(bytes)?;
     let sink = &mut content.watch(sink);
@@ -20,6 +19,7 @@ pub fn read(bytes: impl Read, options: &Options, sink: &mut dyn Sink) -> Result<
     };
     // The reader saw only that the content ended.
     content.check_limits()?;
+    sink.check_limits()?;
     let mut report = report?;
     if let Some(fault) = content.fault() {
         report.truncate(fault);

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use tickscope_import::Format;
 use tickscope_model::numbers::count;
 use tickscope_model::panics::caught;
-use tickscope_model::{Event, Sink};
+use tickscope_model::{Allowance, Event, Sink};
 
 use crate::error::{Error, Result};
 
@@ -60,7 +60,11 @@ impl<'a> Unpacked<'a> {
             rest.by_ref().take(Format::HEAD_BYTES as u64).read_to_end(&mut head)?;
             let packing = Packing::of(&head);
             let head = Cursor::new(head);
-            let Some(packing) = packing else { return Ok(Self { head, rest, shared }) };
+            let Some(packing) = packing else {
+                // Most of a pcap may be other traffic, such as a speed test's zeros.
+                shared.may_be_barren.set(Format::detect(head.get_ref()) == Some(Format::Pcap));
+                return Ok(Self { head, rest, shared });
+            };
             let decoder = packing.decoder(head.chain(rest))?;
             let shared = Rc::clone(&shared);
             rest = Box::new(UntilFault {
@@ -82,9 +86,12 @@ impl<'a> Unpacked<'a> {
 
     /// Lets the limits see what `sink` is given.
     pub fn watch<'s>(&self, sink: &'s mut dyn Sink) -> Watched<'s> {
-        // Most of a pcap may be other traffic, such as a speed test's zeros.
-        self.shared.may_be_barren.set(Format::detect(self.head()) == Some(Format::Pcap));
-        Watched { sink, shared: Rc::clone(&self.shared) }
+        Watched {
+            sink,
+            shared: Rc::clone(&self.shared),
+            allowance: Allowance::default(),
+            broken_limit: None,
+        }
     }
 
     /// Whether it is a recording, or an archive in which we could not see one.
@@ -136,20 +143,35 @@ impl Read for Unpacked<'_> {
     }
 }
 
-/// A sink whose events are counted.
+/// A sink whose events are counted, and whose names and settings are bounded by the file's size.
 pub struct Watched<'s> {
     sink: &'s mut dyn Sink,
     shared: Rc<Shared>,
+    allowance: Allowance,
+    broken_limit: Option<&'static str>,
+}
+
+impl Watched<'_> {
+    /// An error if the events ended at a limit.
+    pub fn check_limits(&self) -> Result<()> {
+        let refuse = |limit| Err(Error::OverLimit(format!("it is over the limit of {limit}")));
+        self.broken_limit.map_or(Ok(()), refuse)
+    }
 }
 
 impl Sink for Watched<'_> {
     fn event(&mut self, event: &Event) {
         self.shared.events.update(|events| events + 1);
-        self.sink.event(event);
+        if self.broken_limit.is_none() {
+            match self.allowance.admit(event, self.shared.packed_bytes.get()) {
+                Ok(()) => self.sink.event(event),
+                Err(limit) => self.broken_limit = Some(limit),
+            }
+        }
     }
 
     fn is_done(&self) -> bool {
-        self.sink.is_done()
+        self.broken_limit.is_some() || self.sink.is_done()
     }
 
     fn wants_spans(&self) -> bool {

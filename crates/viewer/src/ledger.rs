@@ -7,14 +7,12 @@ use anyhow::{Result, bail};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::Serialize;
-use tickscope_analysis::Select;
 use tickscope_analysis::ledger::{Ledger, Node, Report};
-use tickscope_analysis::messages::{LATEST_TREE, look_back};
-use tickscope_model::{ConnectionId, EventKind, LabelKind, Micros, Sink};
+use tickscope_model::{ConnectionId, LabelKind, Micros};
 use tickscope_source::Store;
 
 use super::part::{Part, selection};
-use super::pass::{Depth, SLICE, Visit};
+use super::pass::SLICE;
 
 const FEWEST_EVENTS_IN_A_PIECE: u64 = 20_000;
 const MOST_PIECES: u64 = 256;
@@ -22,8 +20,8 @@ const MOST_PIECES: u64 = 256;
 const MOST_BYTES: usize = 512 << 20;
 /// In a growing recording, what is this old no longer changes.
 const SETTLED: Micros = Micros::from_secs(15);
-/// Such a piece reads over a minute around it too, which must not be most of the work.
-const SHORTEST_PIECE_WITH_MESSAGES: Micros = Micros::from_secs(90);
+/// Such a piece may be read back to a message of long ago, which must not be most of the work.
+const SHORTEST_PIECE_WITH_MESSAGES: Micros = Micros::from_secs(30);
 const TYPES_IN_A_DIRECTION: usize = 8;
 
 #[derive(Debug, Serialize)]
@@ -108,33 +106,13 @@ fn cuts(store: &Store) -> Vec<Micros> {
     cuts
 }
 
-/// The time from which to read, so that the packets after `from` find the messages that they carry.
-pub fn start_of_messages(store: &Store, from: Micros) -> Result<Micros> {
-    let read = |from, to, sink: &mut dyn Sink| store.replay(store.blocks_between(from, to), sink);
-    Ok(if store.has_messages() { look_back(from, read)? } else { from })
-}
-
-/// The time up to which to read, so that the packets before `to` find them too.
-pub fn end_of_messages(store: &Store, to: Micros) -> Micros {
-    if store.has_messages() { to + LATEST_TREE } else { to }
-}
-
-fn sum(store: &Store, piece @ (connection, from, to): Piece) -> Result<Ledger> {
+fn sum(store: &Store, (connection, from, to): Piece) -> Result<Ledger> {
     if from >= to {
         return Ok(Ledger::new());
     }
-    let had_messages = store.has_messages();
-    let mut ledger = Select::new(selection(connection, from, to), Ledger::new());
-    let watch = Visit(Depth::Headers, |event| match &event.kind {
-        EventKind::Packet(packet) if !packet.parts.is_empty() => store.note_messages(),
-        _ => {}
-    });
-    let blocks = store.blocks_between(start_of_messages(store, from)?, end_of_messages(store, to));
-    let (first, last) = store.extent().unwrap_or((from, from));
-    ledger.covers(first);
-    store.replay(blocks, &mut (&mut ledger, watch))?;
-    ledger.covers(last);
-    if store.has_messages() == had_messages { Ok(ledger.into_inner()) } else { sum(store, piece) }
+    // A ledger has no use for the fates that come after the range.
+    let (part, aftermath) = (selection(connection, from, to), Micros::ZERO);
+    Ok(store.select(&part, aftermath, &mut |_, _| {}, Ledger::new())?.into_inner())
 }
 
 fn types(root: &Node) -> Vec<Vec<String>> {

@@ -7,7 +7,6 @@ use tickscope_capture::random_access::BlockReader;
 use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Packet};
 use tickscope_source::Store;
 
-use super::ledger::{end_of_messages, start_of_messages};
 use super::part::Part;
 use super::pass::{Depth, Visit};
 
@@ -174,11 +173,9 @@ pub fn details(store: &Store, found: &Found) -> Result<Details> {
 
 /// The packet's record in the dump, and its spans once the messages that it carries have come.
 fn describe(store: &Store, found: &Found) -> Result<(String, Vec<Row>)> {
-    if !found.packet.parts.is_empty() {
-        store.note_messages();
-    }
-    let start = start_of_messages(store, found.time)?.min(found.time - LEAD);
-    let blocks = store.blocks_between(start, end_of_messages(store, found.time));
+    let blocks = store.blocks_with_messages(found.time, found.time)?;
+    let blocks =
+        blocks.start.min(store.blocks_between(found.time - LEAD, found.time).start)..blocks.end;
     let (mut reader, mut formatter) = (BlockReader::default(), Formatter::default());
     // Labels are numbered within one stream, so the packet is taken again from this one.
     let (mut dump, mut packet) = (String::new(), None);

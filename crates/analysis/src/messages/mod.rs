@@ -6,7 +6,6 @@ mod range;
 mod tree;
 
 pub(crate) use range::HeldMessages;
-pub use range::look_back;
 use rustc_hash::FxHashMap;
 use tickscope_model::{Message, Micros, Packet, Span};
 pub(crate) use tree::{MessageTree, Piece, text_bytes};

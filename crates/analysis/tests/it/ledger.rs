@@ -1,7 +1,6 @@
 //! The ledger balances, whatever way the bits came.
 
 use tickscope_analysis::ledger::{Ledger, Node, Report};
-use tickscope_analysis::messages::look_back;
 use tickscope_analysis::{Select, Selection};
 use tickscope_model::*;
 
@@ -213,25 +212,9 @@ fn a_selection_has_the_messages_that_the_whole_has() {
 }
 
 #[test]
-fn a_reader_that_seeks_looks_back_only_as_far_as_messages_live() {
-    let start = |events: &[Event]| {
-        let mut earliest_read = Micros::MAX;
-        let start = look_back(ms(190_000), |from, to, sink| {
-            earliest_read = earliest_read.min(from);
-            events
-                .iter()
-                .filter(|event| (from..to).contains(&event.time))
-                .for_each(|event| sink.event(event));
-            Ok::<(), ()>(())
-        });
-        (start.unwrap(), earliest_read)
-    };
+fn a_message_is_forgotten_after_a_pause_of_forty_seconds() {
     let mut events = long_lived_message();
-    assert_eq!(start(&events).0, ms(0));
-    // After a pause of 40 s the message is forgotten, in the whole recording too.
     events.retain(|event| !(ms(110_000)..ms(150_000)).contains(&event.time));
-    let (start, earliest_read) = start(&events);
-    assert!(start == ms(190_000) && earliest_read > ms(90_000), "{start} {earliest_read}");
     assert_eq!(figures(&selected(&events, Selection::default()), "down/chat/Map").1, 110);
 }
 

@@ -40,6 +40,11 @@ impl BlockDecoder {
         self.id_offset = self.ids_used;
     }
 
+    /// Whether a packet of the block carries a part of a message.
+    pub fn has_parts(block: &[u8]) -> bool {
+        ColumnsIn::split(block).is_ok_and(|columns| !columns[column::PARTS].is_empty())
+    }
+
     pub fn decode(
         &mut self,
         block: &[u8],

@@ -48,7 +48,8 @@ pub fn run(args: Args) -> Result<()> {
     let file = input::one(&files)?;
     if json {
         let mut lines = JsonLines::new(output::stdout());
-        let report = input.read(&file, &mut lines)?;
+        // Scripts see labels' numbers here, which must not depend on the range.
+        let report = input.read(&file.without_seeking(), &mut lines)?;
         lines.finish(report.truncated)?;
         return Ok(());
     }

@@ -1,22 +1,19 @@
 //! The flags that choose a part of a recording, and the reading of that part with a progress bar.
 
 mod ends;
-mod game_only;
 mod import_flags;
 mod progress;
 mod replay;
 
-use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use game_only::GameOnly;
 use import_flags::ImportFlags;
 pub use progress::meter;
+use tickscope_analysis::Selection;
 use tickscope_analysis::ledger::Ledger;
-use tickscope_analysis::{Select, Selection};
 use tickscope_model::{Micros, ReadReport, Sink, units};
-use tickscope_source::{Error, Source, Store};
+use tickscope_source::{Source, Store};
 
 use crate::output;
 
@@ -56,76 +53,35 @@ impl Input {
     /// Streams the chosen part of `source` into `sink`, with a progress bar, and prints its warnings.
     /// An error names the file.
     pub fn read(&self, source: &Source, sink: &mut dyn Sink) -> Result<ReadReport> {
-        let report = self.read_quietly(source, sink)?;
-        warn_of(source, &report.warnings);
-        Ok(report)
+        self.read_quietly(source, sink).inspect(|report| warn_of(source, &report.warnings))
     }
 
     /// As [`Self::read`], and leaves the warnings to the caller.
     pub fn read_quietly(&self, source: &Source, sink: &mut dyn Sink) -> Result<ReadReport> {
-        if let (Some(from), Some(to)) = (self.from, self.to)
-            && from > to
-        {
-            bail!("--from is later than --to");
-        }
-        let source = source.clone().with_options(self.import.options());
-        let read = |sink: &mut dyn Sink| source.read_with(&mut meter(), sink);
-        self.select(read, sink).with_context(|| source.to_string())
+        self.apply(source)?.read_with(&mut meter(), sink).with_context(|| source.to_string())
     }
 
     /// As [`Self::read`], and on every core where the file allows it.
     pub fn read_ledger(&self, source: &Source, ledger: &mut Ledger) -> Result<ReadReport> {
-        let Some(store) = self.whole_capture(source).filter(Store::suits_parallel_reading) else {
-            return self.read(source, ledger);
-        };
-        let read = store.read_in_parallel(&mut meter(), |stretch| ledger.append(stretch));
-        read.with_context(|| source.to_string())?;
-        warn_of(source, &store.report().warnings);
-        Ok(store.report())
+        let report = self.apply(source)?.read_ledger(&mut meter(), ledger);
+        report
+            .with_context(|| source.to_string())
+            .inspect(|report| warn_of(source, &report.warnings))
     }
 
-    /// Streams the chosen part of what `bytes` holds into `sink`.
-    pub fn read_stream(&self, bytes: impl Read, sink: &mut dyn Sink) -> Result<ReadReport> {
-        self.select(|sink| tickscope_source::read(bytes, &self.import.options(), sink), sink)
-    }
-
-    /// The chosen part of `source` as a capture, which is a temporary one unless the file will do.
-    /// Prints its warnings.
+    /// The chosen part of `source` as a capture, for the debugger. Prints its warnings.
     pub fn store(&self, source: &Source) -> Result<Store> {
-        let store = match self.whole_capture(source) {
-            Some(store) => store,
-            None => Store::converted(|sink| self.read_quietly(source, sink))?,
-        };
-        warn_of(source, &store.report().warnings);
-        Ok(store)
+        let store = self.apply(source)?.store(&mut meter()).with_context(|| source.to_string());
+        store.inspect(|store| warn_of(source, &store.report().warnings))
     }
 
-    fn whole_capture(&self, source: &Source) -> Option<Store> {
-        (self.selection() == Selection::default()).then(|| Store::of_capture(source))?
-    }
-
-    /// Gives `sink` the chosen part of what `read` gives.
-    fn select(
-        &self,
-        read: impl FnOnce(&mut dyn Sink) -> Result<ReadReport, Error>,
-        sink: &mut dyn Sink,
-    ) -> Result<ReadReport> {
-        let mut select = Select::new(self.selection(), sink);
-        let mut report = if self.keeps_background || self.connection.is_some() {
-            read(&mut select)?
-        } else {
-            let mut game = GameOnly::new(&mut select);
-            let mut report = read(&mut game)?;
-            report.warnings.extend(game.warning());
-            report
-        };
-        if let Some(complaint) = select.no_match() {
-            bail!(complaint);
+    /// `source` with what the flags say of it.
+    pub fn apply(&self, source: &Source) -> Result<Source> {
+        if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
+            bail!("--from is later than --to");
         }
-        for warning in select.empty_range().into_iter().chain(select.impossible_samples()) {
-            report.warn(warning);
-        }
-        Ok(report)
+        let source = source.clone().with_background(self.keeps_background);
+        Ok(source.with_options(self.import.options()).with_selection(self.selection()))
     }
 }
 

@@ -18,10 +18,9 @@ use marker::{Marker, Subject};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
-use tickscope_model::{Direction, Micros};
+use tickscope_model::{Direction, Micros, Sink};
 use tickscope_source::Store;
 
-use super::ledger::start_of_messages;
 use super::part::Part;
 use super::pass::{FEW_EVENTS, Pass};
 
@@ -104,8 +103,7 @@ impl Timeline {
         series.retain(|series, _| query.paths.is_empty() || !matches!(series, Series::Layer(..)));
         if !query.paths.is_empty() {
             let (pass, read) = advance(&mut indexes, store, subject(query.paths.clone()))?;
-            let lead = grid.start() - start_of_messages(store, grid.start())?;
-            let layers = columns(&sums(store, pass, grid, lead)?);
+            let layers = columns(&sums(store, pass, grid, Micros::ZERO)?);
             series.extend(layers.into_iter().filter(|(it, _)| matches!(it, Series::Layer(..))));
             progress = read.or(progress);
         }
@@ -181,6 +179,10 @@ fn sums(store: &Store, pass: &mut Pass<Marker>, grid: Grid, lead: Micros) -> Res
     }
     if !is_whole {
         let mut close = Marker::new(pass.sink.subject.clone(), Index::with_shift(grid.shift));
+        let blocks = match close.wants_spans() {
+            true => store.blocks_with_messages(grid.start() - lead, grid.end())?,
+            false => blocks,
+        };
         store.replay(blocks, &mut close)?;
         for (series, mut cells) in close.index.series {
             let sums = sums.entry(series).or_default();

@@ -102,7 +102,7 @@ impl<'a> Fleet<'a> {
         let writers = Table::ALL.iter().copied().map(writer).collect::<io::Result<_>>();
         let mut tables =
             Tables::new(&recording, &source.to_string(), writers.with_context(failed)?);
-        let report = self.input.read_stream(file, &mut tables)?;
+        let report = self.input.apply(source)?.read_bytes(file, &mut tables)?;
         let partition = format!("date={}", tables.date().as_deref().unwrap_or(UNKNOWN));
         tables.finish(report.truncated).with_context(failed)?;
 

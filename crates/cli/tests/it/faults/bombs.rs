@@ -144,6 +144,15 @@ fn names_and_settings_far_past_real_use_are_refused_and_large_ones_are_not() {
 }
 
 #[test]
+fn so_are_names_that_pack_well_in_another_format() {
+    let name = "n".repeat(60_000);
+    let open =
+        |id| format!(r#"{{"event":"open","connection":{id},"role":"server","name":"{name}"}}"#);
+    let lines: Vec<_> = (1..200).map(open).collect();
+    refused(zstd((JSONL_HEAD.to_owned() + &lines.join("\n")).as_bytes()), "64 MiB of connections");
+}
+
+#[test]
 fn many_small_frames_cost_no_memory_and_few_warnings() {
     let packet = format!("{JSONL_HEAD}{JSONL_PACKET}\"bytes\":5}}\n");
     for (pack, count) in [(gzip as fn(&[u8]) -> _, 2_000), (zstd, 200_000)] {

@@ -154,3 +154,18 @@ fn the_marks_of_imported_files_add_up_to_their_summaries() {
         }
     }
 }
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn a_long_lived_message_keeps_its_name_in_a_range_however_that_is_read() {
+    let (lines, folder) =
+        (shared("faults/figures/long-lived-message.jsonl.gz"), tempfile::tempdir().unwrap());
+    let capture = folder.path().join("a.tickscope");
+    tickscope!("convert", lines, "-o", capture).text();
+    let streamed = tickscope!("bits", lines, "--from=60", "--json").json();
+    let text = streamed.to_string();
+    assert!(text.contains("\"Map\"") && !text.contains("unattributed"), "{text}");
+    assert_eq!(tickscope!("bits", capture, "--from=60", "--json").json(), streamed);
+    let page = Served::start(&[&capture]).ask("0/ledger", json!({"from": 60}));
+    assert_eq!(page["report"], streamed);
+}

@@ -88,7 +88,9 @@ fn a_bad_upload_is_refused_with_its_cause_and_a_cut_one_gives_what_it_holds() {
     assert_eq!(upload(b""), (422, "a.dem: the file is empty".to_owned()));
     assert!(upload(b"dear diary").1.starts_with("a.dem: this is text"));
     assert_eq!(upload(&whole[..whole.len() / 2]), (200, "0".to_owned()));
-    assert_eq!(served.recordings()[0]["warnings"], json!(["the capture is cut short"]));
+    let cut =
+        format!("the capture is cut short at byte {}; it is whole up to 5.0 s", whole.len() / 2);
+    assert_eq!(served.recordings()[0]["warnings"], json!([cut]));
     let ledger = served.ask("0/ledger", json!({}))["report"].take();
     assert!(ledger["truncated"] == true && ledger["count"].as_u64() > Some(300));
 }

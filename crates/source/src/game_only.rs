@@ -8,14 +8,22 @@ use tickscope_model::{ConnectionId, Event, EventKind, Micros, Sink};
 /// Passes on all but the connections that their source marks as background.
 pub struct GameOnly<S> {
     sink: S,
+    keeps_background: bool,
     left_out: HashSet<ConnectionId>,
     /// The number and the name of the first of those.
     example: Option<String>,
 }
 
 impl<S> GameOnly<S> {
-    pub fn new(sink: S) -> Self {
-        Self { sink, left_out: HashSet::new(), example: None }
+    pub fn new(sink: S, keeps_background: bool) -> Self {
+        Self { sink, keeps_background, left_out: HashSet::new(), example: None }
+    }
+
+    /// Takes over what `other` has left out, and gives its sink.
+    pub fn absorb<T>(&mut self, other: GameOnly<T>) -> T {
+        self.left_out.extend(other.left_out);
+        self.example = self.example.take().or(other.example);
+        other.sink
     }
 
     pub fn warning(&self) -> Option<String> {
@@ -35,7 +43,7 @@ impl<S> GameOnly<S> {
 impl<S: Sink> Sink for GameOnly<S> {
     #[inline]
     fn event(&mut self, event: &Event) {
-        if let Some(id) = event.connection {
+        if let Some(id) = event.connection.filter(|_| !self.keeps_background) {
             if let EventKind::Open(info) = &event.kind
                 && info.background
             {

@@ -1,0 +1,4 @@
+//! Opens recordings as a game's own tests would.
+
+mod budget;
+mod seeking;
