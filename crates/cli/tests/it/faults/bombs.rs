@@ -131,11 +131,18 @@ fn names_and_settings_far_past_real_use_are_refused_and_large_ones_are_not() {
     assert_eq!(summary["connections"][0]["settings"]["2"].as_str().unwrap().len(), 1 << 20);
 
     let names = capture_of((0..200).map(|id| (id, open(60_000))));
+    let line = |id| {
+        JSONL_HEAD
+            .replace(":0", &format!(":{id}"))
+            .replace("\"a\"", &format!("\"{}\"", "n".repeat(1 << 20)))
+    };
+    let packed_lines = zstd(String::from_iter((0..8).map(line)).as_bytes());
     let one_name = capture_of([(0, open(5 << 20))].into_iter());
     let settings = capture_of((0..90).flat_map(|id| [(id, open(1)), (id, set(0))]));
     for (file, limit) in [
         (names, "64 MiB of connections"),
         (settings, "64 MiB of connections"),
+        (packed_lines, "64 MiB of connections"),
         (one_name, "4 MiB of text"),
     ] {
         let run = Bench::with(file).run("summary in");
