@@ -4,8 +4,11 @@ use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
+use tickscope_model::{
+    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Micros, Packet, Role,
+};
 
-use crate::common::{Run, run, shared};
+use crate::common::{Run, capture, run, shared};
 use crate::tickscope;
 
 fn sample(name: &str) -> PathBuf {
@@ -59,6 +62,25 @@ fn a_missing_file_of_a_ring_is_a_gap_that_lowers_no_rate() {
     let rate = report["connections"][0]["down"]["packets_per_s"].as_f64().unwrap();
     assert!(report["gaps"] == 1 && (19.5..20.5).contains(&rate), "{report}");
     assert!(run.stderr.contains("a gap at 2.0-4.0 s"), "{}", run.stderr);
+}
+
+#[test]
+fn a_video_stream_is_listed_last_and_left_out_unless_it_is_chosen() {
+    let mut events = Vec::new();
+    for (id, name, packets) in [(0, "video", 9), (1, "game", 2)] {
+        let event = |kind| Event::new(Micros::ZERO, ConnectionId(id), kind);
+        let info = ConnectionInfo::new(Role::Client, name).with_background(name == "video");
+        events.push(event(EventKind::Open(info)));
+        events.extend(vec![event(EventKind::Packet(Packet::new(Direction::Down, 100))); packets]);
+    }
+    let with =
+        |flags: &[&str]| run(&flags.iter().map(OsStr::new).collect::<Vec<_>>(), &capture(&events));
+    let listed = with(&["summary", "--json", "-"]).json()["connections"].take();
+    assert_eq!([&listed[0]["name"], &listed[1]["name"]], ["game", "video"]);
+    let bits = |run: &Run| nodes(&run.json(), "all")[0]["bits"].as_u64();
+    let game = with(&["bits", "--json", "-"]);
+    assert!(bits(&game) == Some(1_600) && game.stderr.contains("`video` is left out"), "{game:?}");
+    assert_eq!(bits(&with(&["bits", "--json", "-", "--connection", "video"])), Some(7_200));
 }
 
 #[test]
