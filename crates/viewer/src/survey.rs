@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
@@ -16,7 +17,20 @@ use super::journal::{Journal, Page};
 use super::part::Part;
 use super::pass::Pass;
 
-pub struct Survey(Mutex<Pass<(Summary, (Doctor, Journal))>>);
+pub struct Survey {
+    pass: Mutex<Pass<(Summary, (Doctor, Journal))>>,
+    /// The last report whose fixes were tried.
+    tried: Mutex<Option<Tried>>,
+}
+
+struct Tried {
+    before: doctor::Report,
+    after: doctor::Report,
+    when: Instant,
+}
+
+/// Trying fixes reads the whole recording again, so a running game's are tried only this often.
+const TRY_EVERY: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Default, Serialize)]
 pub struct Answer {
@@ -59,17 +73,17 @@ pub struct Log {
 
 impl Default for Survey {
     fn default() -> Self {
-        Self(Mutex::new(Pass::new(Default::default())))
+        Self { pass: Mutex::new(Pass::new(Default::default())), tried: Mutex::default() }
     }
 }
 
 impl Survey {
     pub fn answer(&self, store: &Store, both: Option<Diagnosis>) -> Result<Answer> {
-        let mut pass = self.0.lock();
+        let mut pass = self.pass.lock();
         if let progress @ Some(_) = pass.advance(store)? {
             return Ok(Answer { progress, ..Answer::default() });
         }
-        let (summary, doctor) = (pass.sink.0.report(), pass.sink.1.0.report());
+        let (summary, doctor) = (pass.sink.0.report(), self.findings(&pass.sink.1.0, store)?);
         // The two may have only some of this recording's connections in common.
         let both = both.filter(|(_, both)| both.connections.len() >= doctor.connections.len());
         let (other_end, doctor) = both.map_or((None, doctor), |(name, both)| (Some(name), both));
@@ -78,9 +92,31 @@ impl Survey {
         Ok(Answer { progress: None, source, tags, connections, doctor, other_end })
     }
 
+    /// The report that `tickscope doctor` gives, with its tried fixes.
+    fn findings(&self, doctor: &Doctor, store: &Store) -> Result<doctor::Report> {
+        let before = doctor.report();
+        if !before.has_fixes_to_try() {
+            return Ok(before);
+        }
+        let mut tried = self.tried.lock();
+        let holds = |tried: &&Tried| {
+            tried.before == before || store.is_growing() && tried.when.elapsed() < TRY_EVERY
+        };
+        if let Some(tried) = tried.as_ref().filter(holds) {
+            return Ok(tried.after.clone());
+        }
+        let after = doctor.report_with_fixes(|sink| {
+            let mut again = Pass::new(sink);
+            while again.advance(store)?.is_some() {}
+            anyhow::Ok(())
+        })?;
+        *tried = Some(Tried { before, after: after.clone(), when: Instant::now() });
+        Ok(after)
+    }
+
     /// The summary, or else the share that has been read.
     pub fn summary(&self, store: &Store) -> Result<Result<summary::Report, f64>> {
-        let mut pass = self.0.lock();
+        let mut pass = self.pass.lock();
         if let Some(progress) = pass.advance(store)? {
             return Ok(Err(progress));
         }
@@ -90,7 +126,7 @@ impl Survey {
     }
 
     pub(crate) fn log(&self, store: &Store, part: &Part) -> Result<Log> {
-        let mut pass = self.0.lock();
+        let mut pass = self.pass.lock();
         Ok(Log { progress: pass.advance(store)?, page: pass.sink.1.1.page(part) })
     }
 }

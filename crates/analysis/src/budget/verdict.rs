@@ -130,6 +130,13 @@ pub fn findings(cause: Option<Cause>, report: &doctor::Report) -> Reading {
     if let Some(blind) = blind.find(|it| Some(it.cause) == cause && names.is_empty()) {
         return Err(format!("the recording cannot show this: it needs {}", blind.needs));
     }
+    // A problem that may be this one neither keeps its budget nor breaks it.
+    let may_be_it = report
+        .problems()
+        .find(|found| cause.is_some_and(|cause| found.alternatives.contains(&cause)));
+    if let Some(found) = may_be_it.filter(|_| names.is_empty()) {
+        return Err(format!("the recording cannot decide: it shows {}", found.name()));
+    }
     names.sort_unstable();
     names.dedup();
     Ok((problems, names.join(", ")))

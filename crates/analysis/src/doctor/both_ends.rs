@@ -1,24 +1,23 @@
-//! Examines a client's recording together with a server's. Each packet's fate and delay are then
+//! Examines clients' recordings together with their server's. Each packet's fate and delay are then
 //! known in both directions, in any protocol, and so is what each end was doing at the time.
 
-use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Role, Sink};
+use std::collections::BTreeMap;
 
-use super::case::{Case, End};
-use super::casebook::Casebook;
-use super::spans::Span;
-use super::stats::between;
-use super::trace::{Stream, Trace, Trip, Update};
-use super::ward::{Patient, Ward};
-use super::{MOST_EVENTS, OVERLAP, Report, STRETCH, rules};
-use crate::join::{Joined, Journey, PacketFate, Pair};
-use crate::link::RttKind;
+use tickscope_model::{ConnectionId, Event, EventKind, Micros, Role, Sink};
 
-/// One end's recording, kept whole for [`diagnose_both`]: some 50 B for each event, up to a limit
-/// beyond that of a [`join::End`](crate::join::End).
+use super::collection::Collection;
+use super::recent::{Connection, MOST_EVENTS, Recent, Stretches};
+use super::signals::Signals;
+use super::{Report, vitals};
+use crate::history::{Timed, Trip};
+use crate::join::{self, Joined, JoinedSink, Journey, PacketFate, Pairing};
+use crate::link::{RttKind, Unarrived};
+
+/// One end's recording, kept for [`diagnose_both`]. It takes some 200 B for each event, and keeps the
+/// first 24 million.
 #[derive(Clone, Debug, Default)]
 pub struct Chart {
-    ward: Ward,
-    events: usize,
+    events: Vec<Event>,
 }
 
 impl Chart {
@@ -30,9 +29,9 @@ impl Chart {
 
 impl Sink for Chart {
     fn event(&mut self, event: &Event) {
-        self.events += 1;
-        if self.events <= 3 * MOST_EVENTS && !matches!(event.kind, EventKind::Close { .. }) {
-            self.ward.take(event);
+        let is_read = !matches!(event.kind, EventKind::Message(_) | EventKind::Note(_));
+        if is_read && self.events.len() < 3 * MOST_EVENTS {
+            self.events.push(event.clone());
         }
     }
 
@@ -50,150 +49,181 @@ impl Sink for Chart {
 ///
 /// The server's other players are not reported. They tell one player's trouble from everyone's.
 pub fn diagnose_both(joined: &Joined, charts: [&Chart; 2]) -> Report {
-    let mut casebook = Casebook::default();
-    let wards = |pair: &Pair| match pair.client_is_first {
-        true => [&charts[0].ward, &charts[1].ward],
-        false => [&charts[1].ward, &charts[0].ward],
-    };
-    let Some(busiest) = joined.pairs.first() else { return casebook.report() };
-    // Ids of the two recordings would clash if each held both clients and servers.
-    let pairs = || joined.pairs.iter().filter(|it| it.client_is_first == busiest.client_is_first);
-    for pair in pairs() {
-        examine_pair(pair, wards(pair), &mut casebook);
-        casebook.too_short += u64::from(!casebook.knows(pair.client));
+    let mut doctor = JoinedDoctor::new();
+    joined.replay(charts.map(|chart| &chart.events[..]), &mut doctor);
+    doctor.report()
+}
+
+/// Examines a server's recording with any number of its clients', in bounded memory.
+#[derive(Debug, Default)]
+pub struct JoinedDoctor {
+    server: Recent,
+    /// By the server's ids.
+    clients: BTreeMap<ConnectionId, Client>,
+    /// The server's ends that have closed in this stretch. Their clients may have more to tell.
+    closed: BTreeMap<ConnectionId, Box<Connection>>,
+    stretches: Stretches,
+    collection: Collection,
+}
+
+/// The client's end of a joined connection, with what only the journeys tell.
+#[derive(Debug)]
+struct Client {
+    pairing: Pairing,
+    recent: Recent,
+    closed: Option<Box<Connection>>,
+    pairs_of_journeys: join::RoundTrips,
+    trips: Vec<Timed<Trip>>,
+    /// Of the whole connection.
+    all_trips: vitals::RoundTrips,
+    lost: [Unarrived; 2],
+}
+
+impl JoinedDoctor {
+    /// A doctor that has seen nothing yet.
+    pub fn new() -> Self {
+        Self::default()
     }
 
-    let [_, server] = wards(busiest);
-    let shared = on_clients_clock(&server.shared, busiest);
-    let others = server.patients.iter().filter(|&(&id, patient)| {
-        patient.info.role == Role::Server && pairs().all(|pair| pair.server != id)
-    });
-    for ((_, patient), id) in others.zip((0..=u32::MAX).rev().map(ConnectionId)) {
-        let trace = on_clients_clock(&patient.trace, busiest);
-        for span in stretches(&trace) {
-            let [trace, shared] = [&trace, &shared].map(|trace| trace.part(span));
-            let end = server.end(patient, [&trace, &shared]);
-            if let Some(case) = Case::new(&patient.info, end, None, &server.labels) {
-                casebook.add_bystander(id, &case, rules::apply(&case));
+    /// The findings so far. With one client's recording, times and ids are its own; with several
+    /// they are the server's.
+    pub fn report(&self) -> Report {
+        let mut collection = self.collection.clone();
+        self.examine(&mut collection);
+        self.clients.keys().for_each(|&id| collection.close(id));
+        let Some(first) = self.only_clients_file() else { return collection.report(|time| time) };
+        let mut report = collection
+            .report(|time| first.clock.to_client(Micros::from_secs_f64(time)).as_secs_f64());
+        let findings =
+            report.findings.iter_mut().filter_map(|finding| finding.connection_id.as_mut());
+        for id in findings.chain(report.connections.iter_mut().map(|connection| &mut connection.id))
+        {
+            *id = self.clients.get(id).map_or(*id, |client| client.pairing.client);
+        }
+        report
+    }
+
+    /// A pairing of the only client's recording, if there is only one.
+    fn only_clients_file(&self) -> Option<Pairing> {
+        let first = self.clients.values().next()?.pairing;
+        self.clients
+            .values()
+            .all(|client| client.pairing.client_file == first.client_file)
+            .then_some(first)
+    }
+
+    fn examine(&self, collection: &mut Collection) {
+        for connection in
+            self.server.connections.iter().chain(self.closed.values().map(Box::as_ref))
+        {
+            match self.clients.get(&connection.id) {
+                Some(client) => client.examine(&self.server, connection, collection),
+                None if connection.info.role == Role::Server => {
+                    self.server
+                        .signals(connection)
+                        .inspect(|signals| collection.add_bystander(connection.id, signals));
+                }
+                None => {}
             }
         }
     }
-    casebook.report()
 }
 
-fn examine_pair(pair: &Pair, wards: [&Ward; 2], casebook: &mut Casebook) -> Option<()> {
-    let patients: [&Patient; 2] =
-        [wards[0].patients.get(&pair.client)?, wards[1].patients.get(&pair.server)?];
-    let mut client = patients[0].trace.clone();
-    let server = on_clients_clock(&patients[1].trace, pair);
-    let servers_shared = on_clients_clock(&wards[1].shared, pair);
-    let is_followed = pair.is_timed();
-    if is_followed {
-        let down = follow(pair.journeys(Direction::Down), &server, &client);
-        let up = follow(pair.journeys(Direction::Up), &client, &server);
-        (client.received, client.sent) = (down, up);
-    }
-    // A packet capture's guess of its own end may have been wrong.
-    let mut info = patients[0].info.clone();
-    info.role = Role::Client;
-
-    for span in stretches(&client) {
-        let mut traces =
-            [&client, &wards[0].shared, &server, &servers_shared].map(|it| it.part(span));
-        let on_the_wire = wards.map(|ward| ward.on_the_wire);
-        if is_followed && traces[0].trips.iter().all(|trip| trip.held.is_none()) {
-            let is_exact =
-                |end: usize| on_the_wire[end] || !traces[2 * end].socket_waits.is_empty();
-            let kind =
-                if is_exact(0) && is_exact(1) { RttKind::Network } else { RttKind::UpperBound };
-            traces[0].trips = round_trips(&traces[0], kind);
-        }
-        let ends = [0, 1]
-            .map(|end| wards[end].end(patients[end], [&traces[2 * end], &traces[2 * end + 1]]));
-        let joined = [End { role: Role::Client, ..ends[0] }, End { role: Role::Server, ..ends[1] }];
-        let cases = match is_followed {
-            true => [Case::new(&info, joined[0], Some(joined[1]), &wards[0].labels), None],
-            false => [0, 1]
-                .map(|end| Case::new(&patients[end].info, ends[end], None, &wards[end].labels)),
+impl JoinedSink for JoinedDoctor {
+    fn pairing(&mut self, pairing: &Pairing) {
+        let client = Client {
+            pairing: *pairing,
+            recent: Recent::default(),
+            closed: None,
+            pairs_of_journeys: join::RoundTrips::default(),
+            trips: Vec::new(),
+            all_trips: vitals::RoundTrips::default(),
+            lost: Default::default(),
         };
-        for case in cases.iter().flatten() {
-            casebook.add(pair.client, case, rules::apply(case));
-        }
+        self.clients.insert(pairing.server, client);
     }
-    Some(())
-}
 
-fn on_clients_clock(trace: &Trace, pair: &Pair) -> Trace {
-    trace.retimed(|time| pair.clock.to_client(Micros::from_secs_f64(time)).as_secs_f64())
-}
-
-/// Overlapping stretches that cover the packets of `trace`. Times without any are passed over.
-fn stretches(trace: &Trace) -> Vec<Span> {
-    let updates = trace.received.updates.iter().chain(&trace.sent.updates);
-    let Some(first) = trace.extent().map(|extent| extent.from) else { return Vec::new() };
-    let length = STRETCH.as_secs_f64();
-    let mut places: Vec<_> = updates.map(|update| ((update.at - first) / length) as i64).collect();
-    places.sort_unstable();
-    places.dedup();
-    let starts = places.into_iter().map(|place| first + place as f64 * length);
-    starts.map(|start| Span::new(start - OVERLAP, start + length)).collect()
-}
-
-/// The updates of one direction, over the time in which both ends were recording.
-fn follow(journeys: &[Journey], sender: &Trace, receiver: &Trace) -> Stream {
-    let is_numbered = journeys.iter().any(|journey| journey.sequence.is_some());
-    let is_known = |journey: &Journey| journey.fate != PacketFate::Unknown;
-    let first = journeys.iter().position(is_known).unwrap_or(0);
-    let end = journeys.iter().rposition(is_known).map_or(0, |last| last + 1);
-    let journeys = journeys[first..end].iter().filter(|it| it.sequence.is_some() == is_numbered);
-    let journeys: Vec<_> = journeys.collect();
-
-    let mut stream = Stream { numbered: true, followed: true, ..Stream::default() };
-    let (mut number, mut previous) = (0, None);
-    for parts in journeys.chunk_by(|a, b| is_numbered && a.sequence == b.sequence) {
-        let step = parts[0].sequence.zip(previous).map_or(1, |(now, before)| now.since(before));
-        (number, previous) = (step.max(1).saturating_add(number), parts[0].sequence);
-        let at = parts[0].sent.as_secs_f64();
-        let mut update = Update { at, number, setup: parts[0].setup, ..Update::default() };
-        for part in parts {
-            update.bytes = update.bytes.saturating_add(part.bytes);
-            update.largest_datagram = update.largest_datagram.max(part.bytes);
-            update.datagrams = update.datagrams.saturating_add(1);
-            update.lost |= part.fate == PacketFate::Lost;
-            if let PacketFate::Arrived { delay, copies, .. } = part.fate {
-                let arrived = (part.sent + delay).as_secs_f64();
-                update.far = Some(update.far.map_or(arrived, |other| other.max(arrived)));
-                stream.duplicates.extend((1..copies).map(|_| (at, f64::from(part.bytes))));
+    fn event(&mut self, end: Role, event: &Event, journey: Option<&Journey>) {
+        if let Some(kept) = self.stretches.ends_before(event) {
+            let mut collection = std::mem::take(&mut self.collection);
+            self.examine(&mut collection);
+            self.collection = collection;
+            self.server.retain(&kept);
+            self.closed.clear();
+            for client in self.clients.values_mut() {
+                client.recent.retain(&kept);
+                client.trips.retain(|trip| kept.contains(&trip.time));
+                client.closed = None;
             }
         }
-        // Fragments that pass each other do no harm.
-        update.late = !update.lost
-            && parts
-                .iter()
-                .all(|it| matches!(it.fate, PacketFate::Arrived { overtaken: true, .. }));
-        update.parts = Some(update.datagrams);
-        update.far = update.far.filter(|_| !update.lost);
-        update.choke =
-            choke_at(&sender.sent, at).or_else(|| choke_at(&receiver.received, update.far?));
-        stream.updates.push(update);
+        let client = event.connection.and_then(|id| self.clients.get_mut(&id));
+        if end == Role::Server {
+            self.closed.extend(self.server.take(event).map(|left| (left.id, left)));
+        }
+        let Some(client) = client else { return };
+        if end == Role::Client {
+            client.take(event);
+        }
+        let Some(journey) = journey else { return };
+        client.count(end, journey);
+        let sender = if end == Role::Server { &mut self.server } else { &mut client.recent };
+        if let Some(connection) =
+            sender.connections.get_mut(client.pairing.server).filter(|_| client.pairing.is_timed())
+        {
+            connection.state.history.packets_mut(end.sends()).follow(journey);
+        }
     }
-    stream
 }
 
-/// What an end recorded of choke, with the update that crossed its socket at `time`.
-fn choke_at(stream: &Stream, time: f64) -> Option<f32> {
-    const ROUNDING: f64 = 5e-6;
-    between(&stream.updates, |update| update.at, time - ROUNDING, time + ROUNDING).first()?.choke
-}
+impl Client {
+    fn take(&mut self, event: &Event) {
+        // What its whole recording said before it opened comes under its id too.
+        let is_open = self.recent.connections.get(self.pairing.server).is_some();
+        let left = match event.kind {
+            EventKind::Recording(_) | EventKind::Setting { .. } if !is_open => {
+                self.recent.take(&Event { connection: None, ..event.clone() })
+            }
+            _ => self.recent.take(event),
+        };
+        self.closed = left.or(self.closed.take());
+    }
 
-/// Each delay down, with that of the last packet up before it. The clocks' offset cancels out.
-fn round_trips(trace: &Trace, kind: RttKind) -> Vec<Trip> {
-    let trips = trace.received.updates.iter().filter_map(|down| {
-        let arrived = down.far?;
-        let before = between(&trace.sent.updates, |up| up.at, down.at - 1.0, down.at);
-        let up = before.iter().rev().find_map(|up| Some(up.far? - up.at))?;
-        let network = (up + arrived - down.at).max(0.0);
-        Some(Trip { at: arrived, arrived, network, held: None, kind })
-    });
-    trips.collect()
+    fn count(&mut self, sender: Role, journey: &Journey) {
+        let lost = &mut self.lost[sender.sends().index()];
+        lost.count += u64::from(journey.fate == PacketFate::Lost);
+        lost.out_of += u64::from(journey.fate != PacketFate::Unknown);
+        let rtt =
+            self.pairs_of_journeys.add(sender.sends(), journey).filter(|_| self.pairing.is_timed());
+        if let Some((rtt, delay)) = rtt.zip(journey.delay()) {
+            let (kind, time) = (self.pairing.rtt_kind(), journey.sent + delay);
+            self.all_trips.add(rtt, kind);
+            self.trips.push(Timed {
+                time,
+                value: Trip { rtt, kind, held: None, socket_wait: Micros::ZERO, carrier: None },
+            });
+        }
+    }
+
+    fn examine(&self, server: &Recent, at_server: &Connection, collection: &mut Collection) {
+        let id = at_server.id;
+        let Some(own) = self.recent.connections.get(id).or(self.closed.as_deref()) else { return };
+        // A game that knows its hold times has the better round trips.
+        let prefers_own =
+            own.state.round_trips.kind == Some(RttKind::Network) || self.all_trips.kind.is_none();
+        let (trips, all_trips) = match prefers_own {
+            true => (&own.state.history.trips, &own.state.round_trips),
+            false => (&self.trips, &self.all_trips),
+        };
+        // Where a clock stepped, no delay is known, and each end must speak for itself.
+        let views = match self.pairing.is_timed() {
+            true if own.state.has_news => {
+                [Signals::new(self.recent.end(own), Some(server.end(at_server)), trips), None]
+            }
+            true => [None, None],
+            false => [self.recent.signals(own), server.signals(at_server)],
+        };
+        for signals in views.iter().flatten() {
+            collection.add(id, signals, vitals::of_both_ends(&own.link, all_trips, self.lost));
+        }
+    }
 }

@@ -78,6 +78,10 @@ causes! {
     MissingUpdates "missing-updates" Player,
     /// The recording has gaps of its own.
     RecorderOverflow "recorder-overflow" Developer,
+    /// TCP holds small writes back until the last is acked.
+    Nagle "nagle" Developer,
+    /// The client's address changed, and the server was slow to follow or did not.
+    AddressChange "address-change" Developer,
 }
 
 impl fmt::Display for Cause {

@@ -1,4 +1,8 @@
-//! Says why a game lagged. `docs/doctor.md` describes the rules.
+//! Says why a game lagged. `docs/doctor.md` describes the causes.
+//!
+//! `signals` measures a stretch of a connection's history. Each of the `detectors` finds the signs of
+//! one cause in them. `explanations` is the table of which cause explains which symptom, and
+//! `examination` applies it. `wording` makes the sentences, and `collection` the report.
 //!
 //! ```
 //! use tickscope_analysis::doctor::{self, Cause};
@@ -12,62 +16,57 @@
 //!     let time = Micros::from_millis(20) * number.into();
 //!     events.push(Event::new(time, ConnectionId(0), EventKind::Packet(packet)));
 //! }
-//! let causes: Vec<_> = doctor::diagnose(&events).problems().map(|it| it.cause).collect();
+//! let causes: Vec<_> = doctor::diagnose(&events).problems().map(|found| found.cause).collect();
 //! assert_eq!(causes, [Cause::Loss]);
 //! ```
 
 mod both_ends;
-mod case;
-mod casebook;
 mod cause;
-mod flow;
+mod collection;
+mod detectors;
+mod everyone;
+mod examination;
+mod explanations;
 mod monitor;
-mod notebook;
+mod recent;
 mod remedy;
 mod report;
-mod rules;
-mod spans;
-mod stats;
-mod timeline;
-mod trace;
+mod signals;
+mod text;
 mod vitals;
-mod ward;
-mod words;
+mod wording;
 
+#[doc(hidden)]
+pub use both_ends::JoinedDoctor;
 pub use both_ends::{Chart, diagnose_both};
 pub use cause::{Cause, Who};
 pub use monitor::Monitor;
-pub use report::{Effect, Examined, Finding, NotChecked, Report, Severity};
-use tickscope_model::{ConnectionId, Event, Micros, Sink};
+pub use report::{Basis, Effect, Examined, Finding, NotChecked, Report, Severity, Verdict};
+use tickscope_model::{Event, Sink};
 
-use casebook::Casebook;
-use spans::Span;
-use ward::{Patient, Ward};
-
-/// A recording is examined in stretches of this length, which bounds memory.
-const STRETCH: Micros = Micros::from_secs(300);
-/// A busy one is examined after this many events, once it has lasted long enough to judge.
-const BUSY_EVENTS: usize = 500_000;
-const SHORTEST_STRETCH: Micros = Micros::from_secs(20);
-const MOST_EVENTS: usize = 8_000_000;
-/// Stretches overlap by this many seconds, so that what happens at a seam is seen whole.
-const OVERLAP: f64 = 5.0;
+use crate::replay::Recording;
+use collection::Collection;
+use recent::{Connection, Recent, Stretches};
 
 /// Examines a recording of any length, from any source.
 #[derive(Clone, Debug, Default)]
 pub struct Doctor {
-    ward: Ward,
-    /// When the present stretch began, and how many events it has had.
-    stretch: Option<(Micros, usize)>,
-    casebook: Casebook,
+    recent: Recent,
+    stretches: Stretches,
+    collection: Collection,
 }
 
-/// The report on some events in memory, such as the last half minute of a game. They must include
-/// the opening of each connection.
+/// The report on some events in memory, such as the last half minute of a game, with its fixes
+/// tried. They must include the opening of each connection.
 pub fn diagnose<'a>(events: impl IntoIterator<Item = &'a Event>) -> Report {
+    let events: Vec<_> = events.into_iter().collect();
+    let read = |sink: &mut dyn Sink| {
+        events.iter().for_each(|event| sink.event(event));
+        Ok::<_, std::convert::Infallible>(())
+    };
     let mut doctor = Doctor::new();
-    events.into_iter().for_each(|event| doctor.event(event));
-    doctor.report()
+    let Ok(report) = read(&mut doctor).and_then(|()| doctor.report_with_fixes(read));
+    report
 }
 
 impl Doctor {
@@ -78,59 +77,47 @@ impl Doctor {
 
     /// The findings so far.
     pub fn report(&self) -> Report {
-        let mut casebook = self.casebook.clone();
-        for (&id, patient) in &self.ward.patients {
-            discharge(&self.ward, id, patient, &mut casebook);
+        let mut collection = self.collection.clone();
+        for connection in self.recent.connections.iter() {
+            examine(&self.recent, connection, &mut collection);
+            collection.close(connection.id);
         }
-        casebook.report()
+        collection.report(|time| time)
     }
 
-    /// Counts an event, and ends the stretch before it if that is full.
-    #[inline]
-    fn keep_bounded(&mut self, now: Micros) {
-        let (began, events) = self.stretch.get_or_insert((now, 0));
-        *events += 1;
-        let length = (now - *began).abs();
-        let is_busy = *events > BUSY_EVENTS && (length > SHORTEST_STRETCH || *events > MOST_EVENTS);
-        if is_busy || length > STRETCH {
-            // A clock that stands still would keep everything.
-            let overlap = if length > SHORTEST_STRETCH { OVERLAP } else { -1.0 };
-            self.end_stretch(Span { from: now.as_secs_f64() - overlap, to: now.as_secs_f64() });
-            self.stretch = Some((now, 0));
+    /// The findings so far, with the fixes that are settings tried on a replay. Few reports have such
+    /// a fix, and only for those is `read_again` called, to give its sink the same events.
+    pub fn report_with_fixes<E>(
+        &self,
+        read_again: impl FnOnce(&mut dyn Sink) -> Result<(), E>,
+    ) -> Result<Report, E> {
+        let mut report = self.report();
+        if report.has_fixes_to_try() {
+            let mut recording = Recording::new();
+            read_again(&mut recording)?;
+            report.try_fixes(&recording, Some);
         }
-    }
-
-    #[cold]
-    fn end_stretch(&mut self, kept: Span) {
-        for (&id, patient) in &self.ward.patients {
-            examine(&self.ward, id, patient, &mut self.casebook);
-        }
-        self.ward.shared.retain(kept);
-        for patient in self.ward.patients.values_mut() {
-            patient.trace.retain(kept);
-            patient.has_news = false;
-        }
+        Ok(report)
     }
 }
 
-fn examine(ward: &Ward, id: ConnectionId, patient: &Patient, casebook: &mut Casebook) {
-    if let Some(case) = patient.has_news.then(|| ward.case(patient)).flatten() {
-        casebook.add(id, &case, rules::apply(&case));
+fn examine(recent: &Recent, connection: &Connection, collection: &mut Collection) {
+    if let Some(signals) = recent.signals(connection) {
+        collection.add(connection.id, &signals, vitals::of_one_end(connection, &signals));
     }
-}
-
-fn discharge(ward: &Ward, id: ConnectionId, patient: &Patient, casebook: &mut Casebook) {
-    examine(ward, id, patient, casebook);
-    casebook.too_short += u64::from(!casebook.knows(id));
 }
 
 impl Sink for Doctor {
     fn event(&mut self, event: &Event) {
-        if !event.kind.is_definition() {
-            self.keep_bounded(event.time);
+        if let Some(kept) = self.stretches.ends_before(event) {
+            for connection in self.recent.connections.iter() {
+                examine(&self.recent, connection, &mut self.collection);
+            }
+            self.recent.retain(&kept);
         }
-        if let Some((id, patient)) = self.ward.take(event) {
-            discharge(&self.ward, id, &patient, &mut self.casebook);
+        if let Some(left) = self.recent.take(event) {
+            examine(&self.recent, &left, &mut self.collection);
+            self.collection.close(left.id);
         }
     }
 

@@ -1,8 +1,10 @@
 //! Tries the fixes that are settings on a replay of the recording, and quotes the least that works.
 
+use tickscope_model::numbers::{duration, share};
 use tickscope_model::{ConnectionId, Direction};
 
-use super::{Cause, Finding, Report, Severity, words};
+use super::signals::Stack;
+use super::{Cause, Finding, Report, Severity};
 use crate::replay::{Outcome, Prediction, Question, Recording};
 
 /// Each trial replays the connection several times.
@@ -11,7 +13,7 @@ const MOST_TRIALS: usize = 8;
 const ENDED: f64 = 0.5;
 
 /// A setting that may end a symptom.
-struct Remedy {
+pub(super) struct Remedy {
     setting: &'static str,
     /// The values to try, mildest first.
     values: &'static [f64],
@@ -54,7 +56,7 @@ impl Report {
     ) {
         // What everyone has is tried on the busiest.
         let busiest = self.connections.first().map(|connection| connection.id);
-        let trials = self.findings.iter_mut().filter_map(|it| Some((Remedy::of(it)?, it)));
+        let trials = self.findings.iter_mut().filter_map(|found| Some((Remedy::of(found)?, found)));
         for (remedy, finding) in trials.take(MOST_TRIALS) {
             let connection = finding.connection_id.or(busiest).and_then(&in_recording);
             if let Some(quote) = connection.and_then(|id| remedy.try_on(recording, id)) {
@@ -65,10 +67,15 @@ impl Report {
 }
 
 impl Remedy {
+    /// Whether a stack has these settings. They are no advice for any other.
+    pub fn applies_to(stack: Stack) -> bool {
+        matches!(stack, Stack::Kit | Stack::Source | Stack::Quake3 | Stack::Quake)
+    }
+
     fn of(finding: &Finding) -> Option<Self> {
         let led_to = |cause| finding.effects.iter().any(|effect| effect.cause == cause);
         match (finding.cause, finding.direction) {
-            _ if finding.severity != Severity::Problem => None,
+            _ if finding.severity != Severity::Problem || !finding.has_settings => None,
             (Cause::Choke, Some(Direction::Up)) => Some(RATE_UP),
             (Cause::Choke, _) => Some(RATE),
             (Cause::ShortInterp, _) => Some(INTERP),
@@ -82,20 +89,21 @@ impl Remedy {
     /// None unless the replay has the symptom, and some value ends it.
     fn try_on(&self, recording: &Recording, id: ConnectionId) -> Option<String> {
         let predict = |value| recording.predict(id, &Question::new().set(self.setting, value)).ok();
-        let ends_it = |it: &Prediction| (self.measure)(&it.predicted).is_some_and(|it| it < ENDED);
-        let place = self.values.partition_point(|&it| !predict(it).is_some_and(|it| ends_it(&it)));
+        let ends_it =
+            |tried: Prediction| (self.measure)(&tried.predicted).is_some_and(|left| left < ENDED);
+        let place = self.values.partition_point(|&value| !predict(value).is_some_and(ends_it));
         let value = *self.values.get(place)?;
         let prediction = predict(value)?;
         let before =
             (self.measure)(&prediction.replayed).filter(|&before| before >= 2.0 * ENDED)?;
         let cost = prediction.added_delay_ms.filter(|&added| added >= 5.0);
-        let cost = cost.map(|added| format!(", for {} more delay", words::time(added / 1e3)));
+        let cost = cost.map(|added| format!(", for {} more delay", duration(added / 1e3)));
         Some(format!(
             " In a replay, `{} {value}` would end {} ({} to {}){}.",
             self.setting,
             self.symptom,
-            words::percent(before / 100.0),
-            words::percent((self.measure)(&prediction.predicted)? / 100.0),
+            share(before / 100.0),
+            share((self.measure)(&prediction.predicted)? / 100.0),
             cost.unwrap_or_default()
         ))
     }

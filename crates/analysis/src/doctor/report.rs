@@ -31,6 +31,10 @@ impl Report {
 pub struct Finding {
     /// What it is.
     pub cause: Cause,
+    /// At most two other causes that fit the evidence as well.
+    pub alternatives: Vec<Cause>,
+    /// How it is known.
+    pub basis: Basis,
     /// Whether it matters.
     pub severity: Severity,
     /// The name of the connection that had it. With none, it was everyone's.
@@ -47,15 +51,30 @@ pub struct Finding {
     pub evidence: String,
     /// The look-alike, and why it is not that.
     pub ruled_out: String,
+    /// What would tell it from its alternatives, if it has any.
+    pub to_decide: Option<String>,
     /// What to do.
     pub fix: String,
     /// Who can do it.
     pub who: Who,
     /// What followed from it, and so is no finding of its own.
     pub effects: Vec<Effect>,
+    /// The game has the settings that a replay can try.
+    #[cfg_attr(feature = "serde", serde(skip))]
+    pub(super) has_settings: bool,
 }
 
 impl Finding {
+    /// Its cause, with any alternatives: `loss`, or `network-stall or server-hitch`.
+    pub fn name(&self) -> String {
+        let alternatives = self.alternatives.iter().map(|cause| cause.name());
+        // This cause only stands for its alternatives.
+        if self.cause == Cause::MissingUpdates && !self.alternatives.is_empty() {
+            return format!("{} ({})", self.cause, alternatives.collect::<Vec<_>>().join(" or "));
+        }
+        [self.cause.name()].into_iter().chain(alternatives).collect::<Vec<_>>().join(" or ")
+    }
+
     /// The seconds for which it acted.
     pub fn duration(&self) -> f64 {
         self.spans.iter().map(|[from, to]| to - from).sum()
@@ -70,6 +89,30 @@ pub enum Severity {
     Problem,
     /// It is there, and is too small or too unsure to blame.
     Note,
+}
+
+/// How a finding is known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "lowercase"))]
+#[non_exhaustive]
+pub enum Basis {
+    /// From sequence numbers, acks, the sender's clock, both ends or the game's own records.
+    Measured,
+    /// From the timing and sizes of a sender that the recording shows to be clocked.
+    Inferred,
+}
+
+/// The doctor's word on a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize), serde(rename_all = "lowercase"))]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It has no problem, and loss and delay would have shown.
+    Healthy,
+    /// It has a problem, its own or everyone's.
+    Problems,
+    /// No problem was found, in a recording that could have missed one.
+    Inconclusive,
 }
 
 /// A symptom under its root cause.
@@ -107,9 +150,13 @@ pub struct Examined {
     pub id: ConnectionId,
     /// Its name.
     pub name: String,
-    /// No problem was found, neither its own nor everyone's.
+    /// What was concluded.
+    pub verdict: Verdict,
+    /// Whether the verdict is that it is healthy.
     pub healthy: bool,
-    /// Its main figures, in a few words.
+    /// What to record next, if the verdict is inconclusive.
+    pub needs: Option<&'static str>,
+    /// The main figures of the whole connection, in a few words.
     pub vitals: String,
 }
 
@@ -118,15 +165,15 @@ mod json {
     use serde::{Serialize, Serializer};
     use tickscope_model::{ConnectionId, Direction};
 
-    pub fn direction<S: Serializer>(it: &Option<Direction>, to: S) -> Result<S::Ok, S::Error> {
-        it.map(Direction::name).serialize(to)
+    pub fn direction<S: Serializer>(way: &Option<Direction>, to: S) -> Result<S::Ok, S::Error> {
+        way.map(Direction::name).serialize(to)
     }
 
-    pub fn id<S: Serializer>(it: &Option<ConnectionId>, to: S) -> Result<S::Ok, S::Error> {
-        it.map(|id| id.0).serialize(to)
+    pub fn id<S: Serializer>(id: &Option<ConnectionId>, to: S) -> Result<S::Ok, S::Error> {
+        id.map(|id| id.0).serialize(to)
     }
 
-    pub fn number<S: Serializer>(it: &ConnectionId, to: S) -> Result<S::Ok, S::Error> {
-        it.0.serialize(to)
+    pub fn number<S: Serializer>(id: &ConnectionId, to: S) -> Result<S::Ok, S::Error> {
+        id.0.serialize(to)
     }
 }

@@ -1,25 +1,72 @@
-//! A connection's main figures in a few words, which is all that a healthy one gets.
+//! The main figures of a whole connection in a few words, which is all that a healthy one gets. They
+//! are the tracker's and the join's, and so the summary's.
 
-use tickscope_model::Direction;
+use tickscope_model::numbers::{duration, share};
+use tickscope_model::{Direction, Micros};
 
-use super::case::Case;
-use super::words;
-use crate::link::RttKind;
+use super::recent::Connection;
+use super::signals::Signals;
+use crate::Distribution;
+use crate::link::{LinkTracker, RttKind, Unarrived};
 
-pub(super) fn describe(case: &Case) -> String {
-    let mut parts = Vec::new();
-    if let Some(cadence) = case.flow(Direction::Down).cadence {
-        parts.push(format!("{:.0} updates a second", 1.0 / cadence.beat));
+/// The samples of the best kind that there has been.
+#[derive(Clone, Debug, Default)]
+pub struct RoundTrips {
+    pub kind: Option<RttKind>,
+    samples: Distribution,
+}
+
+impl RoundTrips {
+    #[inline]
+    pub fn add(&mut self, rtt: Micros, kind: RttKind) {
+        if self.kind.is_none_or(|best| kind < best) {
+            *self = Self { kind: Some(kind), samples: Distribution::default() };
+        }
+        if self.kind == Some(kind) {
+            self.samples.add_time(rtt);
+        }
     }
-    if let Some(rtt) = case.rtt() {
-        let bound = if case.rtt_kind() == Some(RttKind::UpperBound) { "at most " } else { "" };
-        parts.push(format!("round trip {bound}{}", words::time(rtt)));
+}
+
+pub fn of_one_end(connection: &Connection, signals: &Signals) -> String {
+    if signals.has_no_network() {
+        return "a single-player game".to_owned();
     }
-    for flow in case.flows.iter().filter(|flow| flow.shows_loss()) {
-        let lost = flow.holes.iter().map(|hole| hole.count).sum::<usize>();
-        let share = lost as f64 / flow.numbers_in(case.play).max(1.0);
-        let lost = if lost == 0 { "nothing".to_owned() } else { words::percent(share) };
-        parts.push(format!("{lost} lost {}", flow.direction));
+    let link = &connection.link;
+    let lost = Direction::BOTH.map(|direction| {
+        let traffic = link.traffic(direction);
+        lost(direction, traffic.best_loss_share()?, traffic.loss_is_incomplete())
+    });
+    describe(link, &connection.state.round_trips, lost)
+}
+
+/// `lost` is what the journeys of each direction say.
+pub fn of_both_ends(
+    client: &LinkTracker,
+    round_trips: &RoundTrips,
+    lost: [Unarrived; 2],
+) -> String {
+    let lost = Direction::BOTH.map(|way| self::lost(way, lost[way.index()].share()?, false));
+    describe(client, round_trips, lost)
+}
+
+fn lost(direction: Direction, lost: f64, is_incomplete: bool) -> Option<String> {
+    match (lost > 0.0, is_incomplete) {
+        (true, true) => Some(format!("at least {} lost {direction}", share(lost))),
+        (true, false) => Some(format!("{} lost {direction}", share(lost))),
+        (false, true) => None,
+        (false, false) => Some(format!("nothing lost {direction}")),
     }
-    parts.join(", ")
+}
+
+fn describe(link: &LinkTracker, round_trips: &RoundTrips, lost: [Option<String>; 2]) -> String {
+    let updates = link.totals(Direction::Down).filter(|down| down.packets > 0).map(|down| {
+        down.update_rate()
+            .map_or("no updates".to_owned(), |rate| format!("{rate:.0} updates a second"))
+    });
+    let round_trip = round_trips.samples.percentile(50.0).map(|usual| {
+        let bound = if round_trips.kind == Some(RttKind::UpperBound) { "at most " } else { "" };
+        format!("round trip {bound}{}", duration(Micros(usual).as_secs_f64()))
+    });
+    [updates, round_trip].into_iter().chain(lost).flatten().collect::<Vec<_>>().join(", ")
 }

@@ -37,6 +37,8 @@ pub(crate) struct Trip {
     pub held: Option<Micros>,
     /// How long the answer lay in the socket, which it reached that much before it was handled.
     pub socket_wait: Micros,
+    /// The place of the packet that brought the answer: see [`PacketLog::at_place`].
+    pub carrier: Option<u32>,
 }
 
 /// A wrong prediction.
@@ -74,6 +76,11 @@ impl History {
         &self.packets[direction.index()]
     }
 
+    /// The packets that the recording end did not send.
+    pub fn received(&self) -> &PacketLog {
+        &self.packets[usize::from(self.packets[0].was_sent)]
+    }
+
     pub fn packets_mut(&mut self, direction: Direction) -> &mut PacketLog {
         &mut self.packets[direction.index()]
     }
@@ -101,8 +108,9 @@ impl History {
                 _ => None,
             };
             let held = held.map(|trip| trip.application - trip.network);
-            let received = &self.packets[usize::from(self.packets[0].was_sent)];
-            let value = Trip { rtt, kind, held, socket_wait: socket_wait(event, received) };
+            let (socket_wait, carrier) =
+                (socket_wait(event, self.received()), self.received().last_place());
+            let value = Trip { rtt, kind, held, socket_wait, carrier };
             self.trips.push(Timed { time, value });
         }
         for loss in losses {
@@ -130,7 +138,11 @@ impl History {
                 let value = Correction { resimulated: correction.resimulated, worst_field };
                 self.corrections.push(Timed { time, value });
             }
-            EventKind::NotSent(held) if held.instance.is_none() => {
+            // renet gives the channel's number as the instance.
+            EventKind::NotSent(held)
+                if held.instance.is_none()
+                    || self.settings.get(Settings::RENET_BUDGET).is_some() =>
+            {
                 self.held_back.push(Timed { time, value: *held });
             }
             EventKind::Sample(sample) if link::is_possible(sample) => {

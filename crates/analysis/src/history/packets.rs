@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use tickscope_model::{Category, Choke, Micros, Packet, Purpose};
 
+use crate::join::{Journey, PacketFate};
 use crate::link::{Arrival, Facts, Loss, LossBasis, Observation, Verdict};
 
 /// One datagram, or all the fragments that share a number. Copies add no record.
@@ -98,7 +99,11 @@ struct Numbered {
 pub(crate) struct PacketLog {
     /// The recording end sent these.
     pub was_sent: bool,
+    /// The other end's recording gives their fates, which then outrank what acks say.
+    pub is_followed: bool,
     records: Vec<Transmission>,
+    /// The index of the record that the last packet went into.
+    latest: Option<usize>,
     /// How many records have been forgotten.
     forgotten: u32,
     /// In the order of their numbers.
@@ -124,6 +129,36 @@ impl PacketLog {
     pub fn at_place(&self, place: u32) -> Option<usize> {
         Some(place.wrapping_sub(self.forgotten) as usize)
             .filter(|&index| index < self.records.len())
+    }
+
+    /// The place of the newest record.
+    pub fn last_place(&self) -> Option<u32> {
+        Some(self.forgotten.wrapping_add(self.records.len().checked_sub(1)? as u32))
+    }
+
+    /// Takes what the join says became of the packet that was added last.
+    pub fn follow(&mut self, journey: &Journey) {
+        self.is_followed = true;
+        let Some(packet) = self.latest.and_then(|index| self.records.get_mut(index)) else {
+            return;
+        };
+        match (journey.fate, packet.fate) {
+            (PacketFate::Lost, _) => packet.fate = Some(Fate::Lost),
+            (
+                PacketFate::Arrived { delay, copies, overtaken, .. },
+                None | Some(Fate::Arrived { .. }),
+            ) => {
+                let time = match packet.fate {
+                    Some(Fate::Arrived { time }) => time.max(journey.sent + delay),
+                    _ => journey.sent + delay,
+                };
+                // Fragments that pass each other do no harm.
+                packet.overtaken = overtaken && (packet.overtaken || packet.fate.is_none());
+                packet.copies = packet.copies.saturating_add(copies.saturating_sub(1));
+                packet.fate = Some(Fate::Arrived { time });
+            }
+            _ => {}
+        }
     }
 
     /// The losses that have not been taken back: those with numbers in their order, then the rest.
@@ -153,6 +188,7 @@ impl PacketLog {
 
     #[inline]
     pub(super) fn add(&mut self, packet: &Packet, facts: &Facts) {
+        self.latest = None;
         let Some(told) = facts.packet else { return };
         let (number, overtaken) = match facts.observation {
             Observation::Received { arrival: Arrival::Stray, .. } => return,
@@ -196,7 +232,8 @@ impl PacketLog {
         if let Some(number) = number {
             match self.place(number) {
                 Ok(place) if packet.fragment.is_some() => {
-                    return self.records[self.numbered[place].index].absorb(&record);
+                    let index = *self.latest.insert(self.numbered[place].index);
+                    return self.records[index].absorb(&record);
                 }
                 // It is sent again under its old number, whose fate stays with the first.
                 Ok(_) => record.number = None,
@@ -207,15 +244,16 @@ impl PacketLog {
                 }
             }
         }
+        self.latest = Some(self.records.len());
         self.records.push(record);
     }
 
     pub(super) fn acked(&mut self, verdict: &Verdict, time: Micros, received: &mut Self) {
-        let carrier = received.records.len().checked_sub(1).map(|index| {
-            received.records[index].answers = true;
-            received.forgotten.wrapping_add(index as u32)
-        });
-        if let Some(packet) = self.find_mut(Some(verdict.number)) {
+        if let Some(carrier) = received.records.last_mut() {
+            carrier.answers = true;
+        }
+        let (carrier, is_followed) = (received.last_place(), self.is_followed);
+        if let Some(packet) = self.find_mut(Some(verdict.number)).filter(|_| !is_followed) {
             let round_trip = verdict.round_trip.map(|trip| trip.network);
             packet.fate = Some(Fate::Acked { time, round_trip, carrier });
         }
@@ -229,7 +267,9 @@ impl PacketLog {
             self.take_back(first, first.saturating_sub(loss.count));
         }
         // Of a run of numbers, only the first can have a record: one that lacks a fragment.
-        if let Some(packet) = self.find_mut(Some(first)) {
+        if !self.is_followed
+            && let Some(packet) = self.find_mut(Some(first))
+        {
             match loss.count > 0 {
                 true => packet.fate = Some(Fate::Lost),
                 false => drop(packet.fate.take_if(|fate| *fate == Fate::Lost)),

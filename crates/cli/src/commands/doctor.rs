@@ -1,13 +1,10 @@
 //! `tickscope doctor`.
 
-mod text;
-
 use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
-pub use text::write;
 use tickscope_analysis::doctor::{Chart, Doctor, Report, diagnose_both};
 use tickscope_analysis::replay::Recording;
 use tickscope_source::Source;
@@ -54,7 +51,7 @@ pub fn run(args: Args) -> Result<()> {
         return output::json(&Json { truncated, report: &report });
     }
     let mut out = output::stdout();
-    write(&mut out, &report)?;
+    write!(out, "{report}")?;
     Ok(out.flush()?)
 }
 

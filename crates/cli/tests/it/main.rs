@@ -24,5 +24,6 @@ mod released;
 mod simulated;
 mod summary;
 mod unity;
+mod verdicts;
 mod view;
 mod whatif;

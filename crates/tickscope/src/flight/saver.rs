@@ -8,8 +8,9 @@ use std::sync::mpsc::{self, Receiver, SyncSender, TrySendError};
 use std::sync::{Arc, Weak};
 use std::thread::{self, JoinHandle};
 
+use tickscope_analysis::doctor::{Cause, Doctor};
 use tickscope_capture::{Encoder, Writer};
-use tickscope_model::{ConnectionId, Level, Sink};
+use tickscope_model::{ConnectionId, Event, EventKind, Level, Micros, Note, Sink};
 
 use super::redact::{Keep, Redact, Subject};
 use super::requests::Reply;
@@ -126,11 +127,40 @@ fn save(job: Job, shelf: &mut Shelf) -> io::Result<PathBuf> {
     read(&mut subject)?;
     read(&mut Redact { sink: &mut writer, subject, keep: job.keep, reason: job.reason })?;
 
+    let mut capture = writer.finish()?;
+    if Cause::ALL.iter().any(|cause| cause.name() == job.reason) {
+        capture = with_report(&capture)?;
+    }
+
     shelf.set_limit(job.disk_limit);
-    let file = shelf.create(job.reason, &writer.finish()?)?;
+    let file = shelf.create(job.reason, &capture)?;
     let path = file.path.clone();
     shelf.close(file);
     Ok(path)
+}
+
+/// The capture with a last note: the doctor's report on it, as `tickscope doctor` prints it.
+fn with_report(capture: &[u8]) -> io::Result<Vec<u8>> {
+    let read = |sink: &mut dyn Sink| {
+        tickscope_capture::read(&mut &capture[..], sink).map(drop).map_err(io::Error::other)
+    };
+    let (mut doctor, mut writer, mut end) =
+        (Doctor::new(), Writer::new(Vec::new())?, End::default());
+    read(&mut (&mut doctor, (&mut writer, &mut end)))?;
+    let note =
+        Note { level: Some(Level::Notify), text: doctor.report_with_fixes(read)?.to_string() };
+    writer.event(&Event::global(end.0, EventKind::Note(note)));
+    Ok(writer.finish()?)
+}
+
+/// The time of the last event.
+#[derive(Default)]
+struct End(Micros);
+
+impl Sink for End {
+    fn event(&mut self, event: &Event) {
+        self.0 = self.0.max(event.time);
+    }
 }
 
 /// The blocks between an opening and a closing, with no copy of them all.

@@ -161,6 +161,9 @@ fn a_diagnosis_saves_what_no_threshold_would_and_only_when_asked_to() {
     assert!(first < 60.0 && (72.0..82.0).contains(&last), "{first} to {last}");
     let report = analysis::doctor::diagnose(&events);
     assert_eq!(report.problems().map(|it| it.cause.name()).collect::<Vec<_>>(), ["server-hitch"]);
+    let is_the_report =
+        |kind: &EventKind| matches!(kind, EventKind::Note(note) if note.text == report.to_string());
+    assert!(events.iter().any(|event| is_the_report(&event.kind)));
 }
 
 #[test]

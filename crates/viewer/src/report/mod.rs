@@ -85,7 +85,14 @@ fn findings(out: &mut Html, report: &doctor::Report) {
     put!(out, "\n<h2>Findings</h2>");
     match (report.findings.is_empty(), report.connections.is_empty()) {
         (true, true) => put!(out, "<p>No connection holds enough play to examine."),
-        (true, false) => put!(out, "<p>No problem was found."),
+        (true, false) => match report.connections.iter().find_map(|connection| connection.needs) {
+            Some(needs) => put!(
+                out,
+                "<p>No problem shows, but this recording could miss one. That needs {}.",
+                needs
+            ),
+            None => put!(out, "<p>No problem was found."),
+        },
         _ => report.findings.iter().take(MOST_ROWS).for_each(|it| finding(out, it)),
     }
     more(out, report.findings.len());
@@ -101,7 +108,10 @@ fn findings(out: &mut Html, report: &doctor::Report) {
 
 fn finding(out: &mut Html, finding: &Finding) {
     let class = if finding.severity == Severity::Problem { "problem" } else { "note" };
-    put!(out, "\n<section class=\"finding {}\"><h3>{} <small>{}", class, finding.cause, class);
+    put!(out, "\n<section class=\"finding {}\"><h3>{} <small>{}", class, finding.name(), class);
+    if finding.basis == doctor::Basis::Inferred {
+        put!(out, " · inferred from timing");
+    }
     finding.direction.iter().for_each(|direction| put!(out, " · {}", direction));
     finding.connection.iter().for_each(|name| put!(out, " · {}", name));
     put!(out, "</small></h3><p>{}<dl><dt>When<dd>", finding.evidence);
@@ -114,7 +124,9 @@ fn finding(out: &mut Html, finding: &Finding) {
     for effect in &finding.effects {
         put!(out, "<dt>Led to<dd>{}: {}", effect.cause, effect.evidence);
     }
-    put!(out, "<dt>Ruled out<dd>{}<dt>Fix<dd>{}</dl></section>", finding.ruled_out, finding.fix);
+    put!(out, "<dt>Ruled out<dd>{}", finding.ruled_out);
+    finding.to_decide.iter().for_each(|step| put!(out, "<dt>To decide<dd>{}", step));
+    put!(out, "<dt>Fix, for the {}<dd>{}</dl></section>", finding.who.name(), finding.fix);
 }
 
 fn connections(out: &mut Html, connections: &[Connection]) {

@@ -72,7 +72,7 @@
  */
 
 /** @typedef {{cause: string, direction: string?, needs: string}} NotChecked */
-/** @typedef {{id: number, name: string, vitals: string}} Examined */
+/** @typedef {{id: number, name: string, vitals: string, needs: string?}} Examined */
 
 /**
  * @typedef {object} Connection Each pair is down, then up.
@@ -95,6 +95,8 @@
 /**
  * @typedef {object} Finding
  * @property {string} cause
+ * @property {string[]} alternatives
+ * @property {"measured" | "inferred"} basis
  * @property {"problem" | "note"} severity
  * @property {string?} connection
  * @property {number?} connection_id
@@ -102,7 +104,9 @@
  * @property {Range[]} spans
  * @property {string} evidence
  * @property {string} ruled_out
+ * @property {string?} to_decide
  * @property {string} fix
+ * @property {string} who
  * @property {{cause: string, evidence: string}[]} effects
  */
 

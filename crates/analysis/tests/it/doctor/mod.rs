@@ -2,11 +2,13 @@
 //! the causes that need a whole game.
 
 mod both_ends;
+mod evidence;
 mod headers;
 mod pcap;
 mod quake;
 mod samples;
 mod scripts;
+mod senders;
 
 use std::collections::BTreeSet;
 

@@ -26,7 +26,7 @@ const SAMPLES: [(&str, &[Cause]); 18] = [
     ("oa-bufferbloat", &[Bufferbloat]),
     ("oa-pair", &[Loss, ServerHitch]),
     ("ioq71-loss-choke", &[Loss, Choke]),
-    ("tw-loss", &[MissingUpdates]),
+    ("tw-loss", &[Loss]),
 ];
 
 fn read(file: &str) -> Vec<u8> {
@@ -140,13 +140,9 @@ fn faults_injected_into_the_clean_captures_are_found() {
                 }
             });
             let datagrams: Vec<_> = crossed.filter(|it| it.at < 24.0).chain(up.clone()).collect();
-            let cause = match cause {
-                Loss | Outage if name.starts_with("tw") => MissingUpdates,
-                _ => *cause,
-            };
             score.add(
                 format!("{name} {fault} {seed}"),
-                &Truth::of(&[cause]),
+                &Truth::of(&[*cause]),
                 &diagnose(&datagrams),
             );
         }

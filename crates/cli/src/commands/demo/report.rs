@@ -36,7 +36,7 @@ pub fn print(client: &Path, server: &Path, dumps: Option<&Path>) -> Result<()> {
     bits::write(&mut out, &ledger, LEDGER_PERCENT)?;
     writeln!(out)?;
     heading(&mut out, "The doctor's verdict")?;
-    doctor::write(&mut out, &findings)?;
+    write!(out, "{findings}")?;
     writeln!(out)?;
 
     heading(&mut out, "The files")?;

@@ -59,6 +59,10 @@ function allClear({ doctor }) {
   if (examined.length === 0) {
     return empty("Too little play to examine", "The doctor needs some seconds of steady traffic.");
   }
+  const needs = examined.find((connection) => connection.needs)?.needs;
+  if (needs) {
+    return empty("Inconclusive", `This recording could miss a problem. That needs ${needs}.`);
+  }
   return empty("No problem found", examined.length === 1 ? examined[0].vitals : undefined);
 }
 
@@ -92,14 +96,14 @@ function jump(finding, span, ...children) {
  * @param {boolean} namesConnection
  */
 function card(finding, namesConnection) {
-  const { cause, severity, direction, connection, spans } = finding;
+  const { cause, alternatives, severity, direction, connection, spans } = finding;
   const isOpen = keyOf(finding) === view.finding;
   const [longest] = spans.toSorted((a, b) => b[1] - b[0] - (a[1] - a[0]));
   const where = [direction && `${arrow(direction)} ${direction}`, namesConnection && connection];
   const title = h(
     "h3",
     { class: "bar" },
-    cause,
+    [cause, ...alternatives].join(" or "),
     h("small", { class: "clipped grow" }, where.filter(Boolean).join(" · ")),
     h("span", { class: `chip ${severity === "problem" ? "bad" : "warn"}` }, severity),
   );
@@ -121,9 +125,11 @@ function particulars(finding) {
   return h(
     "dl",
     {},
-    ...entry("Fix", finding.fix),
+    ...(finding.to_decide ? entry("To decide", finding.to_decide) : []),
+    ...entry("Fix", `For the ${finding.who}: ${finding.fix}`),
     ...effects.flatMap((effect) => entry(`Led to ${effect.cause}`, effect.evidence)),
     ...entry("Ruled out", finding.ruled_out),
+    ...entry("Basis", finding.basis === "inferred" ? "Inferred from timing." : "Measured."),
     h("dt", {}, "When"),
     h("dd", { class: "times" }, ...times, ...rest),
   );

@@ -1,0 +1,356 @@
+//! The measurements of one stretch of one connection. They name no cause; the detectors read them.
+
+pub mod delay;
+pub mod flow;
+pub mod game;
+pub mod packets;
+mod pauses;
+pub mod period;
+pub mod sender;
+pub mod series;
+pub mod server;
+pub mod silence;
+pub mod spacing;
+mod stack;
+pub mod trips;
+
+pub use stack::Stack;
+use tickscope_model::{ConnectionInfo, Direction, Figure, Labels, Role};
+
+use self::delay::{Delays, Rise, Yardstick};
+use self::flow::{Flow, Recorded};
+use self::game::{Game, seconds};
+use self::packets::View;
+use self::period::{Period, Periods};
+use self::series::{Point, median, quantile, within};
+use self::silence::SilenceKind;
+use self::trips::Trips;
+use crate::history::{History, Timed, Trip};
+use crate::link::{LinkTracker, RttKind};
+
+/// Less play than this decides nothing.
+const SHORTEST_PLAY_S: f64 = 3.0;
+const FEWEST_RECORDS: usize = 40;
+/// Fewer samples than this give no series.
+pub const FEWEST_SAMPLES: usize = 10;
+/// The packets that are in flight around a gap in the recording are in doubt too.
+const AROUND_A_GAP_S: f64 = 0.05;
+/// A frame or a tick that takes longer than this is a pause of its loop.
+const LONG_TURN_S: f64 = 0.05;
+/// A peer that has been silent for this long, and for this many beats, may be gone.
+const UNHEARD_S: f64 = 0.15;
+const UNHEARD_BEATS: f64 = 4.0;
+
+/// What one end recorded.
+#[derive(Clone, Copy)]
+pub struct End<'a> {
+    pub info: &'a ConnectionInfo,
+    pub link: &'a LinkTracker,
+    pub history: &'a History,
+    /// The events of no connection.
+    pub shared: &'a History,
+    pub labels: &'a Labels,
+    /// The time of the whole recording's latest event.
+    pub recorded_until: f64,
+}
+
+pub struct Signals<'a> {
+    /// The recording end, and the server if a client's recording was joined with its own.
+    pub own: End<'a>,
+    pub peer: Option<End<'a>>,
+    pub stack: Stack,
+    pub play: Period,
+    /// Where the recording lacks records, as its source says or as its packets show.
+    pub gaps: Periods,
+    pub uncaptured: Periods,
+    pub host_pauses: Periods,
+    /// All of those, and loading: no finding rests on these times.
+    pub blind: Periods,
+    pub flows: [Flow; 2],
+    pub trips: Trips,
+    pub longer_routes: Vec<Rise>,
+    pub game: Game,
+}
+
+impl<'a> Signals<'a> {
+    /// None if there is too little play. With both ends, `trips` may be those of their journeys.
+    pub fn new(own: End<'a>, peer: Option<End<'a>>, trips: &[Timed<Trip>]) -> Option<Self> {
+        let ends = || [own].into_iter().chain(peer);
+        let play = play(own.history)?;
+        let protocol = ends().find_map(|end| end.history.settings.protocol.as_deref());
+        let stack =
+            Stack::of(own.info, protocol, |name| ends().any(|end| end.setting(name).is_some()));
+        let gaps = ends().flat_map(|end| &end.history.unrecorded);
+        let gaps: Periods =
+            gaps.map(|gap| Period::new(gap.since.as_secs_f64(), gap.until.as_secs_f64())).collect();
+        let on_the_wire = ends().filter(|end| end.info.passive);
+        let uncaptured = on_the_wire.fold(Periods::default(), |so_far, end| {
+            so_far.with(packets::uncaptured(end.history.packets(end.info.role.sends())).iter())
+        });
+        let missing = gaps.with(uncaptured.iter()).widened(AROUND_A_GAP_S, AROUND_A_GAP_S);
+        let mut blind = missing.with(marked_loading(own.history, play));
+
+        let trips = Trips::new(trips, own.history);
+        let measure = |blind: &Periods| {
+            Direction::BOTH.map(|direction| {
+                let sender = ends().find(|end| end.info.role.sends() == direction);
+                let end = sender.filter(|_| peer.is_some()).unwrap_or(own);
+                let knows_loss = end.link.totals(direction).is_some_and(|all| all.lost.is_some());
+                let log = end.history.packets(direction);
+                Flow::new(
+                    Recorded { direction, log, info: end.info, stack, knows_loss },
+                    &trips,
+                    blind,
+                )
+            })
+        };
+        let mut flows = measure(&blind);
+        let has_frames = own.has_frames();
+        let loading: Periods = pauses::loading(&flows, has_frames).into_iter().collect();
+        let mut host_pauses = Vec::new();
+        if peer.is_none() && !has_frames && own.shared.ticks.is_empty() {
+            host_pauses = pauses::of_capturing_host(&flows);
+            host_pauses.retain(|&pause| !loading.touches(pause));
+        }
+        if !loading.is_empty() || !host_pauses.is_empty() {
+            blind = blind.with(loading.iter()).with(host_pauses.iter().copied());
+            flows = measure(&blind);
+        }
+        pauses::mark_echoes(&mut flows, trips.usual.unwrap_or(0.0) / 2.0);
+
+        // When the recording ends during a silence, a short buffer cannot be told from a dead link.
+        let unheard = flows.iter().filter(|flow| flow.view == View::Arrivals);
+        let unheard = unheard.filter_map(|flow| final_silence(flow, play));
+        let game = Game::new(own, peer, play, &blind.with(unheard));
+        let mut signals = Self {
+            own,
+            peer,
+            stack,
+            play,
+            gaps,
+            uncaptured,
+            host_pauses: host_pauses.into_iter().collect(),
+            longer_routes: trips.longer_routes(&blind),
+            blind,
+            flows,
+            trips,
+            game,
+        };
+        signals.flows[own.info.role.sends().index()].delays = signals.delays_of_sent();
+        signals.shows_anything().then_some(signals)
+    }
+
+    /// A trickle of packets without numbers is neither healthy nor ill.
+    fn shows_anything(&self) -> bool {
+        let is_busy = |flow: &Flow| flow.packets.len() as f64 >= 3.0 * self.play.length();
+        let by_packets = |flow: &Flow| flow.cadence().is_some() || flow.shows_loss || is_busy(flow);
+        let by_the_game = self.game.frames.len()
+            + self.game.inputs.margins.len()
+            + self.own.history.samples.len()
+            + self.trips.all.len();
+        self.flows.iter().any(by_packets) || by_the_game >= FEWEST_SAMPLES
+    }
+
+    pub fn flow(&self, direction: Direction) -> &Flow {
+        &self.flows[direction.index()]
+    }
+
+    pub fn ends(&self) -> impl Iterator<Item = End<'a>> + use<'a> {
+        [self.own].into_iter().chain(self.peer)
+    }
+
+    pub fn end(&self, role: Role) -> Option<End<'a>> {
+        self.ends().find(|end| end.info.role == role)
+    }
+
+    /// Whether the game and its server are one process, as in a demo of a single-player game.
+    pub fn has_no_network(&self) -> bool {
+        let is_local = |peer: &str| peer.starts_with("localhost") || peer.starts_with("loopback");
+        self.own.info.gaps_may_be_choke && self.own.info.peer.as_deref().is_some_and(is_local)
+    }
+
+    /// The time for which the tracker has heard nothing from a peer that should be sending.
+    pub fn unheard(&self, direction: Direction) -> Option<Period> {
+        let length = self.own.link.totals(direction)?.silent_for.filter(|_| self.peer.is_none())?;
+        Some(Period::at(self.play.to).widened(length.as_secs_f64(), 0.0))
+    }
+
+    /// What was reported to the recording end, or else to the other.
+    pub fn samples(&self, figure: Figure) -> Vec<Point> {
+        let mut lists = self.ends().map(|end| end.samples(figure, self.play, &self.blind));
+        lists.find(|samples| !samples.is_empty()).unwrap_or_default()
+    }
+
+    /// Whether an end was recorded with times from a game's loop, which polls, and not from its socket.
+    pub fn polls(&self, role: Role) -> bool {
+        self.end(role).is_some_and(|end| {
+            let received = end.history.packets(role.receives()).all();
+            !end.info.passive && received.iter().all(|packet| packet.socket_wait.is_none())
+        })
+    }
+
+    /// The frames or ticks of an end.
+    pub fn turns(&self, role: Role) -> Vec<Period> {
+        match role {
+            Role::Client => self.game.frames.iter().map(|frame| frame.period).collect(),
+            Role::Server => self.game.server.turns().collect(),
+        }
+    }
+
+    /// The time that an end may take to come round to its socket.
+    pub fn poll_interval(&self, role: Role) -> f64 {
+        let by_loop = quantile(self.turns(role).into_iter().map(Period::length), 0.95);
+        let by_sends = self.flow(role.sends()).cadence().map(|cadence| cadence.beat);
+        by_loop.or(by_sends).or(self.game.server.interval).unwrap_or(0.0)
+    }
+
+    /// How long the slower frames or ticks within `period` took.
+    pub fn slow_turn(&self, period: Period) -> f64 {
+        let frames = within(&self.game.frames, |frame| frame.period.to, period);
+        let ticks = within(&self.game.server.ticks, |tick| tick.at, period).windows(2);
+        let frames = frames.iter().map(|frame| frame.period.length());
+        quantile(frames.chain(ticks.map(|pair| pair[1].at - pair[0].at)), 0.95).unwrap_or(0.0)
+    }
+
+    /// How much of a rise in the round trip may be waiting for the ends' loops. Unless the hold time is
+    /// known, a turn of each is in it, and one more until the peer sends.
+    pub fn rtt_in_loops(&self, period: Period) -> f64 {
+        if self.trips.kind == Some(RttKind::Network) { 0.0 } else { 3.0 * self.slow_turn(period) }
+    }
+
+    /// When an end stood still or sent nothing, however briefly.
+    pub fn pauses(&self, role: Role) -> Periods {
+        let silences = self.flow(role.sends()).silences.iter();
+        let unsent = silences.filter(|silence| !silence.is_hold()).map(|silence| silence.period);
+        unsent
+            .chain(self.turns(role).into_iter().filter(|turn| turn.length() > LONG_TURN_S))
+            .collect()
+    }
+
+    /// When a direction's packets would seem late without any fault of the path's. A game's recorder
+    /// may stamp a packet at the start of a turn that is slow to send it, or at the end of one that
+    /// was slow to read it.
+    pub fn slow_stamps(&self, direction: Direction) -> Periods {
+        let slow_turns = |role: Role| {
+            let turns = self.turns(role);
+            let usual = median(turns.iter().map(|turn| turn.length())).unwrap_or(0.0);
+            turns.into_iter().filter(move |turn| turn.length() > 2.0 * usual)
+        };
+        let stamps_by_turns = |end: &End| match end.info.role.sends() == direction {
+            true => !end.info.passive && self.stack != Stack::Kit,
+            false => self.polls(end.info.role),
+        };
+        self.ends().filter(stamps_by_turns).flat_map(|end| slow_turns(end.info.role)).collect()
+    }
+
+    /// The pauses of a sender that are its own doing, on its own clock as far as that is known.
+    pub fn sender_pauses(&self, direction: Direction) -> impl Iterator<Item = silence::Silence> {
+        let flow = self.flow(direction);
+        let is_seen_late = flow.view == View::Arrivals;
+        let one_way = if is_seen_late { self.trips.usual.unwrap_or(0.0) / 2.0 } else { 0.0 };
+        // A loop that polls sees the peer fall silent whenever it stands still itself.
+        let receiver = self.own.info.role;
+        let unread = if is_seen_late && self.polls(receiver) {
+            self.pauses(receiver)
+        } else {
+            Periods::default()
+        };
+        let held_up = self.tcp_waits(direction);
+        let is_sure = move |pause: &&silence::Silence| {
+            if held_up.touches(pause.period) {
+                return false;
+            }
+            let around = pause.period.widened(1.0, 1.0);
+            // The first packet on a longer route is late by the difference.
+            let is_rerouted =
+                self.longer_routes.iter().any(|route| around.contains(route.period.from));
+            let is_plain = pause.kind == SilenceKind::CaughtUp
+                || !is_rerouted && pause.excess > flow.delays.gap_by_jitter(pause.period);
+            flow.knows_departures() || is_plain && unread.overlap(pause.period) < pause.excess / 2.0
+        };
+        let pauses = flow.silences.iter().filter(|silence| silence.is_pause()).filter(is_sure);
+        pauses
+            .map(move |pause| silence::Silence { period: pause.period.shifted(-one_way), ..*pause })
+    }
+
+    /// When TCP may have kept back what a program wrote: after a loss, before the window is seen to
+    /// be closed, or for Nagle's algorithm.
+    fn tcp_waits(&self, direction: Direction) -> Periods {
+        /// The sender's first probe or resend comes within this time.
+        const TIMER_S: f64 = 1.0;
+        if self.stack != Stack::Tcp {
+            return Periods::default();
+        }
+        let figures = match direction {
+            Direction::Down => [Figure::WindowClosedDown, Figure::BlockedDown, Figure::NagleDown],
+            Direction::Up => [Figure::WindowClosedUp, Figure::BlockedUp, Figure::NagleUp],
+        };
+        let waits = figures.into_iter().flat_map(|figure| self.samples(figure));
+        let waits = waits.map(|millis| Period::at(millis.at).widened(millis.value / 1e3, 0.0));
+        let resends = self.flow(direction).packets.iter().filter(|packet| packet.resent);
+        let waits = waits.chain(resends.map(|packet| Period::at(packet.at)));
+        waits.map(|wait| wait.widened(TIMER_S, 0.0)).collect()
+    }
+
+    /// The delays of the recording end's own packets: their round trips, less the way back.
+    fn delays_of_sent(&self) -> Delays {
+        let role = self.own.info.role;
+        let (sent, received) = (self.flow(role.sends()), self.flow(role.receives()));
+        if sent.view.sees_arrivals() || self.trips.all.len() < FEWEST_SAMPLES {
+            return sent.delays.clone();
+        }
+        if received.delays.yardstick != Yardstick::Departures
+            || self.trips.kind != Some(RttKind::Network)
+        {
+            return Delays::measured(&self.trips.points, Yardstick::RoundTrips, &self.blind);
+        }
+        let one_way = self.trips.all.iter().filter_map(|trip| {
+            Some(Point::new(trip.at, trip.rtt - received.packets.get(trip.carrier?)?.transit()?))
+        });
+        Delays::measured(&one_way.collect::<Vec<_>>(), Yardstick::Departures, &self.blind)
+    }
+}
+
+/// From a direction's last arrival to the end of play, if that is more than a gap of ordinary play.
+fn final_silence(flow: &Flow, play: Period) -> Option<Period> {
+    let last = flow.crossings.iter().rfind(|packet| !packet.setup)?;
+    let period = Period::new(last.arrival() + 1e-3, play.to);
+    (period.length() > (UNHEARD_BEATS * flow.cadence()?.beat).max(UNHEARD_S)).then_some(period)
+}
+
+fn play(history: &History) -> Option<Period> {
+    let packets =
+        Direction::BOTH.into_iter().flat_map(|direction| history.packets(direction).all());
+    let measured = history.trips.iter().filter(|trip| trip.value.kind != RttKind::Reported);
+    let times = (packets.filter(|packet| !packet.setup).map(|packet| packet.time.as_secs_f64()))
+        .chain(history.input_counts.iter().map(seconds))
+        .chain(history.inputs.iter().map(seconds))
+        .chain(history.frames.iter().map(seconds))
+        .chain(history.samples.iter().map(seconds))
+        .chain(measured.skip(1).map(seconds));
+    let (mut count, mut from, mut to) = (0, f64::MAX, f64::MIN);
+    for time in times {
+        (count, from, to) = (count + 1, from.min(time), to.max(time));
+    }
+    (count >= FEWEST_RECORDS && to - from >= SHORTEST_PLAY_S).then(|| Period::new(from, to))
+}
+
+/// All outside play, and each stretch in which both ends sent only setup. A full state in the midst
+/// of play is not loading.
+fn marked_loading(history: &History, play: Period) -> Vec<Period> {
+    let [down, up] = Direction::BOTH.map(|direction| {
+        let runs = history.packets(direction).all().chunk_by(|a, b| a.setup == b.setup);
+        let runs = runs.filter(|run| run[0].setup);
+        let period = |run: &[crate::history::Transmission]| {
+            Period::new(run[0].time.as_secs_f64(), run[run.len() - 1].time.as_secs_f64())
+        };
+        runs.map(period).collect::<Periods>()
+    });
+    let mutual = down
+        .iter()
+        .filter(|&run| up.touches(run))
+        .chain(up.iter().filter(|&run| down.touches(run)));
+    // The other end may go on a little longer, and its last packets are still of this play.
+    let outside = [Period::new(f64::MIN, play.from - 1e-6), Period::new(play.to + 1.0, f64::MAX)];
+    mutual.chain(outside).collect()
+}

@@ -1,0 +1,387 @@
+//! Gaps in a stream. Skipped numbers after one mean that the path lost its packets, a clump that the
+//! path held them, and neither that the sender stopped. Stamps and acks outrank the clump, since a
+//! sender that wakes may also send all that it owes.
+
+use super::flow::Flow;
+use super::packets::Packet;
+use super::period::{Period, Periods};
+use super::sender::{Cadence, usual_gap};
+use super::series::{greatest, least, median, quantile, within};
+use super::stack::Stack;
+use super::trips::Trips;
+
+/// A gap counts from this much longer than a beat, and from this many beats longer.
+const SHORTEST_S: f64 = 0.05;
+const SHORTEST_BEATS: f64 = 1.5;
+/// A sender of unknown habits that rests for longer is idle. Games time out after 5 s or more.
+const LONGEST_HITCH_S: f64 = 5.0;
+/// The gaps on each side of a pause that show the sender's habit, and by how much it must exceed it.
+const NEIGHBOURS: usize = 20;
+const OUTSTANDING: f64 = 2.0;
+/// Pauses are idleness when there are this many, this often, and of lengths that differ this much. A
+/// fault that recurs, such as a save or a collection, takes about as long each time.
+const IDLE_PAUSES: usize = 5;
+const IDLE_EVERY_S: f64 = 15.0;
+const IDLE_VARIETY: f64 = 1.5;
+/// Without numbers, even heavy loss hardly ever leaves a gap of more than this many beats.
+const LONGEST_CHANCE_RUN: f64 = 7.0;
+/// A clump must hold this share of the updates that were due, since a sender that hears no acks may
+/// slow down. It need never be larger than a waking server's few packets and as many again.
+const LEAST_CLUMP_SHARE: f64 = 0.3;
+const CLUMP_SIZES: [f64; 2] = [1.1, 6.0];
+/// A packet that spent less than this share of a silence on its way left near the silence's end.
+const FRESH: f64 = 0.4;
+/// A transfer of this many bytes can meet a cap that play never does.
+const TRANSFER_BYTES: f64 = 1_000.0;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum SilenceKind {
+    /// Packets were held, and this many came at once. Unless it is proven that the path held them,
+    /// the sender may have stood still and then caught up.
+    Held { released: usize, is_proven: bool },
+    /// Nothing was sent. In a stream without numbers it may have been lost instead.
+    Paused,
+    /// The sender stood still, and then sent all that it owed.
+    CaughtUp,
+    /// The sender waited for its rate cap, or for its transport.
+    Choked,
+    /// The sender stopped because the other end had, or only seems to because the recording did.
+    Echo,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Silence {
+    pub period: Period,
+    /// How much longer it was than the stream's own rhythm explains.
+    pub excess: f64,
+    pub kind: SilenceKind,
+}
+
+impl Silence {
+    pub fn is_hold(&self) -> bool {
+        matches!(self.kind, SilenceKind::Held { .. })
+    }
+
+    pub fn is_pause(&self) -> bool {
+        matches!(self.kind, SilenceKind::Paused | SilenceKind::CaughtUp)
+    }
+}
+
+pub(super) fn find(flow: &Flow, stack: Stack, trips: &Trips, blind: &Periods) -> Vec<Silence> {
+    let knows_departures = flow.knows_departures();
+    let mut silences = match flow.cadence() {
+        Some(cadence) if knows_departures => pauses(flow, cadence),
+        Some(cadence) => from_arrivals(flow, cadence, stack, trips),
+        None => Vec::new(),
+    };
+    if !stack.sends_each_frame() {
+        silences.retain(|silence| !silence.is_pause() || stands_out(flow, stack, silence.period));
+    }
+    if knows_departures && flow.shows_holds() {
+        silences.extend(holds(flow));
+    }
+    silences.retain(|silence| !blind.touches(silence.period));
+    silences
+}
+
+/// Whether a sender pauses so freely that it must be one that sends on change.
+pub(super) fn are_idleness(flow: &Flow) -> bool {
+    let pauses = flow.silences.iter().filter(|silence| silence.kind == SilenceKind::Paused);
+    let beat = flow.cadence().map_or(0.0, |cadence| cadence.beat);
+    let shortest = if flow.counts_missing() { 0.0 } else { LONGEST_CHANCE_RUN * beat };
+    let lengths = pauses.map(|pause| pause.period.length());
+    let lengths: Vec<_> = lengths.filter(|&length| length > shortest).collect();
+    let whole =
+        flow.updates.first().zip(flow.updates.last()).map(|(first, last)| last.at - first.at);
+    let (short, long) = (least(lengths.iter().copied()), greatest(lengths.iter().copied()));
+    // One that sends its acks apart would go on sending those.
+    let acks_apart =
+        4 * flow.packets.iter().filter(|packet| packet.is_ack).count() > flow.packets.len();
+    flow.cap.is_none()
+        && !acks_apart
+        && lengths.len() >= IDLE_PAUSES
+        && whole <= Some(IDLE_EVERY_S * lengths.len() as f64)
+        && long > short.map(|short| IDLE_VARIETY * short)
+}
+
+fn threshold(beat: f64) -> f64 {
+    SHORTEST_S.max(SHORTEST_BEATS * beat)
+}
+
+/// Whether a pause is no habit of a sender that may have nothing to say: it sent nothing else
+/// meanwhile, and kept a far quicker rhythm on both sides.
+fn stands_out(flow: &Flow, stack: Stack, pause: Period) -> bool {
+    let by_stamps = flow.knows_departures();
+    let sent = |packet: &Packet| packet.left.filter(|_| by_stamps).unwrap_or(packet.at);
+    let middle = pause.widened(-pause.length() / 4.0, -pause.length() / 4.0);
+    let nearby = within(&flow.packets, |packet| packet.at, pause.widened(0.0, LONGEST_HITCH_S));
+    // TCP's acks come from the system, however the program fares.
+    let is_its_own = |packet: &&Packet| stack != Stack::Tcp || !packet.is_ack;
+    let kept_talking = nearby.iter().filter(is_its_own).any(|packet| middle.contains(sent(packet)));
+
+    let next = flow.updates.partition_point(|update| sent(update) < middle.to);
+    let (before, after) = flow.updates.split_at(next);
+    let sides =
+        [&before[before.len().saturating_sub(NEIGHBOURS)..], &after[..after.len().min(NEIGHBOURS)]];
+    let habit = sides.iter().filter_map(|side| {
+        quantile(side.windows(2).map(|pair| sent(&pair[1]) - sent(&pair[0])), 0.9)
+    });
+    let habit = greatest(habit).unwrap_or(f64::MAX);
+    !kept_talking && pause.length() < LONGEST_HITCH_S && pause.length() > OUTSTANDING * habit
+}
+
+/// Gaps in the times at which the updates left.
+fn pauses(flow: &Flow, cadence: Cadence) -> Vec<Silence> {
+    let places: Vec<_> =
+        (0..flow.updates.len()).filter(|&at| flow.updates[at].left.is_some()).collect();
+    let pause = |pair: &[usize]| {
+        let (before, after) = (&flow.updates[pair[0]], &flow.updates[pair[1]]);
+        let period = Period::new(before.left?, after.left?);
+        let between = after.slot - before.slot - 1.0;
+        let excess = period.length() - cadence.beat - between * cadence.interval;
+        // Among many lost updates, nobody can tell how they were spaced.
+        let is_sure = excess >= threshold(cadence.beat) && excess >= period.length() / 2.0;
+        is_sure.then(|| Silence {
+            period,
+            excess,
+            kind: why_paused(flow, cadence, period, pair[0], pair[1]),
+        })
+    };
+    places.windows(2).filter_map(pause).collect()
+}
+
+/// Gaps in arrival across which the transit time leaps, and then falls back.
+fn holds(flow: &Flow) -> Vec<Silence> {
+    /// Jitter that keeps packets in order makes leaps too, but hardly this many times its usual one.
+    const BEYOND_JITTER: f64 = 3.0;
+    let timed: Vec<_> = flow.crossings.iter().filter(|packet| packet.left.is_some()).collect();
+    let gaps: Vec<_> = timed.windows(2).map(|pair| pair[1].arrival() - pair[0].arrival()).collect();
+    let own_beat = flow.cadence().map_or(0.0, |cadence| cadence.beat);
+    let beat = usual_gap(&gaps).unwrap_or(0.0).max(own_beat);
+    let leap = |pair: &[&Packet]| Some(pair[1].transit()? - pair[0].transit()?);
+    let ordinary = quantile(timed.windows(2).filter_map(leap).map(f64::abs), 0.75).unwrap_or(0.0);
+    let hold = |pair: &[&Packet]| {
+        let period = Period::new(pair[0].arrival(), pair[1].arrival());
+        let excess = leap(pair)?.min(period.length());
+        if excess < threshold(beat).max(BEYOND_JITTER * ordinary) {
+            return None;
+        }
+        let soon = Period::at(period.to).widened(0.0, (excess / 2.0).max(2.0 * beat));
+        let after = within(&timed, |packet| packet.arrival(), soon);
+        let fall = pair[1].transit()? - least(after.iter().filter_map(|packet| packet.transit()))?;
+        let released = after.iter().take_while(|packet| packet.arrival() - period.to < beat / 2.0);
+        let kind = SilenceKind::Held { released: released.count(), is_proven: true };
+        (fall >= excess / 2.0).then_some(Silence { period, excess, kind })
+    };
+    timed.windows(2).filter_map(hold).collect()
+}
+
+fn from_arrivals(flow: &Flow, cadence: Cadence, stack: Stack, trips: &Trips) -> Vec<Silence> {
+    let arrived = flow.arrived_updates();
+    // A sender under a cap can go faster than its usual pace, but no faster than it wants to.
+    let wanted = flow.cap.as_ref().map_or(cadence.interval, |cap| cap.wanted_interval);
+    let quickest = wanted.min(cadence.interval);
+    // How many more updates follow the one at `start` than the time allows.
+    let surplus = |start: usize, horizon: f64| {
+        let since = |update: &Packet| update.at - arrived[start].at;
+        let run = arrived[start..].iter().take_while(|update| since(update) <= horizon);
+        greatest(run.zip(0..).map(|(update, n)| f64::from(n) - since(update) / quickest))
+            .unwrap_or(0.0)
+    };
+    // The clumps of frequent stalls must not pass for ordinary, so this is a middling quantile.
+    let starts = (0..arrived.len()).step_by(1 + arrived.len() / 500);
+    let ordinary =
+        quantile(starts.map(|start| surplus(start, 4.0 * cadence.beat)), 0.6).unwrap_or(0.0);
+    let ordinary = if cadence.bursts { cadence.beat / cadence.interval } else { 1.7 * ordinary };
+    let spread = if cadence.bursts { 0.0 } else { ordinary * quickest };
+
+    let silence = |index: usize| {
+        let (before, after) = (arrived[index - 1], arrived[index]);
+        let period = Period::new(before.at, after.at);
+        if period.length() < cadence.beat + threshold(cadence.beat) {
+            return None;
+        }
+        let missing = if spread < quickest / 2.0 {
+            (after.slot - before.slot - 1.0).max(0.0)
+        } else {
+            let start = Period::at(period.from).widened(spread, spread);
+            let nearby = within(&flow.holes, |hole| hole.period.from, start);
+            nearby.iter().map(|hole| hole.count as f64).sum()
+        };
+        let excess = period.length() - cadence.beat - missing * cadence.interval;
+        // A sender that hears no acks may slow down, so that an outage skips fewer numbers than it should.
+        let is_mostly_lost = excess < period.length() * if missing >= 4.0 { 0.75 } else { 0.5 };
+        if is_mostly_lost || excess < threshold(cadence.beat).max(2.0 * spread) {
+            return None;
+        }
+        let clump = surplus(index, (period.length() / 2.0).min(1.0));
+        let least_clump = LEAST_CLUMP_SHARE * excess / cadence.interval;
+        let kind = if clump - ordinary >= least_clump.clamp(CLUMP_SIZES[0], CLUMP_SIZES[1]) {
+            let end = arrived.len().min(index + clump.round() as usize + 1);
+            whose_clump(flow, stack, trips, before, &arrived[index..end], excess)
+        } else if cadence.bursts || lasting_delay(&arrived, index, quickest) >= 0.6 * excess {
+            let place =
+                |update: &Packet| flow.updates.partition_point(|other| other.slot < update.slot);
+            why_paused(flow, cadence, period, place(before), place(after))
+        } else {
+            return None;
+        };
+        Some(Silence { period, excess, kind })
+    };
+    (1..arrived.len()).filter_map(silence).collect()
+}
+
+/// Whether the path held a clump of updates, or their sender made them when it woke.
+fn whose_clump(
+    flow: &Flow,
+    stack: Stack,
+    trips: &Trips,
+    before: &Packet,
+    clump: &[&Packet],
+    excess: f64,
+) -> SilenceKind {
+    let held = |is_proven| SilenceKind::Held { released: clump.len(), is_proven };
+    let [_, second, ..] = clump else { return held(stack.sends_each_frame()) };
+    let last = clump[clump.len() - 1];
+    if stack.sends_each_frame() {
+        return held(true);
+    }
+    // Any packet that is stamped long before the clump came was on its way during the silence.
+    let packets = flow.packets.get(before.index + 1..=last.index).unwrap_or_default();
+    let earlier = flow.packets[..=before.index]
+        .iter()
+        .rev()
+        .take(10 * NEIGHBOURS)
+        .filter_map(Packet::transit);
+    let usual_transit = median(earlier.take(NEIGHBOURS));
+    let waited = |packet: &Packet| Some(packet.transit()? - usual_transit?);
+    if packets.iter().filter_map(waited).any(|waited| waited > SHORTEST_S) {
+        return held(true);
+    }
+    if packets.iter().any(|packet| packet.index < second.index && packet.left.is_some()) {
+        return SilenceKind::CaughtUp;
+    }
+    // A sender that wakes reads its socket first, so its first update answers our latest packets.
+    // The path's clump answers them one after another, or not at all if it held ours too.
+    let Some(usual) = trips.usual else { return held(false) };
+    let answers = trips.within(Period::new(before.at, last.at + SHORTEST_S));
+    let answered = |from: usize, to: usize, fresh: bool| {
+        let carried =
+            answers.iter().filter(|trip| trip.carrier.is_some_and(|at| (from..to).contains(&at)));
+        carried.into_iter().any(|trip| (trip.rtt - usual < FRESH * excess) == fresh)
+    };
+    if answered(before.index + 1, second.index, true) {
+        return SilenceKind::CaughtUp;
+    }
+    let answers_often = 3 * trips.all.len() >= flow.updates.len() && trips.all[0].carrier.is_some();
+    let is_unanswered = answers_often && !answered(before.index + 1, last.index, true);
+    held(is_unanswered || answered(second.index + 1, last.index + 1, false))
+}
+
+/// How much later than before the updates run from `index` on. A sender that does not catch up never
+/// makes up for a pause, whereas jitter leaves the quickest packets on time.
+fn lasting_delay(arrived: &[&Packet], index: usize, interval: f64) -> f64 {
+    const AROUND: usize = 10;
+    let quickest =
+        |run: &[&Packet]| least(run.iter().map(|update| update.at - update.slot * interval));
+    let before = quickest(&arrived[index.saturating_sub(AROUND)..index]);
+    let after = quickest(&arrived[index..arrived.len().min(index + AROUND)]);
+    after.zip(before).map_or(0.0, |(after, before)| after - before)
+}
+
+/// Whether a rate cap explains the pause between the updates at two places.
+fn why_paused(
+    flow: &Flow,
+    cadence: Cadence,
+    period: Period,
+    before: usize,
+    after: usize,
+) -> SilenceKind {
+    let updates = &flow.updates;
+    let (Some(last), Some(next)) = (updates.get(before), updates.get(after)) else {
+        return SilenceKind::Paused;
+    };
+    let unseen = (next.slot - last.slot - 1.0).max(0.0);
+    let size = |update: &Packet| update.wire_bytes;
+    let is_choked = match (next.choke, &flow.cap) {
+        (Some(missed), cap) => {
+            let wanted = cap.as_ref().map_or(cadence.beat, |cap| cap.wanted_interval);
+            let was_choking = missed > 0.0 || last.choke > Some(0.0);
+            f64::from(missed) * wanted >= (period.length() - cadence.beat) / 3.0
+                || (unseen > 0.0 && was_choking)
+        }
+        // An update that was lost may have been twice as large as any near it.
+        (None, Some(cap)) => {
+            let around =
+                &updates[before.min(after).saturating_sub(8)..updates.len().min(after + 8)];
+            let largest = greatest(around.iter().map(size)).unwrap_or(0.0);
+            period.length()
+                <= cap.wait_after(last.wire_bytes) + unseen * cap.wait_after(2.0 * largest)
+        }
+        // The cap is above the usual rate, so a transfer waits less than it would take at that rate.
+        (None, None) => {
+            let usual = median(updates[before.saturating_sub(64)..=before].iter().map(size));
+            let worth = last.wire_bytes / usual.unwrap_or(1.0).max(1.0) * cadence.interval;
+            last.wire_bytes >= TRANSFER_BYTES && worth >= 1.5 * period.length()
+        }
+    };
+    if is_choked { SilenceKind::Choked } else { SilenceKind::Paused }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::doctor::signals::sender::tests::arrivals;
+    use crate::doctor::signals::trips::Trip;
+    use crate::link::RttKind;
+
+    /// Fifty updates a second, of which those due from 4.0 s to 4.3 s come at 4.3 s.
+    fn clumped() -> Flow {
+        let due = (0..500).map(|n| 0.02 * f64::from(n));
+        Flow::of_arrivals(arrivals(
+            due.map(|due| if (4.0..4.3).contains(&due) { 4.3 } else { due }),
+        ))
+    }
+
+    fn kinds(flow: &Flow, stack: Stack, trips: &Trips) -> Vec<SilenceKind> {
+        find(flow, stack, trips, &Periods::default()).iter().map(|silence| silence.kind).collect()
+    }
+
+    #[test]
+    fn a_clump_alone_proves_a_stall_only_where_servers_send_no_backlog() {
+        for (stack, is_proven) in [(Stack::Quake3, true), (Stack::Unknown, false)] {
+            let held = SilenceKind::Held { released: 16, is_proven };
+            assert_eq!(kinds(&clumped(), stack, &Trips::default()), [held]);
+        }
+    }
+
+    #[test]
+    fn what_a_clump_answers_tells_a_waking_server_from_the_path() {
+        let flow = clumped();
+        let answers = |waited: fn(&Packet) -> f64| {
+            let trip = |update: &Packet| Trip {
+                at: update.at,
+                rtt: 0.04 + waited(update),
+                held: None,
+                carrier: Some(update.index),
+            };
+            Trips::of(Some(RttKind::UpperBound), flow.updates.iter().map(trip).collect())
+        };
+        assert_eq!(kinds(&flow, Stack::Unknown, &answers(|_| 0.0)), [SilenceKind::CaughtUp]);
+        let one_by_one = answers(|update| update.at - 0.02 * update.slot);
+        let held = SilenceKind::Held { released: 16, is_proven: true };
+        assert_eq!(kinds(&flow, Stack::Unknown, &one_by_one), [held]);
+    }
+
+    #[test]
+    fn a_few_pauses_are_hitches_and_many_of_all_lengths_are_idleness() {
+        for (every, is_idle) in [(400, false), (100, true)] {
+            let rested =
+                |n: u32| (0..n / every).map(|pause| 0.3 + 0.1 * f64::from(pause)).sum::<f64>();
+            let mut flow =
+                Flow::of_arrivals(arrivals((0..1_000).map(|n| 0.02 * f64::from(n) + rested(n))));
+            flow.silences = find(&flow, Stack::Unknown, &Trips::default(), &Periods::default());
+            assert_eq!((flow.silences.len() as u32, are_idleness(&flow)), (999 / every, is_idle));
+        }
+    }
+}

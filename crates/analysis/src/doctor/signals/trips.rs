@@ -1,0 +1,115 @@
+//! A connection's round trips, of the best kind that it has.
+
+use super::FEWEST_SAMPLES;
+use super::delay::{self, Rise};
+use super::period::{Period, Periods};
+use super::series::{Point, least, median, points_within, quantile, values, within};
+use crate::history::{History, Timed};
+use crate::link::RttKind;
+
+/// A stack's smoothed figure starts from zero or from a guess, so its least is this quantile.
+const REPORTED_FLOOR: f64 = 0.1;
+/// A shorter rise of the round trip is no new route.
+const SHORTEST_ROUTE_S: f64 = 3.0;
+/// It is compared with the samples of this long on either side.
+const BESIDE_S: f64 = 20.0;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Trip {
+    /// When the answer reached the socket.
+    pub at: f64,
+    pub rtt: f64,
+    /// How much longer the game waited.
+    pub held: Option<f64>,
+    /// The index of the received packet that brought the answer.
+    pub carrier: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Trips {
+    pub kind: Option<RttKind>,
+    /// In the order of time.
+    pub all: Vec<Trip>,
+    pub points: Vec<Point>,
+    pub usual: Option<f64>,
+}
+
+impl Trips {
+    pub fn new(trips: &[Timed<crate::history::Trip>], history: &History) -> Self {
+        let kind = trips.iter().map(|trip| trip.value.kind).min();
+        let trip = |Timed { time, value }: &Timed<crate::history::Trip>| Trip {
+            at: (*time - value.socket_wait).as_secs_f64(),
+            rtt: value.rtt.as_secs_f64(),
+            held: value.held.map(|held| held.as_secs_f64()),
+            carrier: value.carrier.and_then(|place| history.received().at_place(place)),
+        };
+        let best = trips.iter().filter(|trip| Some(trip.value.kind) == kind);
+        Self::of(kind, best.map(trip).collect())
+    }
+
+    pub(super) fn of(kind: Option<RttKind>, mut all: Vec<Trip>) -> Self {
+        all.sort_by(|a, b| a.at.total_cmp(&b.at));
+        let points: Vec<_> = all.iter().map(|trip| Point::new(trip.at, trip.rtt)).collect();
+        Self { kind, usual: median(values(&points)), all, points }
+    }
+
+    pub fn within(&self, period: Period) -> &[Trip] {
+        within(&self.all, |trip| trip.at, period)
+    }
+
+    /// The round trip of an empty path.
+    pub fn floor(&self) -> Option<f64> {
+        match self.kind? {
+            RttKind::Reported => {
+                quantile(values(&self.points).filter(|&rtt| rtt > 0.0), REPORTED_FLOOR)
+            }
+            _ => least(values(&self.points)),
+        }
+    }
+
+    /// The times for which the least round trip stood a clean step higher than at others.
+    pub fn longer_routes(&self, blind: &Periods) -> Vec<Rise> {
+        let known: Vec<_> = self.points.iter().copied().filter(|trip| trip.value > 0.0).collect();
+        let mut rises = delay::rises_of_measured(&known, 0.0, blind);
+        // Under jitter the least of a few samples jumps about. A new route moves them all.
+        let moves_all = |Period { from, to }: Period| {
+            let sides = [Period::new(from - BESIDE_S, from), Period::new(to, to + BESIDE_S)];
+            let sides = sides.map(|side| points_within(&known, side));
+            let beside = sides.iter().filter(|side| side.len() >= FEWEST_SAMPLES);
+            let beside = least(beside.filter_map(|side| median(values(side))))?;
+            let inside = points_within(&known, Period::new(from, to));
+            Some(quantile(values(inside), 0.25)? - beside >= 0.8 * delay::LEAST_RISE_S)
+        };
+        rises.retain(|rise| {
+            let lasts = rise.period.length() >= SHORTEST_ROUTE_S;
+            !rise.gradual && lasts && moves_all(rise.period) == Some(true)
+        });
+        rises
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn trips(kind: RttKind, rtt: impl Fn(f64) -> f64) -> Trips {
+        let times = (0..6_000).map(|n| f64::from(n) / 20.0);
+        let trip = |at| Trip { at, rtt: rtt(at), held: None, carrier: None };
+        Trips::of(Some(kind), times.map(trip).collect())
+    }
+
+    #[test]
+    fn a_step_is_a_longer_route_to_the_end_and_a_ramp_is_none() {
+        let step = trips(RttKind::Network, |at| if at < 10.0 { 0.03 } else { 0.25 });
+        let [route] = step.longer_routes(&Periods::default())[..] else { panic!() };
+        assert!((route.period.from - 10.0).abs() < 0.3 && route.period.to > 299.0, "{route:?}");
+        let ramp = trips(RttKind::Network, |at| 0.03 + 0.02 * (at % 20.0));
+        assert!(ramp.longer_routes(&Periods::default()).is_empty());
+    }
+
+    #[test]
+    fn a_stacks_first_zero_is_not_its_least_round_trip() {
+        let reported = trips(RttKind::Reported, |at| if at < 1.0 { 0.0 } else { 0.44 });
+        assert_eq!(reported.floor(), Some(0.44));
+    }
+}
