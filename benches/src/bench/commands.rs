@@ -1,7 +1,7 @@
 //! The program's commands, each run as a user runs it.
 
 use std::ffi::OsStr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -162,6 +162,25 @@ pub fn scaling(options: &Options) -> Result<()> {
                 Goal::AtMost(1.5),
             );
         }
+    }
+    Ok(())
+}
+
+/// Each command that joins two ends, on a pair of files of a quarter of an hour and on one ten times
+/// as long.
+pub fn joining(options: &Options) -> Result<()> {
+    let folder = tempfile::tempdir()?;
+    let ends =
+        |name: &str| ["client", "server"].map(|end| folder.path().join(format!("{name}.{end}")));
+    let (short, long) = (ends("short"), ends("long"));
+    for ([client, server], times) in [(&short, 1), (&long, 10)] {
+        files::pair(client, server, options.scaled(54_000) * times)?;
+    }
+    for command in ["summary", "doctor", "whatif"] {
+        let on = |ends: &[PathBuf; 2]| cost(&[&options.program, &command, &ends[0], &ends[1]]);
+        let runs = rounds(options.scaled(3), [&mut || on(&short), &mut || on(&long)])?;
+        let memory = Spread::of(&runs, |costs| costs[1].kilobytes / costs[0].kilobytes);
+        row(&format!("Ten times as long a pair: memory of `{command}`"), memory, Goal::AtMost(2.0));
     }
     Ok(())
 }

@@ -159,6 +159,29 @@ pub fn pcap(path: &Path, bytes: usize, header: Header) -> Result<()> {
     Ok(out.flush()?)
 }
 
+/// Writes a player's pcap and the server's: 60 packets a second each way, which take 5 ms, and of
+/// which one in a hundred is lost.
+pub fn pair(client: &Path, server: &Path, ticks: usize) -> Result<()> {
+    const PLAYER: ([u8; 4], u16) = ([198, 51, 100, 1], 50_000);
+    let (mut ends, mut random) =
+        ([create_pcap(client)?, create_pcap(server)?], fastrand::Rng::with_seed(1));
+    for tick in 0..ticks as u64 {
+        for (sender, (from, to, sizes)) in
+            [(PLAYER, SERVER, 30..50), (SERVER, PLAYER, 60..300)].into_iter().enumerate()
+        {
+            let mut payload = vec![0; random.usize(sizes)];
+            random.fill(&mut payload);
+            let (frame, sent) =
+                (frame(from, to, &payload), tick * TICK.0 as u64 + sender as u64 * 8_000);
+            ends[sender].write_all(&record(sent, &frame))?;
+            if random.u8(..100) > 0 {
+                ends[1 - sender].write_all(&record(sent + 5_000, &frame))?;
+            }
+        }
+    }
+    Ok(ends.iter_mut().try_for_each(Write::flush)?)
+}
+
 fn frame(from: ([u8; 4], u16), to: ([u8; 4], u16), payload: &[u8]) -> Vec<u8> {
     let udp_bytes = 8 + payload.len() as u16;
     let ethernet = [2, 0, 0, 0, 0, to.0[3], 2, 0, 0, 0, 0, from.0[3], 8, 0];

@@ -42,6 +42,7 @@ enum Part {
     Commands,
     Protocols,
     Scaling,
+    Join,
     /// Last, since Tracy's threads never end and would count as ours
     HotPath,
 }
@@ -65,6 +66,7 @@ fn main() -> Result<()> {
                 Part::Commands => commands::against_peers(&options)?,
                 Part::Protocols => commands::protocols(&options)?,
                 Part::Scaling => commands::scaling(&options)?,
+                Part::Join => commands::joining(&options)?,
                 Part::Crowd => crowd::run(&options)?,
             }
         }

@@ -18,8 +18,8 @@ const LEAST_BY_CONTENT: usize = 3;
 const MONOTONY: f64 = 0.8;
 /// With fewer anchors than this in a direction, the clocks are fitted to all its packets.
 const LEAST_ANCHORS: usize = 3;
-/// The packets whose median stands for them where single stamps cannot be trusted: a few frames' worth.
-const RUN: usize = 15;
+/// The packets whose median stands for them where single stamps cannot be trusted: about a second's worth.
+const RUN: usize = 61;
 /// Two taps that are closer than this round trip are at the same end.
 const LEAST_DISTANCE: Micros = Micros(200);
 

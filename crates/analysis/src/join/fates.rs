@@ -93,8 +93,11 @@ impl<'a> Journeys<'a> {
         let due = sent.packet.wire_time + transit;
         // The client receives down, so the receiver's place in a pair is its direction's.
         let until = self.alignment.listened_until[direction.index()];
+        let clock = self.alignment.clock;
+        let until_recording = clock.delay(direction, sent.packet.wire_time, receiver.track.first);
         let had_begun = self.read_after.is_some()
-            || due - GAP_MARGIN >= receiver.track.first && self.matcher.strays.unexplained == 0;
+            || until_recording <= clock.least_rtt().unwrap_or_default() / 2
+                && self.matcher.strays.unexplained == 0;
         // Behind the last arrival of a link that was alive to the end, a queue may still hold it.
         let may_be_queued =
             self.matcher.is_past_arrivals() && receiver.last_in(direction) + CONFUSABLE >= until;

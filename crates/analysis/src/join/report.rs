@@ -188,6 +188,9 @@ impl<'a> Tally<'a> {
             (client.rtt_ms, client.rtt_kind) = (Some(rtt), Some(pairing.rtt_kind()));
             client.rtt_jitter_ms = None;
         }
+        // Either end may be the only one to have seen these.
+        (client.tcp, client.icmp) = (client.tcp.or(server.tcp), client.icmp.or(server.icmp));
+        client.address_changes = client.address_changes.max(server.address_changes);
         client.os_drops = sum([client.os_drops, server.os_drops]);
         client.send_queue_drops = sum([client.send_queue_drops, server.send_queue_drops]);
         client.settings = server.settings.into_iter().chain(client.settings).collect();
@@ -208,7 +211,9 @@ fn merged(receiver: DirectionReport, sender: DirectionReport, mut path: Path) ->
         ..receiver
     };
     if arrived + lost > 0 {
-        (figures.lost, figures.loss_incomplete) = (Some(lost), false);
+        figures.lost = Some(lost);
+        // What one end could only suspect is now known.
+        (figures.loss_incomplete, figures.silent_s, figures.fates) = (false, None, None);
         figures.loss_percent = ratio(lost as f64 * 100.0, (lost + arrived) as f64);
         (figures.reordered, figures.duplicated) = (Some(path.reordered), Some(path.duplicated));
         // A receiver without numbers takes copies for updates.

@@ -18,30 +18,50 @@
 //! # Ok::<(), tickscope_analysis::replay::ReplayError>(())
 //! ```
 
+mod connection;
 mod link;
+mod recorded_link;
 mod rhythm;
-mod tape;
+mod streamed;
 mod whatif;
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-pub use link::RecordedLink;
+pub use link::JoinedLink;
+pub use recorded_link::RecordedLink;
+pub use streamed::WhatIf;
+use tickscope_model::numbers::number;
 use tickscope_model::settings::SettingError;
-use tickscope_model::{ConnectionId, Event, EventKind, Micros, ServerTick, Sink};
+use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Sink};
 pub use whatif::{Change, Outcome, Prediction, Question};
 
+use crate::history::History;
 use crate::join::Pair;
-use tape::Tape;
+use crate::link::Connections;
+use connection::Connection;
 
-/// One recording, reduced to the times and sizes that a replay needs: up to 100 B for each packet.
-#[derive(Debug, Default)]
+/// One recording, reduced to the times and sizes that a replay needs: up to 150 B for each packet.
+#[derive(Debug)]
 pub struct Recording {
-    tapes: BTreeMap<ConnectionId, Tape>,
-    server_ticks: Vec<(Micros, ServerTick)>,
-    /// The settings of no connection, which those that open later start with.
-    settings: BTreeMap<&'static str, f64>,
+    connections: Connections<Connection>,
+    /// The server's ticks, and the settings that connections start with.
+    shared: History,
+    /// The only connections that it keeps.
+    chosen: Option<Vec<ConnectionId>>,
     records: usize,
+    limit: usize,
+}
+
+impl Default for Recording {
+    fn default() -> Self {
+        Self {
+            connections: Connections::keeping_closed(usize::MAX),
+            shared: History::default(),
+            chosen: None,
+            records: 0,
+            limit: Self::MAX_RECORDS,
+        }
+    }
 }
 
 /// Why a recording cannot be replayed.
@@ -58,6 +78,16 @@ pub enum ReplayError {
     TooSparse,
     /// A setting is unknown, or its value is bad.
     Setting(SettingError),
+    /// With nothing changed, the replay sends quite other traffic than the game did.
+    #[non_exhaustive]
+    Unlike {
+        /// What differs, with its unit.
+        figure: &'static str,
+        /// Its value in the recording.
+        recorded: f64,
+        /// Its value in the replay.
+        replayed: f64,
+    },
 }
 
 impl fmt::Display for ReplayError {
@@ -66,7 +96,7 @@ impl fmt::Display for ReplayError {
             Self::TooLittlePlay => write!(
                 f,
                 "too little to replay: it takes a connection with {} packets of play in one direction",
-                tape::FEWEST_UPDATES
+                connection::FEWEST_UPDATES
             ),
             Self::NoUpdates => f.write_str("it has no steady stream of updates from a server"),
             Self::TooSparse => f.write_str(
@@ -78,6 +108,14 @@ impl fmt::Display for ReplayError {
                 whatif::MAX_STEPS / 1_000_000
             ),
             Self::Setting(error) => error.fmt(f),
+            Self::Unlike { figure, recorded, replayed } => write!(
+                f,
+                "it cannot be replayed: with nothing changed, the replay sends {} {figure} where the \
+                 game sent {}. The game does not pace its updates as the replay does, or one of the \
+                 settings that it had is not what was assumed",
+                number(*replayed),
+                number(*recorded)
+            ),
         }
     }
 }
@@ -99,29 +137,49 @@ impl Recording {
         Self::default()
     }
 
+    /// A recording of only these connections, and of no more than `limit` events.
+    #[doc(hidden)]
+    pub fn of(connections: impl IntoIterator<Item = ConnectionId>, limit: usize) -> Self {
+        Self { chosen: Some(connections.into_iter().collect()), limit, ..Self::default() }
+    }
+
     /// Whether it has reached [`Self::MAX_RECORDS`].
     pub fn is_full(&self) -> bool {
-        self.records >= Self::MAX_RECORDS
+        self.records >= self.limit
     }
 
     /// The connections that have enough play to replay, with their names, the busiest first.
     pub fn connections(&self) -> Vec<(ConnectionId, &str)> {
-        let mut playable: Vec<_> = self.tapes.iter().filter(|it| it.1.is_playable()).collect();
-        playable.sort_by_key(|(_, tape)| std::cmp::Reverse(tape.len()));
-        playable.into_iter().map(|(&id, tape)| (id, tape.info.name.as_str())).collect()
+        let mut playable: Vec<_> =
+            self.connections.iter().filter(|followed| followed.state.is_playable()).collect();
+        playable.sort_by_cached_key(|followed| {
+            std::cmp::Reverse(followed.state.packet_counts().iter().sum::<usize>())
+        });
+        playable.into_iter().map(|followed| (followed.id, followed.info.name.as_str())).collect()
     }
 
     /// Takes the link of a connection from both its ends, in place of what this end alone suggests.
     /// This recording must be the first of the two that were joined.
     pub fn join(&mut self, pair: &Pair) {
-        if let Some(tape) = self.tapes.get_mut(&pair.in_first()) {
-            tape.joined = link::joined(pair);
+        if let Some(followed) = self.connections.get_mut(pair.in_first()) {
+            followed.state.joined =
+                JoinedLink::of_pair(pair).map(|mut link| link.until(Micros::MAX));
+        }
+    }
+
+    /// As [`Self::join`], for as much of `link` as this recording holds.
+    #[doc(hidden)]
+    pub fn take_link(&mut self, connection: ConnectionId, link: &mut JoinedLink) {
+        if let Some(followed) = self.connections.get_mut(connection) {
+            let last = |way| Some(followed.state.packets(way).last()?.time);
+            let end = Direction::BOTH.into_iter().filter_map(last).max();
+            followed.state.joined = end.map(|end| link.until(end));
         }
     }
 
     /// The link that a connection shows, on this recording's clock.
     pub fn link(&self, connection: ConnectionId) -> Result<RecordedLink, ReplayError> {
-        Ok(link::of(self.tape(connection)?))
+        Ok(link::of(self.connection(connection)?))
     }
 
     /// What a connection would have been like under other settings.
@@ -130,12 +188,12 @@ impl Recording {
         connection: ConnectionId,
         question: &Question,
     ) -> Result<Prediction, ReplayError> {
-        whatif::predict(self.tape(connection)?, &self.server_ticks, question)
+        whatif::predict(self.connection(connection)?, &self.shared.ticks, question)?.checked()
     }
 
-    fn tape(&self, connection: ConnectionId) -> Result<&Tape, ReplayError> {
-        let tape = self.tapes.get(&connection).filter(|tape| tape.is_playable());
-        tape.ok_or(ReplayError::TooLittlePlay)
+    fn connection(&self, id: ConnectionId) -> Result<&Connection, ReplayError> {
+        let connection = self.connections.get(id).map(|followed| &followed.state);
+        connection.filter(|connection| connection.is_playable()).ok_or(ReplayError::TooLittlePlay)
     }
 }
 
@@ -144,24 +202,38 @@ impl Sink for Recording {
         if self.is_full() {
             return;
         }
-        let room: usize = match (event.connection, &event.kind) {
-            (_, EventKind::ServerTick(tick)) => {
-                self.server_ticks.push((event.time, *tick));
-                1
+        let (shared, records) = (&mut self.shared, &mut self.records);
+        match (event.connection, &event.kind) {
+            (_, EventKind::ServerTick(_)) | (None, EventKind::Setting { .. }) => {
+                shared.add_game_event(event);
+                *records += 1;
+                if matches!(event.kind, EventKind::Setting { .. }) {
+                    for followed in self.connections.iter_mut() {
+                        followed.state.history.add_game_event(event);
+                        *records += 1;
+                    }
+                }
+                return;
             }
-            (Some(id), EventKind::Open(info)) => {
-                self.tapes.entry(id).or_insert_with(|| Tape::new(info, &self.settings));
+            (Some(id), _) if self.chosen.as_ref().is_some_and(|ids| !ids.contains(&id)) => return,
+            (Some(_), EventKind::Open(_)) => {
+                shared.settings.forget_replaced();
                 // A connection takes the room of several packets.
-                16
+                *records += 16;
             }
-            (Some(id), _) => self.tapes.get_mut(&id).map_or(0, |tape| tape.add(event).into()),
-            (None, EventKind::Setting { .. } | EventKind::Gap(_) | EventKind::Tier(_)) => {
-                self.settings.extend(tape::setting(event));
-                self.tapes.values_mut().map(|tape| usize::from(tape.add(event))).sum()
-            }
-            (None, _) => 0,
+            _ => {}
+        }
+        let open = |info: &_| {
+            let mut history = History::default();
+            history.settings = shared.settings.clone();
+            Connection { info: Clone::clone(info), history, joined: None }
         };
-        self.records += room;
+        self.connections.follow(event, open, |followed, facts| {
+            let history = &mut followed.state.history;
+            let before = history.len();
+            history.add(event, facts, followed.link.losses());
+            *records += history.len().saturating_sub(before);
+        });
     }
 
     fn wants_spans(&self) -> bool {

@@ -12,5 +12,6 @@ mod flat;
 mod join;
 mod ledger;
 mod link;
+mod pairing;
 mod replay;
 mod summary;

@@ -1,6 +1,6 @@
 //! What-if and recorded links, on recordings that are written by hand.
 
-use tickscope_analysis::replay::{Prediction, Question, Recording, ReplayError};
+use tickscope_analysis::replay::{Prediction, Question, Recording, ReplayError, WhatIf};
 use tickscope_model::*;
 
 use crate::common::{PLAYER, Script, ms, numbered};
@@ -148,7 +148,38 @@ fn nonsense_never_panics() {
             script.add(time, EventKind::Input(Input::new(tick, stage[n as usize % 2])));
         }
         script.events.retain(|it| !(30..1_000_000).contains(&(it.time.0 / 1_000_000).abs()));
-        answered += u32::from(predict(&script, Question::new().set("rate", 5_000)).is_ok());
+        // A replay that is refused for its result has been played too.
+        let answer = predict(&script, Question::new().set("rate", 5_000));
+        answered += u32::from(matches!(answer, Ok(_) | Err(ReplayError::Unlike { .. })));
     }
     assert!(answered >= 4, "{answered}");
+}
+
+/// A server that sends 20 updates a second, each of 500 B with its headers, and then of 1,000 B.
+fn growing_updates(count: u32) -> Script {
+    let mut server = Script::new(Role::Server);
+    for number in 0..count {
+        let packet = Packet::new(Direction::Down, if number < count / 2 { 472 } else { 972 });
+        server.packet(ms(50) * number.into(), packet.with_sequence(Some(number.into())));
+    }
+    server
+}
+
+#[test]
+fn a_long_connection_is_replayed_in_stretches_that_average_to_the_whole() {
+    let question = Question::new().was("tick_interval", 0.05).set("rate", 11_000);
+    let (server, what_if) = (growing_updates(250_000), WhatIf::new(PLAYER, question.clone(), None));
+    let (answer, whole) =
+        (server.play(what_if).finish().unwrap(), predict(&server, question).unwrap());
+    assert!((answer.duration_s - 12_500.0).abs() < 1.0, "{answer:?}");
+    assert!((answer.recorded.wire_bytes_per_s.unwrap() - 15_000.0).abs() < 10.0, "{answer:?}");
+    let [choke, whole] = [answer, whole].map(|answer| answer.predicted.choke_percent.unwrap());
+    assert!(whole > 20.0 && (choke - whole).abs() < 2.0, "{choke} for {whole}");
+}
+
+#[test]
+fn a_replay_that_does_not_send_what_the_game_sent_is_refused() {
+    let recording = growing_updates(400).play(Recording::new());
+    let answer = recording.predict(PLAYER, &Question::new().was("cl_updaterate", 10));
+    assert!(matches!(answer, Err(ReplayError::Unlike { .. })), "{answer:?}");
 }

@@ -74,9 +74,12 @@ pub fn one_end(input: &Input, file: &Source) -> Result<(Report, bool)> {
 
 fn both_ends(input: &Input, files: [&Source; 2]) -> Result<(Report, bool)> {
     let (mut first, mut second, mut recording) = (Chart::new(), Chart::new(), Recording::new());
-    let ends = input.read_ends(files, [&mut (&mut first, &mut recording), &mut second])?;
-    let mut report = diagnose_both(&ends.joined, [&first, &second]);
-    let pairs = &ends.joined.pairs;
+    let sinks: &mut [&mut dyn tickscope_model::Sink] =
+        &mut [&mut (&mut first, &mut recording), &mut second];
+    let ends = input.read_ends(&files.map(Source::clone), sinks)?;
+    let joined = ends.whole()?;
+    let mut report = diagnose_both(&joined, [&first, &second]);
+    let pairs = &joined.pairs;
     if report.has_fixes_to_try() {
         pairs.iter().for_each(|pair| recording.join(pair));
         let in_first = |id| Some(pairs.iter().find(|pair| pair.client == id)?.in_first());

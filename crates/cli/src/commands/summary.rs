@@ -10,9 +10,10 @@ use std::path::PathBuf;
 use anyhow::Result;
 pub use text::write;
 use tickscope_analysis::join::EndSummary;
-use tickscope_analysis::summary::Summary;
+use tickscope_analysis::summary::{Report, Summary};
+use tickscope_source::Source;
 
-use crate::input::{self, Input};
+use crate::input::Input;
 use crate::output;
 
 /// The link figures of each connection
@@ -22,13 +23,14 @@ Examples:
   tickscope summary match.dem
   tickscope summary server.tickscope --connection alice --from 60 --to 90
   tickscope summary client.pcap server.tickscope      Both directions, and where the time goes
+  tickscope summary server.pcap players/*.pcap
   tickscope summary evening.pcap --json | jq '.connections[0].down.lost'
 
 `down` is server to client, and `up` is client to server. What a file cannot tell shows as `-`, or
 as null in JSON.")]
 pub struct Args {
-    /// The recording, and perhaps the other end's. --connection, --from and --to go by the first's names
-    /// and clock
+    /// The recording, or a server's and any number of its clients'. --connection, --from and --to go by
+    /// the first's names and clock
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Print JSON
@@ -39,19 +41,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (file, other_end) = input::ends(&args.files)?;
-    let (mut report, truncated) = match &other_end {
-        None => {
+    let (mut report, truncated) = match &Source::gather(&args.files)[..] {
+        [file] => {
             let mut summary = Summary::new();
             let truncated =
-                args.input.clone().with_background().read(&file, &mut summary)?.truncated;
+                args.input.clone().with_background().read(file, &mut summary)?.truncated;
             (summary.report(), truncated)
         }
-        Some(other_end) => {
-            let (mut first, mut second) = (EndSummary::new(), EndSummary::new());
-            let ends = args.input.read_ends([&file, other_end], [&mut first, &mut second])?;
-            (ends.joined.summary([&first, &second]), ends.truncated)
-        }
+        files => joined(&args.input, files)?,
     };
     report.truncated = truncated;
     if args.input.from.or(args.input.to).is_some() {
@@ -63,4 +60,18 @@ pub fn run(args: Args) -> Result<()> {
     let mut out = output::stdout();
     write(&mut out, &report)?;
     Ok(out.flush()?)
+}
+
+/// The report of a server and its clients, and whether a file is cut short.
+fn joined(input: &Input, files: &[Source]) -> Result<(Report, bool)> {
+    let mut summaries: Vec<_> = files.iter().map(|_| EndSummary::new()).collect();
+    let ends = input.read_ends(files, &mut summaries)?;
+    ends.join(|pairings| {
+        // Figures from both ends must be of the same time.
+        for file in (0..files.len()).filter(|&file| pairings.is_longer(file)) {
+            summaries[file] = EndSummary::new();
+            ends.files[file].read(&mut pairings.shared_part(file, &mut summaries[file]))?;
+        }
+        Ok((pairings.summary(&Vec::from_iter(&summaries)), ends.truncated))
+    })
 }

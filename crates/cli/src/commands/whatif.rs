@@ -3,12 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use serde_json::json;
-use tickscope_analysis::replay::{Outcome, Prediction, Question};
+use tickscope_analysis::replay::{Outcome, Prediction, Question, WhatIf};
+use tickscope_model::settings::SettingError;
 use tickscope_model::text::printable;
+use tickscope_source::Source;
 
-use crate::input::{self, Input};
+use crate::input::Input;
 use crate::output;
 use crate::table::{Table, byte_rate, known, millis, number, percent};
 
@@ -16,7 +18,7 @@ use crate::table::{Table, byte_rate, known, millis, number, percent};
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES, after_long_help = long_help())]
 pub struct Args {
-    /// The recording, and perhaps the other end's, which shows the link in both directions
+    /// The recording, and perhaps those of other ends, which show the link in both directions
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Try a setting: rate, cl_updaterate, cl_interp, cl_cmdrate, commands_per_packet and more
@@ -55,17 +57,26 @@ fn assignment(text: &str) -> Result<(String, String), &'static str> {
 pub fn run(args: Args) -> Result<()> {
     let question = args.set.iter().fold(Question::new(), |it, (name, value)| it.set(name, value));
     let question = args.was.iter().fold(question, |it, (name, value)| it.was(name, value));
-    question.check()?;
-    let (file, other_end) = input::ends(&args.files)?;
-    let read = args.input.read_replayable(&file, other_end.as_ref())?;
-    let prediction = read.recording.predict(read.connection, &question);
-    let prediction = prediction.with_context(|| file.to_string())?;
+    question.check().map_err(|error| match error {
+        SettingError::UnknownName { .. } => {
+            let names: Vec<_> = Question::settings().iter().map(|setting| setting.name).collect();
+            anyhow!("{error} (whatif knows {})", names.join(", "))
+        }
+        error => error.into(),
+    })?;
+    let files = Source::gather(&args.files);
+    let (prediction, connection, truncated) = args.input.replay(&files, |chosen| {
+        let mut what_if = WhatIf::new(chosen.connection, question, chosen.link);
+        (chosen.read)(&mut what_if)?;
+        let prediction = what_if.finish().with_context(|| files[0].to_string())?;
+        Ok((prediction, chosen.connection, chosen.truncated))
+    })?;
     prediction.warnings.iter().for_each(output::warn);
     if args.json {
         return output::json(&json!({
-            "truncated": read.truncated,
+            "truncated": truncated,
             "connection": prediction.connection,
-            "connection_id": read.connection.0,
+            "connection_id": connection.0,
             "duration_s": prediction.duration_s,
             "changes": prediction.changes,
             "recorded": figures(&prediction.recorded),

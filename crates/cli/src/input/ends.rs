@@ -1,50 +1,103 @@
-//! Reads the recordings of two ends, and joins them.
+//! Reads a server's recording and those of its clients, and joins them.
 
-use anyhow::{Context, Result, bail};
-use tickscope_analysis::join::{End, Joined, join};
-use tickscope_model::Sink;
-use tickscope_source::Source;
+use anyhow::{Context, Result, ensure};
+use tickscope_analysis::join::{End, Pairings, Spool};
+use tickscope_model::{ReadReport, Sink};
+use tickscope_source::{Source, Store};
 
-use super::Input;
+use super::{Input, meter, warn_of};
 use crate::output;
-use crate::table::count;
 
-/// Two recordings that belong together.
+/// The chosen part of a recording, which can be read any number of times.
+pub struct Rereadable {
+    input: Input,
+    pub source: Source,
+    /// What came through a pipe is kept in a temporary capture.
+    copy: Option<Store>,
+}
+
+impl Rereadable {
+    pub fn new(input: Input, source: &Source) -> Result<Self> {
+        let copy = || input.apply(source)?.store(&mut meter()).with_context(|| source.to_string());
+        let copy = (!source.can_be_reread()).then(copy).transpose()?;
+        Ok(Self { input, source: source.clone(), copy })
+    }
+
+    /// Reads it for the first time, and prints its warnings. Tells whether it is cut short.
+    pub fn read_first(&self, sink: &mut dyn Sink) -> Result<bool> {
+        let report = self.read(sink)?;
+        warn_of(&self.source, &report.warnings);
+        Ok(report.truncated)
+    }
+
+    pub fn read(&self, sink: &mut dyn Sink) -> Result<ReadReport> {
+        let Some(copy) = &self.copy else { return self.input.read_quietly(&self.source, sink) };
+        copy.replay(0..copy.block_count(), sink)?;
+        Ok(copy.report())
+    }
+}
+
+/// Recordings that have been read once, in order to be joined.
 pub struct Ends {
-    pub joined: Joined,
-    /// Either file is cut short.
+    pub files: Vec<Rereadable>,
+    ends: Vec<End>,
+    spool: Spool,
+    /// One of the files is cut short.
     pub truncated: bool,
 }
 
 impl Input {
-    /// Streams each file into its sink, and joins the two. The flags choose a part of the first
-    /// file; the second's sink gets all its connections over the same stretch of time.
-    pub fn read_ends(&self, sources: [&Source; 2], sinks: [&mut dyn Sink; 2]) -> Result<Ends> {
-        let ([first_source, second_source], [first_sink, second_sink]) = (sources, sinks);
-        let has_range = self.from.or(self.to).is_some();
-        if second_source.is_standard_input() && (has_range || first_source.is_standard_input()) {
-            bail!("standard input can be read only once: name the other end's file");
-        }
+    /// Reads each file, into its sink too where `sinks` has one. The flags choose a part of the first.
+    pub fn read_ends(&self, sources: &[Source], sinks: &mut [impl Sink]) -> Result<Ends> {
+        let pipes = sources.iter().filter(|source| source.is_standard_input()).count();
+        ensure!(pipes < 2, "standard input can be read only once: name the other end's file");
         let whole = Self { connection: None, from: None, to: None, ..self.clone() };
-        let (mut first, mut second) = (End::new(), End::new());
-        let mut truncated = self.read(first_source, &mut (&mut first, first_sink))?.truncated;
-        truncated |= match has_range {
-            true => whole.read(second_source, &mut second)?.truncated,
-            false => whole.read(second_source, &mut (&mut second, &mut *second_sink))?.truncated,
-        };
-        for (name, _) in sources.iter().zip([&first, &second]).filter(|(_, end)| end.is_full()) {
-            let limit = count(End::MAX_RECORDS);
-            output::warn(format_args!(
-                "{name}: only its first {limit} packets and inputs are joined; \
-                 name it first, and choose a part with --connection or --from"
-            ));
+        let spool = Spool::new(tempfile::tempfile().context(NO_ROOM)?);
+        let mut all = Ends { files: Vec::new(), ends: Vec::new(), spool, truncated: false };
+        for (place, source) in sources.iter().enumerate() {
+            let input = if place == 0 { self } else { &whole };
+            let (file, mut end) =
+                (Rereadable::new(input.clone(), source)?, End::spooled(&all.spool));
+            all.truncated |= match sinks.get_mut(place) {
+                Some(sink) => file.read_first(&mut (&mut end, sink))?,
+                None => file.read_first(&mut end)?,
+            };
+            all.spool.check().context(NO_ROOM)?;
+            all.files.push(file);
+            all.ends.push(end);
         }
-        let both = || format!("{first_source} and {second_source}");
-        let joined = join(&first, &second).with_context(both)?;
-        if let Some(pair) = joined.pairs.first().filter(|_| has_range) {
-            let [from, to] = [self.from, self.to].map(|time| Some(pair.on_second_clock(time?)));
-            Self { from, to, ..whole }.read_quietly(second_source, second_sink)?;
+        Ok(all)
+    }
+}
+
+const NO_ROOM: &str = "cannot keep the packets in a temporary file; TMPDIR chooses its folder";
+
+impl Ends {
+    /// Pairs their connections, warns of the files that have none, and gives the pairs to `view`.
+    pub fn join<T>(&self, view: impl FnOnce(&Pairings) -> Result<T>) -> Result<T> {
+        let ends: Vec<_> = self.ends.iter().collect();
+        let mut pairings = Pairings::find(&ends).with_context(|| match &self.files[..] {
+            [first, second] => format!("{} and {}", first.source, second.source),
+            all => format!("{} and {} other files", all[0].source, all.len() - 1),
+        })?;
+        let flags = &self.files[0].input;
+        pairings.narrow(flags.from, flags.to);
+        for (place, file) in self.files.iter().enumerate() {
+            let is_joined = pairings.all().iter().any(|pair| pair.in_file(place).is_some());
+            if !is_joined && flags.connection.is_none() {
+                let name = &file.source;
+                output::warn(format_args!(
+                    "{name}: left out, since the server's file has none of its connections"
+                ));
+            }
         }
-        Ok(Ends { joined, truncated })
+        let answer = view(&pairings)?;
+        self.spool.check().context(NO_ROOM)?;
+        Ok(answer)
+    }
+
+    /// The first two, joined in memory.
+    pub fn whole(&self) -> Result<tickscope_analysis::join::Joined> {
+        self.join(|_| Ok(tickscope_analysis::join::join(&self.ends[0], &self.ends[1])?))
     }
 }

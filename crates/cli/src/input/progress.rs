@@ -1,10 +1,14 @@
 //! A progress bar on standard error, for a file that takes long enough to need one.
 
+use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 const QUIET_FOR: Duration = Duration::from_millis(500);
+
+/// Files that are read side by side advance together, so one bar stands for them all.
+static THE_BAR: Mutex<()> = Mutex::new(());
 
 /// Shows how far a file has been read. Nothing is drawn unless standard error is a terminal.
 pub fn meter() -> impl FnMut(u64, Option<u64>) {
@@ -14,7 +18,7 @@ pub fn meter() -> impl FnMut(u64, Option<u64>) {
 
 struct Meter {
     opened: Instant,
-    bar: Option<ProgressBar>,
+    bar: Option<(ProgressBar, MutexGuard<'static, ()>)>,
 }
 
 impl Meter {
@@ -24,9 +28,9 @@ impl Meter {
 
     fn show(&mut self, position: u64, length: Option<u64>) {
         if self.bar.is_none() && self.opened.elapsed() >= QUIET_FOR && !crate::output::has_begun() {
-            self.bar = Some(Self::new_bar(length));
+            self.bar = THE_BAR.try_lock().ok().map(|turn| (Self::new_bar(length), turn));
         }
-        if let Some(bar) = &self.bar {
+        if let Some((bar, _)) = &self.bar {
             bar.set_position(position);
         }
     }

@@ -63,6 +63,31 @@ fn comes_true(link: &str, settings: &str, changes: &str) {
 }
 
 #[test]
+fn an_unknown_setting_is_answered_with_those_that_are_known() {
+    let run = tickscope!("whatif", "any.pcap", "--set", "available_bytes_per_tick=9");
+    assert!(run.error().contains("cl_updaterate, "), "{run:?}");
+}
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn other_stacks_are_replayed_truly_or_refused() {
+    let file = |name: &str| crate::common::shared(&format!("faults/{name}"));
+    let streams = tickscope!("whatif", file("figures/two-input-streams.jsonl.gz"), "--json").json();
+    assert_eq!(
+        streams["recorded"]["inputs"]["missed_percent"].as_f64().map(f64::round),
+        Some(10.0)
+    );
+
+    let renet = file("recorded/renet-release.client.tickscope");
+    let answer = tickscope!("whatif", renet, "--set", "rate=20000", "--json").json();
+    let rate = |column: &str| answer[column]["down"]["wire_bytes_per_s"].as_f64().unwrap();
+    assert!((rate("replayed") / rate("recorded") - 1.0).abs() < 0.1, "{answer:#}");
+    assert!((15_000.0..=20_500.0).contains(&rate("predicted")), "{answer:#}");
+    let run = tickscope!("whatif", renet, "--was", "cl_updaterate=10");
+    assert!(run.error().contains("cannot be replayed"), "{run:?}");
+}
+
+#[test]
 fn a_rate_causes_and_ends_the_choke_that_was_predicted() {
     comes_true("delay=30ms", "bots=24 cl_updaterate=66 rate=3500", "rate=20000");
     comes_true("delay=30ms", "bots=24 cl_updaterate=66", "rate=5000");

@@ -1,47 +1,39 @@
 //! Finds the link in a recording: when each packet left, and how long it took.
 
+mod joined;
 mod received;
 mod sent;
 
 use tickscope_model::trace::{LinkTrace, Passage};
 use tickscope_model::{Direction, Micros, Role};
 
-use super::tape::{Tape, Update};
-use crate::join::{Journey, PacketFate, Pair};
+use super::connection::{Beat, Connection};
+use super::recorded_link::RecordedLink;
+use crate::history::Transmission;
+pub use joined::JoinedLink;
 
-/// The link that a connection was played over.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct RecordedLink {
-    /// What it did to each packet. The link simulator plays this.
-    pub trace: LinkTrace,
-    /// What the recording does not show, and what stands in for it. One sentence each.
-    pub assumptions: Vec<String>,
-    /// For each direction, whether the fates of its packets are known.
-    pub(super) shows: [bool; 2],
-    pub(super) has_rtt: bool,
-}
-
-pub(super) fn of(tape: &Tape) -> RecordedLink {
-    if let Some(joined) = &tape.joined {
+pub(super) fn of(connection: &Connection) -> RecordedLink {
+    if let Some(joined) = &connection.joined {
         return joined.clone();
     }
-    let (role, mut assumptions) = (tape.info.role, Vec::new());
-    let base = tape.least_rtt.unwrap_or_default() / 2;
-    assumptions.push(match tape.least_rtt {
+    let (role, mut assumptions) = (connection.info.role, Vec::new());
+    let least_rtt = connection.least_rtt();
+    let base = least_rtt.unwrap_or_default() / 2;
+    assumptions.push(match least_rtt {
         Some(_) => format!(
             "The quickest packets take half the least round trip each way: {:.1} ms.",
             base.as_millis_f64()
         ),
         None => "The round trip is not recorded, so the quickest packets take no time.".to_owned(),
     });
-    let delays = received::delays(tape, base, &mut assumptions);
-    let mut paths = [received::passages(tape, &delays), sent::passages(tape, base, &delays)];
+    let delays = received::delays(connection, base, &mut assumptions);
+    let mut paths =
+        [received::passages(connection, &delays), sent::passages(connection, base, &delays)];
     if role == Role::Server {
         paths.reverse();
     }
     let shows = paths.each_ref().map(|path| !path.is_empty());
-    let first = Direction::BOTH.iter().filter_map(|&way| tape.updates(way).first());
+    let first = Direction::BOTH.iter().filter_map(|&way| connection.in_play(way).next());
     let start = first.map(|update| update.time).min().unwrap_or_default();
     for (direction, path) in Direction::BOTH.into_iter().zip(&mut paths) {
         if path.is_empty() {
@@ -56,31 +48,8 @@ pub(super) fn of(tape: &Tape) -> RecordedLink {
         trace: LinkTrace::new(down, up),
         assumptions,
         shows,
-        has_rtt: tape.least_rtt.is_some(),
+        has_rtt: least_rtt.is_some(),
     }
-}
-
-/// The link of two ends, on the first one's clock, unless their clocks cannot be related.
-pub(super) fn joined(pair: &Pair) -> Option<RecordedLink> {
-    let passage = |journey: &Journey| {
-        let sent = journey.sent;
-        let sent = if pair.client_is_first { sent } else { pair.clock.to_server(sent) };
-        match journey.fate {
-            PacketFate::Arrived { delay, copies, .. } => {
-                Some(Passage { sent, delay: Some(delay), duplicated: copies > 1 })
-            }
-            PacketFate::Lost => Some(Passage::new(sent, None)),
-            PacketFate::Unknown => None,
-        }
-    };
-    let [down, up] = Direction::BOTH
-        .map(|way| pair.journeys(way).iter().filter(|it| !it.setup).filter_map(passage));
-    pair.is_timed().then(|| RecordedLink {
-        trace: LinkTrace::new(down, up),
-        assumptions: vec!["The quickest packets take as long up as down.".to_owned()],
-        shows: [true; 2],
-        has_rtt: true,
-    })
 }
 
 /// An update, as it left its sender.
@@ -88,21 +57,39 @@ pub(super) fn joined(pair: &Pair) -> Option<RecordedLink> {
 pub(super) struct Departure<'a> {
     pub time: Micros,
     pub number: i64,
-    pub update: &'a Update,
+    pub update: &'a Transmission,
+    /// With headers, and with the packets that follow it until the next update.
+    pub wire_bytes: u32,
+    /// The part of that which is events, as opposed to state.
+    pub event_bytes: f32,
 }
 
 /// The updates of one direction, in the order in which they left.
-pub(super) fn departures(tape: &Tape, direction: Direction) -> Vec<Departure<'_>> {
-    let (updates, base) = (tape.updates(direction), tape.least_rtt.unwrap_or_default() / 2);
-    let was_received = direction == tape.info.role.receives();
-    let delays = was_received.then(|| received::delays(tape, base, &mut Vec::new()));
+pub(super) fn departures(connection: &Connection, direction: Direction) -> Vec<Departure<'_>> {
+    let packets = connection.packets(direction);
+    let base = connection.least_rtt().unwrap_or_default() / 2;
+    let was_received = direction == connection.info.role.receives();
+    let delays = was_received.then(|| received::delays(connection, base, &mut Vec::new()));
     let mut latest = Micros::MIN;
-    let departure = |(number, index): (i64, usize)| {
+    let departure = |Beat { number, index }| {
+        let update = &packets[index];
         let delay = delays.as_ref().map_or(Micros::ZERO, |delays| delays[index]);
-        latest = latest.max(updates[index].time - delay);
-        Departure { time: latest, number, update: &updates[index] }
+        latest = latest.max(update.last_time - delay);
+        let rest =
+            packets[index + 1..].iter().take_while(|next| !next.begins_update && !next.setup);
+        let all = rest.chain([update]);
+        Departure {
+            time: latest,
+            number,
+            update,
+            wire_bytes: all
+                .clone()
+                .map(|one| connection.wire_bytes(one))
+                .fold(0, u32::saturating_add),
+            event_bytes: all.map(|one| one.event_bytes).sum(),
+        }
     };
-    received::in_sending_order(updates).into_iter().map(departure).collect()
+    connection.beats(direction).into_iter().map(departure).collect()
 }
 
 /// The `count` times that divide the way from one time to another evenly.

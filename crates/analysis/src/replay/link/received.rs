@@ -4,8 +4,10 @@ use tickscope_model::trace::Passage;
 use tickscope_model::{Direction, Micros};
 
 use super::spread;
+use crate::history::Transmission;
+use crate::link::LossBasis;
+use crate::replay::connection::{Beat, Connection};
 use crate::replay::rhythm;
-use crate::replay::tape::{Tape, Update};
 use crate::stats::quantile;
 
 /// Each stretch of this length gives its quickest packet to the estimate of drift.
@@ -15,42 +17,55 @@ const GREATEST_DRIFT: f64 = 0.002;
 /// A greater change in transit time is a step of either clock.
 const CLOCK_STEP: Micros = Micros::from_secs(10);
 /// A longer run of losses is stood for by this many.
-const LONGEST_RUN: u32 = 64;
+const LONGEST_RUN: i64 = 64;
 
-/// How long each received update took, where the quickest took `base`.
-pub(super) fn delays(tape: &Tape, base: Micros, assumptions: &mut Vec<String>) -> Vec<Micros> {
-    let direction = tape.info.role.receives();
-    let updates = tape.updates(direction);
+/// How long each received packet took, where the quickest took `base`.
+pub(super) fn delays(
+    connection: &Connection,
+    base: Micros,
+    assumptions: &mut Vec<String>,
+) -> Vec<Micros> {
+    let direction = connection.info.role.receives();
+    let (packets, beats) = (connection.packets(direction), connection.beats(direction));
+    let updates: Vec<_> =
+        connection.in_play(direction).filter(|packet| packet.begins_update).collect();
     let mut assume = |text: String| assumptions.extend(updates.first().map(|_| text));
     if updates.iter().all(|update| update.number.is_none()) {
         assume(format!("Packets {direction} have no numbers, so none counts as lost."));
-    } else if tape.info.gaps_may_be_choke {
+    } else if connection.info.gaps_may_be_choke {
         assume(format!("Numbers that were skipped {direction} count as lost, and may be choke."));
     }
-    let mostly = |has: fn(&&Update) -> bool| updates.iter().filter(has).count() * 2 > updates.len();
-    let tick = tape.tick().filter(|_| direction == Direction::Down);
-    let extra = if mostly(|update| update.stamp.is_some()) {
-        by_stamps(updates, |update| update.stamp)
+    let mostly = |has: fn(&Transmission) -> bool| {
+        updates.iter().filter(|update| has(update)).count() * 2 > updates.len()
+    };
+    let tick = connection.tick().filter(|_| direction == Direction::Down);
+    let extra = if mostly(|update| update.sender_time.is_some()) {
+        by_stamps(packets, |update| update.sender_time)
     } else if let Some(tick) = tick.filter(|_| mostly(|update| update.tick.is_some())) {
         assume(
             "Packets down have no stamps, so each is taken to have left on its tick.".to_owned(),
         );
-        by_stamps(updates, |update| Some(tick * update.tick?.into()))
+        by_stamps(packets, |update| Some(tick * update.tick?.into()))
     } else {
         assume(format!(
             "Packets {direction} have no stamps, so their delays come from the sender's rhythm. \
              A pause that is never made up for is the sender's."
         ));
-        by_rhythm(updates)
+        by_rhythm(packets, &beats)
     };
     extra.into_iter().map(|extra| base + extra).collect()
 }
 
-fn by_stamps(updates: &[Update], stamp: impl Fn(&Update) -> Option<Micros>) -> Vec<Micros> {
-    let first = updates.iter().find_map(|update| Some(update.time - stamp(update)?));
+/// A packet without a stamp is taken to have been as quick as the one before.
+fn by_stamps(
+    updates: &[Transmission],
+    stamp: impl Fn(&Transmission) -> Option<Micros>,
+) -> Vec<Micros> {
+    let stamp = |packet: &Transmission| stamp(packet).filter(|_| !packet.setup);
+    let first = updates.iter().find_map(|update| Some(update.last_time - stamp(update)?));
     let (mut transit, mut extra) = (first.unwrap_or_default(), Micros::ZERO);
     let points = updates.iter().map(|update| {
-        let now = stamp(update).map_or(transit, |stamp| update.time - stamp);
+        let now = stamp(update).map_or(transit, |stamp| update.last_time - stamp);
         let change = now - std::mem::replace(&mut transit, now);
         extra += if change.abs() < CLOCK_STEP { change } else { Micros::ZERO };
         (update.time - updates[0].time, extra)
@@ -71,43 +86,55 @@ fn by_stamps(updates: &[Update], stamp: impl Fn(&Update) -> Option<Micros>) -> V
     level.map(|extra| extra - least).collect()
 }
 
-fn by_rhythm(updates: &[Update]) -> Vec<Micros> {
-    let order = in_sending_order(updates);
-    let beats = order.iter().map(|&(number, index)| (number, updates[index].time));
-    let mut delays = vec![Micros::ZERO; updates.len()];
-    for (&(_, index), delay) in order.iter().zip(rhythm::extra_delays(&Vec::from_iter(beats))) {
-        delays[index] = delay;
+/// Only updates have a rhythm. The other packets are taken to have been as quick as the last.
+fn by_rhythm(packets: &[Transmission], beats: &[Beat]) -> Vec<Micros> {
+    let times: Vec<_> =
+        beats.iter().map(|beat| (beat.number, packets[beat.index].last_time)).collect();
+    let mut delays = vec![None; packets.len()];
+    for (beat, delay) in beats.iter().zip(rhythm::extra_delays(&times)) {
+        delays[beat.index] = Some(delay);
     }
-    delays
-}
-
-/// The number and the place of each update. In a stream without numbers, its place stands in.
-pub(super) fn in_sending_order(updates: &[Update]) -> Vec<(i64, usize)> {
-    let numbered = updates.iter().any(|update| update.number.is_some());
-    let entry = |(index, update): (usize, &Update)| {
-        Some((if numbered { update.number? } else { index as i64 }, index))
+    let fill = |last: &mut Micros, delay: Option<Micros>| {
+        *last = delay.unwrap_or(*last);
+        Some(*last)
     };
-    let mut order: Vec<_> = updates.iter().enumerate().filter_map(entry).collect();
-    order.sort_unstable();
-    order
+    delays.into_iter().scan(Micros::ZERO, fill).collect()
 }
 
-pub(super) fn passages(tape: &Tape, delays: &[Micros]) -> Vec<Passage> {
-    let updates = tape.updates(tape.info.role.receives());
-    let (mut passages, mut later) = (Vec::new(), None::<(i64, Micros)>);
-    // The lowest number that is known to have been missing, among those not yet passed.
-    let mut missing_from = i64::MAX;
-    for (number, index) in in_sending_order(updates).into_iter().rev() {
-        let (update, sent) = (&updates[index], updates[index].time - delays[index]);
-        if let Some((next, left)) = later.replace((number, sent)) {
-            let lost = next.saturating_sub(missing_from.max(number.saturating_add(1)));
-            let times = spread(sent, left, lost.min(LONGEST_RUN.into()));
+pub(super) fn passages(connection: &Connection, delays: &[Micros]) -> Vec<Passage> {
+    let log = connection.history.packets(connection.info.role.receives());
+    let (mut passages, mut numbered) = (Vec::new(), Vec::new());
+    for (packet, &delay) in log.all().iter().zip(delays).filter(|(packet, _)| !packet.setup) {
+        let (sent, delay) = (packet.last_time - delay, Some(delay).filter(|_| !packet.is_lost()));
+        passages.push(Passage { sent, delay, duplicated: packet.copies > 0 });
+        numbered.extend(packet.number.map(|number| (number, sent)));
+    }
+    numbered.sort_unstable();
+    let end = connection.packets(connection.info.role.sends()).last().map(|packet| packet.time);
+    let last_left = passages.last().map(|passage| passage.sent);
+    for loss in log.losses() {
+        // When the numbers on either side of it left, and how many are missing between them.
+        let hole = || {
+            let first = loss.number?;
+            let next = numbered.partition_point(|&(number, _)| number <= first);
+            let (&(before, from), &(after, to)) = (numbered[..next].last()?, numbered.get(next)?);
+            let left = |number: i64| {
+                let share = (number as f64 - before as f64) / (after as f64 - before as f64);
+                from + Micros(((to - from).0 as f64 * share) as i64)
+            };
+            // One that lacks a fragment has its own passage.
+            let (start, end) =
+                (before.max(first.saturating_sub(1)), first.saturating_add(loss.count));
+            Some((left(start), left(end), end.saturating_sub(start) - 1))
+        };
+        let stretch = match loss.basis {
+            LossBasis::Silence => last_left.zip(end).map(|(from, to)| (from, to, loss.count)),
+            _ => hole(),
+        };
+        if let Some((from, to, count)) = stretch {
+            let times = spread(from, to, count.min(LONGEST_RUN));
             passages.extend(times.map(|sent| Passage::new(sent, None)));
         }
-        missing_from = missing_from.min(number.saturating_sub(update.missing.into()));
-        let delay = Some(delays[index]).filter(|_| update.lacks == 0);
-        passages.push(Passage { sent, delay, duplicated: update.duplicated });
     }
-    passages.reverse();
     passages
 }

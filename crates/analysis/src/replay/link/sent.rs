@@ -3,24 +3,28 @@
 use tickscope_model::Micros;
 use tickscope_model::trace::Passage;
 
-use crate::replay::tape::{Fate, Tape, Update};
+use crate::history::{Fate, Transmission};
+use crate::replay::connection::Connection;
 
-/// `back` has the delay of each received update. There are no passages without fates.
-pub(super) fn passages(tape: &Tape, base: Micros, back: &[Micros]) -> Vec<Passage> {
-    let (sent, received) = (tape.info.role.sends(), tape.info.role.receives());
-    let (sent, received) = (tape.updates(sent), tape.updates(received));
-    let timed = |update: &Update| match update.fate? {
-        Fate::Acked { round_trip, answers: [answer, _] } => {
-            let back = answer.map_or(base, |answer| back[answer as usize]);
-            Some((round_trip? - back).max(Micros::ZERO))
-        }
-        Fate::Lost => None,
+/// `back` has the delay of each received packet. There are no passages without fates.
+pub(super) fn passages(connection: &Connection, base: Micros, back: &[Micros]) -> Vec<Passage> {
+    let (sent, received) = (connection.info.role.sends(), connection.info.role.receives());
+    let sent: Vec<_> = connection.in_play(sent).copied().collect();
+    let received = connection.history.packets(received);
+    let answers: Vec<_> = (0..back.len()).filter(|&index| received.all()[index].answers).collect();
+    // The received packet that acked it, and the answer before that, which did not.
+    let acked_by = |packet: &Transmission| {
+        let Some(Fate::Acked { carrier: Some(place), .. }) = packet.fate else { return [None; 2] };
+        let answer = received.at_place(place);
+        let earlier = &answers[..answers.partition_point(|&index| Some(index) < answer)];
+        [answer, earlier.last().copied()]
     };
-    let left = |answer: u32| received[answer as usize].time - back[answer as usize];
-    let acked_by = |update: &Update| match update.fate {
-        Some(Fate::Acked { answers, .. }) => answers,
-        _ => [None; 2],
+    let timed = |packet: &Transmission| {
+        let Some(Fate::Acked { round_trip, .. }) = packet.fate else { return None };
+        let back = acked_by(packet)[0].map_or(base, |answer| back[answer]);
+        Some((round_trip? - back).max(Micros::ZERO))
     };
+    let left = |answer: usize| received.all()[answer].last_time - back[answer];
 
     let mut usual = sent.iter().find_map(timed).unwrap_or(base);
     let mut passages = Vec::new();
@@ -38,8 +42,8 @@ pub(super) fn passages(tape: &Tape, base: Micros, back: &[Micros]) -> Vec<Passag
                 arrival.max(earliest.unwrap_or(arrival)).min(latest.unwrap_or(Micros::MAX))
             };
             let delay = timed(update).unwrap_or_else(|| untimed() - update.time);
-            let is_lost = matches!(update.fate, Some(Fate::Lost));
-            passages.push(Passage::new(update.time, Some(delay).filter(|_| !is_lost)));
+
+            passages.push(Passage::new(update.time, Some(delay).filter(|_| !update.is_lost())));
         }
         usual = group.iter().rev().find_map(timed).unwrap_or(usual);
     }

@@ -4,8 +4,8 @@ use tickscope_model::settings::names;
 use tickscope_timing::Rates;
 
 use super::rules::{FPS, Known, NO_CAP};
+use crate::replay::connection::{Connection, FEWEST_UPDATES};
 use crate::replay::link::Departure;
-use crate::replay::tape::{FEWEST_UPDATES, Tape};
 use crate::replay::{ReplayError, rhythm};
 use crate::stats::{mean, quantile};
 
@@ -18,15 +18,12 @@ const LEAST_CORRELATION: f64 = 0.35;
 const PLAUSIBLE_RATES: std::ops::RangeInclusive<f64> = 1.0..=1_000.0;
 
 pub(super) fn settings(
-    tape: &Tape,
+    connection: &Connection,
     [down, up]: &[Vec<Departure<'_>>; 2],
     was: &Known,
     assumptions: &mut Vec<String>,
 ) -> Result<Known, ReplayError> {
-    let given = |name: &str| {
-        let recorded = tape.settings.iter().rfind(|setting| setting.1 == name);
-        was.get(name).copied().or(recorded.map(|setting| setting.2))
-    };
+    let given = |name: &str| was.get(name).copied().or(connection.history.settings.get(name));
     let (mut known, mut guesses) = (Known::new(), Vec::new());
     let mut settle = |name: &'static str, guess: f64| {
         given(name).unwrap_or_else(|| {
@@ -53,7 +50,7 @@ pub(super) fn settings(
         settle(names::INTERP, usual.interp.as_secs_f64());
         settle(names::INTERP_RATIO, usual.interp_ratio.into());
     }
-    if tape.frames.len() < FEWEST_UPDATES {
+    if connection.history.frames.len() < FEWEST_UPDATES {
         settle(FPS.name, multiple(command_rate));
     }
     if !guesses.is_empty() {
@@ -84,7 +81,7 @@ fn rate_cap(departures: &[Departure<'_>]) -> Option<f64> {
     let steps = departures.windows(2).filter(|pair| pair[1].number.abs_diff(pair[0].number) == 1);
     let gaps: Vec<f64> = steps.clone().map(|it| (it[1].time - it[0].time).as_secs_f64()).collect();
     let [before, own] = [0, 1].map(|side: usize| -> Vec<f64> {
-        steps.clone().map(|pair| f64::from(pair[side].update.wire_bytes)).collect()
+        steps.clone().map(|pair| f64::from(pair[side].wire_bytes)).collect()
     });
     let follows = correlation(&before, &gaps)?;
     let is_sure = follows >= LEAST_CORRELATION.max(4.0 / (gaps.len() as f64).sqrt());

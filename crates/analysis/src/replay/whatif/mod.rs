@@ -12,10 +12,11 @@ use std::fmt::Display;
 pub use outcome::Outcome;
 pub(super) use schedule::MAX_STEPS;
 use tickscope_model::settings::{Setting, SettingError};
-use tickscope_model::{Direction, Micros, ServerTick};
+use tickscope_model::{Direction, ServerTick};
 
-use super::tape::{FEWEST_UPDATES, Tape};
+use super::connection::{Connection, FEWEST_UPDATES};
 use super::{ReplayError, link};
+use crate::history::Timed;
 use play::{Played, Scene};
 use rules::{Known, Timeline};
 use sizes::Sizes;
@@ -104,14 +105,35 @@ pub struct Change {
     pub to: f64,
 }
 
+impl Prediction {
+    /// Takes in the prediction for a later stretch of the same connection.
+    pub(super) fn append(&mut self, later: Self) {
+        self.duration_s += later.duration_s;
+        let weight = crate::ratio(later.duration_s, self.duration_s).unwrap_or(0.0);
+        self.recorded = self.recorded.blended(later.recorded, weight);
+        self.replayed = self.replayed.blended(later.replayed, weight);
+        self.predicted = self.predicted.blended(later.predicted, weight);
+        self.added_delay_ms = outcome::blend(self.added_delay_ms, later.added_delay_ms, weight);
+        self.changes = later.changes;
+    }
+
+    /// Refuses a replay whose traffic is not the game's, and warns of one whose symptoms are not.
+    pub(super) fn checked(mut self) -> Result<Self, ReplayError> {
+        self.recorded.check_traffic(&self.replayed)?;
+        self.warnings.extend(self.recorded.misfit(&self.replayed));
+        Ok(self)
+    }
+}
+
+/// The caller has yet to see that it is [`Prediction::checked`].
 pub(super) fn predict(
-    tape: &Tape,
-    server_ticks: &[(Micros, ServerTick)],
+    connection: &Connection,
+    server_ticks: &[Timed<ServerTick>],
     question: &Question,
 ) -> Result<Prediction, ReplayError> {
     let mut warnings = Vec::new();
     let [set, was] = question.parse(&mut warnings)?;
-    let departures = Direction::BOTH.map(|direction| link::departures(tape, direction));
+    let departures = Direction::BOTH.map(|direction| link::departures(connection, direction));
     let [down, up] = &departures;
     let play = down.first().zip(down.last()).map(|(first, last)| (first.time, last.time));
     let play = play.filter(|_| down.len() >= FEWEST_UPDATES).ok_or(ReplayError::NoUpdates)?;
@@ -120,18 +142,18 @@ pub(super) fn predict(
         "The game paces, interpolates and leads as tickscope's netcode kit does.".to_owned(),
         "The link loses and delays packets as it did, however much is sent.".to_owned(),
     ];
-    let recorded_link = link::of(tape);
+    let recorded_link = link::of(connection);
     assumptions.extend_from_slice(&recorded_link.assumptions);
-    let inferred = inferred::settings(tape, &departures, &was, &mut assumptions)?;
-    let timeline = |set: &Known| Timeline::new(tape, play.0, &inferred, &was, set);
+    let inferred = inferred::settings(connection, &departures, &was, &mut assumptions)?;
+    let timeline = |set: &Known| Timeline::new(connection, play.0, &inferred, &was, set);
     let (before, after) = (timeline(&Known::new()), timeline(&set));
     assumptions.extend(before.assumptions(&after));
     warnings.extend(after.clamped(&set));
 
-    let updates = schedule::server_updates(tape, server_ticks, down, &before, play)?;
-    let sizes = [down, up].map(|departures| Sizes::new(departures, tape.header_bytes()));
+    let updates = schedule::server_updates(connection, server_ticks, down, &before, play)?;
+    let sizes = [down, up].map(|departures| Sizes::new(departures, connection.header_bytes()));
     assumptions.push(sizes[0].assumption());
-    let frames = |rules| schedule::frames(tape, up, &before, rules, play);
+    let frames = |rules| schedule::frames(connection, up, &before, rules, play);
     let (frames_before, frames_after) = (frames(&before)?, frames(&after)?);
     let mut scene = Scene {
         trace: &recorded_link.trace,
@@ -144,7 +166,7 @@ pub(super) fn predict(
         phase: schedule::phase(down, &before),
         lead_offset: 0.0,
     };
-    let margins = outcome::usual_margin(outcome::recorded_margins(tape));
+    let margins = outcome::usual_margin(outcome::recorded_margins(connection));
     let margins = margins.zip(outcome::usual_margin(scene.play(0).margins));
     if let Some(offset) = margins.map(|it| it.0 - it.1).filter(|it| it.abs() >= OTHER_LEAD) {
         scene.lead_offset = offset.round();
@@ -164,10 +186,10 @@ pub(super) fn predict(
     let predicted = average(Scene { frames: &frames_after, rules: &after, ..scene });
     let delays = predicted.input_to_screen_ms.zip(replayed.input_to_screen_ms);
     let [replayed, predicted] = [replayed, predicted].map(|it| it.as_far_as(&recorded_link));
-    let recorded = outcome::recorded(tape, &departures, before.tick);
-    warnings.extend(recorded.misfit(&replayed));
+    let recorded = outcome::recorded(connection, &departures, before.tick);
+
     Ok(Prediction {
-        connection: tape.info.name.clone(),
+        connection: connection.info.name.clone(),
         duration_s: (play.1 - play.0).as_secs_f64(),
         changes: before.changes(&after, &set),
         recorded,

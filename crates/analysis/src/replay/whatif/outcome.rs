@@ -2,12 +2,19 @@
 
 use std::collections::VecDeque;
 
-use tickscope_model::{Choke, Direction, InputStage, Micros, Role};
+use tickscope_model::{Choke, Direction, Figure, InputStage, Micros};
 
+use crate::history::Timed;
+use crate::link::InputCount;
 use crate::meaning;
-use crate::replay::link::{Departure, RecordedLink};
-use crate::replay::tape::Tape;
+use crate::replay::connection::Connection;
+use crate::replay::link::Departure;
+use crate::replay::{RecordedLink, ReplayError};
 use crate::stats::{mean, quantile};
+
+/// A replay that sends this share more or less than the game did is of some other game. Those of
+/// games that pace as the kit does are within a tenth.
+const GREATEST_TRAFFIC_ERROR: f64 = 0.25;
 
 /// How a connection plays. What cannot be known or predicted from the recording is `None`.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -107,6 +114,35 @@ impl Outcome {
         }
     }
 
+    /// The mean of two, in which `other` has the share `weight`.
+    pub(super) fn blended(self, other: Self, weight: f64) -> Self {
+        let mean = |pick: fn(&Self) -> Option<f64>| blend(pick(&self), pick(&other), weight);
+        Self {
+            choke_percent: mean(|one| one.choke_percent),
+            up_choke_percent: mean(|one| one.up_choke_percent),
+            extrapolated_percent: mean(|one| one.extrapolated_percent),
+            missed_inputs_percent: mean(|one| one.missed_inputs_percent),
+            input_to_screen_ms: mean(|one| one.input_to_screen_ms),
+            updates_per_s: mean(|one| one.updates_per_s),
+            wire_bytes_per_s: mean(|one| one.wire_bytes_per_s),
+        }
+    }
+
+    /// Fails if a replay with nothing changed does not send what this recording shows.
+    pub(super) fn check_traffic(&self, replayed: &Self) -> Result<(), ReplayError> {
+        for (figure, recorded, replayed) in [
+            ("updates a second", self.updates_per_s, replayed.updates_per_s),
+            ("B/s", self.wire_bytes_per_s, replayed.wire_bytes_per_s),
+        ] {
+            let replayed = replayed.unwrap_or(0.0);
+            let is_missed = |real: &f64| (real - replayed).abs() > real * GREATEST_TRAFFIC_ERROR;
+            if let Some(recorded) = recorded.filter(is_missed) {
+                return Err(ReplayError::Unlike { figure, recorded, replayed });
+            }
+        }
+        Ok(())
+    }
+
     /// A sentence that names the figures that a replay with nothing changed gets wrong.
     pub(super) fn misfit(&self, replayed: &Self) -> Option<String> {
         let figures = [
@@ -126,36 +162,38 @@ impl Outcome {
     }
 }
 
-pub(super) fn recorded(tape: &Tape, departures: &[Vec<Departure<'_>>; 2], tick: Micros) -> Outcome {
+pub(super) fn blend(one: Option<f64>, other: Option<f64>, weight: f64) -> Option<f64> {
+    one.zip(other).map(|(one, other)| one + (other - one) * weight).or(one).or(other)
+}
+
+pub(super) fn recorded(
+    connection: &Connection,
+    departures: &[Vec<Departure<'_>>; 2],
+    tick: Micros,
+) -> Outcome {
     let mut tally = Tally::default();
     for (direction, departures) in Direction::BOTH.into_iter().zip(departures) {
         for pair in departures.windows(2) {
-            let (packets, update) = (pair[1].number.saturating_sub(pair[0].number), pair[1].update);
+            let packets = pair[1].number.saturating_sub(pair[0].number);
             let interval = (pair[1].time - pair[0].time) / packets.max(1);
-            tally.packet(direction, interval, update.wire_bytes, update.choke);
+            tally.packet(direction, interval, pair[1].wire_bytes, pair[1].update.choke);
         }
     }
-    let count = |stage| tape.steps(stage).count() as f64;
-    tally.missed = match (tape.reported_missed, tape.info.role) {
-        (Some(missed), Role::Client) => {
-            let sampled = tape.inputs.iter().filter(|it| it.1.stage == InputStage::Sampled);
-            Share(missed, sampled.count() as f64)
-        }
-        _ => Share(
-            count(InputStage::Missed),
-            count(InputStage::Missed) + count(InputStage::Executed),
-        ),
-    };
+    let history = &connection.history;
+    let mut inputs = InputCount::default();
+    history.input_counts.iter().for_each(|count| inputs += count.value);
+    inputs.missed_share().inspect(|&share| tally.missed.add(share, 1.0));
 
     // Ticks count from the first snapshot's, so that they do not wrap.
-    let snapshots = tape.updates(Direction::Down).iter();
-    let snapshots = snapshots.filter_map(|it| Some((it.time + it.socket_wait, it.tick?)));
-    let (mut snapshots, mut sampled) =
-        (snapshots.peekable(), tape.steps(InputStage::Sampled).peekable());
+    let snapshots = connection.in_play(Direction::Down);
+    let mut snapshots =
+        snapshots.filter_map(|packet| Some((packet.handled(), packet.tick?))).peekable();
+    let sampled = history.inputs.iter().filter(|input| input.value.stage == InputStage::Sampled);
+    let mut sampled = sampled.map(|input| (input.time, input.value.tick)).peekable();
     let origin = snapshots.peek().map_or(0, |&(_, tick)| tick);
     let unwrap = |tick: u32| i64::from(tick.wrapping_sub(origin) as i32);
     let (mut screen, mut newest) = (Screen::default(), None);
-    for &(now, frame) in &tape.frames {
+    for &Timed { time: now, value: frame } in &history.frames {
         if let Some(extrapolates) = meaning::extrapolates(&frame) {
             tally.extrapolated.add(extrapolates.into(), 1.0);
         }
@@ -174,15 +212,19 @@ pub(super) fn recorded(tape: &Tape, departures: &[Vec<Departure<'_>>; 2], tick: 
 }
 
 /// The margin of each packet's newest input.
-pub(super) fn recorded_margins(tape: &Tape) -> Vec<f64> {
-    let arrivals = tape.inputs.iter().filter_map(|(time, input)| match input.stage {
-        InputStage::Arrived { margin } => Some(((*time, input.packet), margin)),
-        _ => None,
+pub(super) fn recorded_margins(connection: &Connection) -> Vec<f64> {
+    let arrivals = connection.history.inputs.iter().filter_map(|Timed { time, value: input }| {
+        match input.stage {
+            InputStage::Arrived { margin } => Some(((*time, input.packet), margin)),
+            _ => None,
+        }
     });
     let arrivals: Vec<_> = arrivals.collect();
     let packets = arrivals.chunk_by(|a, b| a.0 == b.0);
     let newest = packets.filter_map(|packet| packet.iter().map(|it| it.1).max()).map(f64::from);
-    newest.chain(tape.reported_margins.iter().copied()).collect()
+    let samples = connection.history.samples.iter().map(|sample| sample.value);
+    let reported = samples.filter(|sample| sample.figure == Figure::InputMargin);
+    newest.chain(reported.map(|sample| sample.value)).collect()
 }
 
 /// The mean margin, without what stalls and hitches do to it.

@@ -7,7 +7,7 @@ use tickscope_model::{Direction, Micros};
 use tickscope_timing::{DEFAULT_TICK, Lead, Limits, Rates, settings};
 
 use super::Change;
-use crate::replay::tape::Tape;
+use crate::replay::connection::Connection;
 
 /// Values of settings, by name.
 pub(super) type Known = BTreeMap<&'static str, f64>;
@@ -118,24 +118,31 @@ pub(super) struct Timeline {
 
 impl Timeline {
     /// Each of `inferred`, the recorded settings, `was` and `set` overrides those before it.
-    pub fn new(tape: &Tape, start: Micros, inferred: &Known, was: &Known, set: &Known) -> Self {
+    pub fn new(
+        connection: &Connection,
+        start: Micros,
+        inferred: &Known,
+        was: &Known,
+        set: &Known,
+    ) -> Self {
         let tick = was.get(TICK.name).or(inferred.get(TICK.name));
-        let tick = tick.map(|&seconds| Micros::from_secs_f64(seconds)).or(tape.tick());
+        let tick = tick.map(|&seconds| Micros::from_secs_f64(seconds)).or(connection.tick());
         let tick = tick.unwrap_or(DEFAULT_TICK).clamp(Micros::from_millis(1), Micros::SECOND);
         let cap = was.get(names::RATE).or(inferred.get(names::RATE));
-        let caps_up = cap.is_none_or(|&cap| !is_outrun_by_client(tape, cap));
+        let caps_up = cap.is_none_or(|&cap| !is_outrun_by_client(connection, cap));
         let mut timeline = Self { tick, epochs: Vec::new(), asked: Known::new() };
 
         // A setting that is first recorded late has had that value all along, for all we know.
         let mut granted = inferred.clone();
-        granted.extend(tape.settings.iter().rev().map(|&(_, name, value)| (name, value)));
-        let (early, late): (Vec<&(_, _, _)>, Vec<_>) =
-            tape.settings.iter().partition(|it| it.0 <= start);
-        let batches = late.chunk_by(|a, b| a.0 == b.0).map(|batch| (batch[0].0, batch));
+        let changes = connection.history.settings.changes();
+        granted.extend(changes.iter().rev().map(|change| (change.name, change.value)));
+        let (early, late): (Vec<_>, Vec<_>) =
+            changes.iter().copied().partition(|change| change.time <= start);
+        let batches = late.chunk_by(|a, b| a.time == b.time).map(|batch| (batch[0].time, batch));
         for (time, batch) in [(start, &early[..])].into_iter().chain(batches).take(MAX_EPOCHS) {
-            granted.extend(batch.iter().map(|&&(_, name, value)| (name, value)));
+            granted.extend(batch.iter().map(|change| (change.name, change.value)));
             granted.extend(was);
-            timeline.asked = asked_for(&granted, tick, tape.tick().is_some());
+            timeline.asked = asked_for(&granted, tick, connection.tick().is_some());
             timeline.asked.extend(was.iter().chain(set));
             timeline.epochs.push((time, Rules { caps_up, ..Rules::of(&timeline.asked, tick) }));
         }
@@ -206,10 +213,13 @@ impl Timeline {
 
 /// Whether the client sent clearly more than `cap` bytes a second. In many games, as in Quake 3,
 /// only the server keeps to `rate`.
-fn is_outrun_by_client(tape: &Tape, cap: f64) -> bool {
-    let [first, rest @ ..] = tape.updates(Direction::Up) else { return false };
-    let bytes: f64 = rest.iter().map(|update| f64::from(update.wire_bytes)).sum();
-    rest.last().is_some_and(|last| bytes > 1.1 * cap * (last.time - first.time).as_secs_f64())
+fn is_outrun_by_client(connection: &Connection, cap: f64) -> bool {
+    let after_first = || connection.in_play(Direction::Up).skip(1);
+    let Some(first) = connection.in_play(Direction::Up).next() else { return false };
+    let bytes: f64 = after_first().map(|packet| f64::from(connection.wire_bytes(packet))).sum();
+    after_first()
+        .last()
+        .is_some_and(|last| bytes > 1.1 * cap * (last.time - first.time).as_secs_f64())
 }
 
 /// What a client is likely to have asked for that was `granted` these. A recording holds only the

@@ -3,9 +3,10 @@
 use tickscope_model::{Micros, Role, ServerTick};
 
 use super::rules::{Rules, Timeline};
+use crate::history::Timed;
 use crate::replay::ReplayError;
+use crate::replay::connection::{Connection, FEWEST_UPDATES};
 use crate::replay::link::{Departure, spread};
-use crate::replay::tape::{FEWEST_UPDATES, Tape};
 use crate::stats::quantile;
 
 pub(in crate::replay) const MAX_STEPS: i64 = 10_000_000;
@@ -27,10 +28,14 @@ pub(super) struct Step {
     pub tick: i64,
 }
 
-fn check_steps(steps: i64, tape: &Tape) -> Result<(), ReplayError> {
+fn check_steps(steps: i64, connection: &Connection) -> Result<(), ReplayError> {
     if steps > MAX_STEPS {
         Err(ReplayError::TooLong)
-    } else if steps > MAX_STEPS_PER_RECORD * (tape.len() + tape.frames.len()) as i64 {
+    } else if steps
+        > MAX_STEPS_PER_RECORD
+            * (connection.packet_counts().iter().sum::<usize>() + connection.history.frames.len())
+                as i64
+    {
         Err(ReplayError::TooSparse)
     } else {
         Ok(())
@@ -38,18 +43,20 @@ fn check_steps(steps: i64, tape: &Tape) -> Result<(), ReplayError> {
 }
 
 pub(super) fn server_updates(
-    tape: &Tape,
-    server_ticks: &[(Micros, ServerTick)],
+    connection: &Connection,
+    server_ticks: &[Timed<ServerTick>],
     down: &[Departure<'_>],
     rules: &Timeline,
     (start, end): Play,
 ) -> Result<Vec<Step>, ReplayError> {
     let tick = rules.tick;
-    check_steps((end - start).0 / tick.0, tape)?;
+    check_steps((end - start).0 / tick.0, connection)?;
     let number = |time: Micros| (time - start + tick / 2).0 / tick.0;
-    let own = server_ticks.iter().filter(|(time, _)| (start - tick..=end).contains(time));
-    let own = own.map(|&(read, it)| (read, read + it.work.unwrap_or_default().abs(), it.tick));
-    let own = unwrapped(own.filter(|_| tape.info.role == Role::Server), tick);
+    let own = server_ticks.iter().filter(|update| (start - tick..=end).contains(&update.time));
+    let own = own.map(|&Timed { time, value }| {
+        (time, time + value.work.unwrap_or_default().abs(), value.tick)
+    });
+    let own = unwrapped(own.filter(|_| connection.info.role == Role::Server), tick);
     if own.len() >= FEWEST_UPDATES {
         return Ok(own);
     }
@@ -67,7 +74,7 @@ pub(super) fn server_updates(
             Step { read: time, flush: time, tick: n }
         })
     });
-    let pauses = pauses(tape, down, rules, |rules| rules.rates.update_rate);
+    let pauses = pauses(connection, down, rules, |rules| rules.rates.update_rate);
     let steps = between.chain(anchors.last().copied());
     Ok(steps.filter(|step| !is_within(&pauses, step.read)).collect())
 }
@@ -104,21 +111,22 @@ pub(super) fn phase(down: &[Departure<'_>], rules: &Timeline) -> Micros {
 
 /// The times of the client's frames, under `rules`.
 pub(super) fn frames(
-    tape: &Tape,
+    connection: &Connection,
     up: &[Departure<'_>],
     recorded_rules: &Timeline,
     rules: &Timeline,
     (start, end): Play,
 ) -> Result<Vec<Micros>, ReplayError> {
-    let lengths = tape.frames.iter().map(|(_, frame)| frame.duration.0 as f64);
+    let all = connection.history.frames.iter().map(|frame| (frame.time, frame.value));
+    let lengths = all.clone().map(|(_, frame)| frame.duration.0 as f64);
     let usual = Micros(quantile(lengths, 0.5).unwrap_or(0.0) as i64);
     let fps = rules.at(start).fps;
     let length = fps.map_or(usual, |fps| Micros::from_secs_f64(fps.recip())).max(Micros(100));
-    check_steps((end - start).0 / length.0, tape)?;
-    let recorded = tape.frames.iter().filter(|(time, _)| (start..=end).contains(time));
+    check_steps((end - start).0 / length.0, connection)?;
+    let recorded = all.filter(|(time, _)| (start..=end).contains(time));
     let mut frames = Vec::<Micros>::new();
     if fps.is_none() {
-        for &(time, frame) in recorded {
+        for (time, frame) in recorded {
             let previous = frames.last().copied().unwrap_or(start);
             // Frames that went unrecorded were no hitch.
             frames.extend(steady(previous, time - frame.duration.abs() - length / 2, length));
@@ -128,9 +136,9 @@ pub(super) fn frames(
         return Ok(frames);
     }
     let hitches = recorded.filter(|(_, frame)| frame.duration > usual + SHORTEST_PAUSE);
-    let mut stops: Vec<_> = hitches.map(|&(time, frame)| (time - frame.duration, time)).collect();
-    if tape.frames.len() < FEWEST_UPDATES {
-        stops = pauses(tape, up, recorded_rules, |rules| rules.rates.command_rate);
+    let mut stops: Vec<_> = hitches.map(|(time, frame)| (time - frame.duration, time)).collect();
+    if connection.history.frames.len() < FEWEST_UPDATES {
+        stops = pauses(connection, up, recorded_rules, |rules| rules.rates.command_rate);
     }
     if fps == recorded_rules.at(start).fps && up.len() >= FEWEST_UPDATES {
         // Command packets leave on frames, which places those against the snapshots.
@@ -158,7 +166,7 @@ fn steady(from: Micros, to: Micros, length: Micros) -> impl Iterator<Item = Micr
 
 /// When a sender was silent for longer than its settings and its choke explain.
 fn pauses(
-    tape: &Tape,
+    connection: &Connection,
     departures: &[Departure<'_>],
     timeline: &Timeline,
     packet_rate: fn(&Rules) -> u32,
@@ -166,17 +174,16 @@ fn pauses(
     let pause = |pair: &[Departure<'_>]| {
         let (before, after, rules) = (pair[0], pair[1], timeline.at(pair[0].time));
         let interval = Micros::SECOND / i64::from(packet_rate(rules).max(1));
-        let by_rate = Micros::SECOND * i64::from(before.update.wire_bytes)
-            / i64::from(rules.rates.rate.max(1));
+        let by_rate =
+            Micros::SECOND * i64::from(before.wire_bytes) / i64::from(rules.rates.rate.max(1));
         let missed = after.update.choke.map_or(0.0, |choke| f64::from(choke.missed_updates));
         let spacing = by_rate.max(Micros((interval.0 as f64 * (1.0 + missed)) as i64));
         // Under choke, the packets that were lost may have been large.
         let lost = after.number.saturating_sub(before.number).saturating_sub(1);
         let due = before.time + spacing + spacing * lost * if spacing > interval { 3 } else { 1 };
-        let cuts = &tape.interruptions;
-        let cut = cuts.get(cuts.partition_point(|&cut| cut < before.update.time));
-        let was_recorded =
-            cut.is_none_or(|&cut| cut > after.update.time + after.update.socket_wait);
+        let cuts = &connection.history.unrecorded;
+        let cut = cuts.get(cuts.partition_point(|cut| cut.until < before.update.time));
+        let was_recorded = cut.is_none_or(|cut| cut.until > after.update.handled());
         (was_recorded && after.time - due > SHORTEST_PAUSE + timeline.tick)
             .then(|| (due - interval / 2, after.time - timeline.tick / 2))
     };

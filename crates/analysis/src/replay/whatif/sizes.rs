@@ -32,7 +32,7 @@ impl Sizes {
     pub fn new(departures: &[Departure<'_>], header_bytes: u32) -> Self {
         let (header_bytes, mut event_total) = (f64::from(header_bytes), 0.0);
         let packets = departures.windows(2).map(|pair| {
-            let (update, packets) = (pair[1].update, pair[1].number as f64 - pair[0].number as f64);
+            let (update, packets) = (pair[1], pair[1].number as f64 - pair[0].number as f64);
             let (events, packets) = (f64::from(update.event_bytes), packets.max(1.0));
             event_total += events * packets;
             Recorded {

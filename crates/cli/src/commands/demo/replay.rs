@@ -4,10 +4,14 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use tickscope_analysis::replay::Recording;
 use tickscope_linksim::LinkTrace;
+use tickscope_model::numbers::count;
 use tickscope_model::text::printable;
+use tickscope_source::Source;
 
-use crate::input::{self, Input};
+use crate::input::Input;
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct LinkFrom {
@@ -30,9 +34,22 @@ impl LinkFrom {
             ensure!(!chooses, "--connection, --from and --to choose a part of --link-from");
             return Ok(None);
         }
-        let (file, other_end) = input::ends(&self.link_from)?;
-        let read = self.input.read_replayable(&file, other_end.as_ref())?;
-        let link = read.recording.link(read.connection).with_context(|| file.to_string())?;
+        let files = Source::gather(&self.link_from);
+        let file = &files[0];
+        let link = self.input.replay(&files, |mut chosen| {
+            let mut recording = Recording::of([chosen.connection], Recording::MAX_RECORDS);
+            (chosen.read)(&mut recording)?;
+            if recording.is_full() {
+                let limit = count(Recording::MAX_RECORDS);
+                output::warn(format_args!(
+                    "{file}: only its first {limit} events are replayed; choose a part with --from"
+                ));
+            }
+            if let Some(link) = &mut chosen.link {
+                recording.take_link(chosen.connection, link);
+            }
+            recording.link(chosen.connection).with_context(|| file.to_string())
+        })?;
         let (name, seconds) = (file.to_string(), link.trace.length().as_secs_f64());
         let mut text = format!("Replaying {seconds:.1} s of the link in {}\n", printable(&name));
         link.assumptions.iter().for_each(|it| text.extend(["  - ", it.as_str(), "\n"]));
