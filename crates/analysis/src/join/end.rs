@@ -54,6 +54,8 @@ pub(super) struct Clues {
     /// The size of the largest packet that has a content hash, and of the smallest that has none.
     pub largest_hashed: Option<u32>,
     pub smallest_unhashed: Option<u32>,
+    /// The size of the smallest packet that has no hash of its first bytes.
+    pub smallest_headless: Option<u32>,
 }
 
 /// One packet at one end.
@@ -126,10 +128,14 @@ impl Track {
         let clues = &mut self.clues;
         clues.has_numbers |= packet.sequence.is_some();
         clues.has_heads |= packet.head_hash.is_some();
-        if packet.content_hash.is_some() {
-            clues.largest_hashed = clues.largest_hashed.max(Some(packet.bytes));
-        } else if clues.smallest_unhashed.is_none_or(|smallest| packet.bytes < smallest) {
-            clues.smallest_unhashed = Some(packet.bytes);
+        let smaller =
+            |size: Option<u32>| Some(size.map_or(packet.bytes, |size| size.min(packet.bytes)));
+        match packet.content_hash {
+            Some(_) => clues.largest_hashed = clues.largest_hashed.max(Some(packet.bytes)),
+            None => clues.smallest_unhashed = smaller(clues.smallest_unhashed),
+        }
+        if packet.head_hash.is_none() {
+            clues.smallest_headless = smaller(clues.smallest_headless);
         }
     }
 

@@ -34,10 +34,10 @@ const HASTE_COST: Micros = Micros::from_millis(500);
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Keys {
     /// By the hash of the payload. From the size `cut_from`, where a capture has cut packets short,
-    /// by their size, and by the hash of their first bytes if `heads`.
+    /// by their size and the hash of their first bytes. From `headless_from`, by size alone.
     Content {
         cut_from: Option<u32>,
-        heads: bool,
+        headless_from: Option<u32>,
     },
     Number,
 }
@@ -46,24 +46,24 @@ type Key = (u64, u32);
 
 impl Keys {
     pub fn by_content(ends: [Clues; 2]) -> Self {
-        let heads = ends.iter().all(|end| end.has_heads);
+        let headless_from = ends.iter().filter_map(|end| end.smallest_headless).min();
         // A game that hashes only some packets has not cut the others, and sizes alone say little.
         let cut = |end: &Clues| {
             let is_cut = end.has_heads
                 || end.largest_hashed.is_some_and(|size| Some(size) < end.smallest_unhashed);
             end.smallest_unhashed.filter(|_| is_cut)
         };
-        Self::Content { cut_from: ends.iter().filter_map(cut).min(), heads }
+        Self::Content { cut_from: ends.iter().filter_map(cut).min(), headless_from }
     }
 
     pub fn of(self, packet: &Trace) -> Option<Key> {
         let hash = match self {
             Self::Number => return Some((packet.sequence?.value(), packet.fragment.into())),
-            Self::Content { cut_from: Some(size), heads } if packet.bytes >= size => {
-                if heads {
-                    packet.head?
-                } else {
+            Self::Content { cut_from: Some(size), headless_from } if packet.bytes >= size => {
+                if headless_from.is_some_and(|size| packet.bytes >= size) {
                     0
+                } else {
+                    packet.head?
                 }
             }
             Self::Content { .. } => packet.content?,

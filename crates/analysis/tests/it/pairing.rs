@@ -114,6 +114,12 @@ fn packets_that_a_capture_cut_short_are_known_by_what_is_left() {
             .for_each(|packet| packet.head_hash = packet.head_hash.filter(|_| has_heads));
         GAME.check(&ends);
     }
+    // A snap length that does not even leave the first bytes.
+    let mut ends = GAME.play(1);
+    for packet in ends.iter_mut().flat_map(packets).filter(|packet| packet.bytes > 24) {
+        (packet.content_hash, packet.head_hash) = (None, None);
+    }
+    GAME.check(&ends);
 }
 
 #[test]
