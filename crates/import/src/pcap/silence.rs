@@ -81,13 +81,13 @@ impl Silence {
         lookahead: &Lookahead,
     ) -> Option<Self> {
         let before = Window::new(since, lookahead.all().rev());
-        let pauses = before.0.windows(2).map(|pair| pair[1].distance - pair[0].distance);
+        let pauses = before.beats.windows(2).map(|pair| pair[1].distance - pair[0].distance);
         if is_between_files && until - since > pauses.max().unwrap_or(WINDOW) * 2 {
             return Some(Self { since, until, ends_part: false, evidence: Evidence::BetweenFiles });
         }
         let mut slots = Vec::new();
         // TCP falls silent both ways whenever it waits to resend.
-        for beat in before.0.iter().filter(|beat| beat.transport == Transport::Udp) {
+        for beat in before.beats.iter().filter(|beat| beat.transport == Transport::Udp) {
             if slots.len() < WITNESSES && !slots.contains(&beat.slot) {
                 slots.push(beat.slot);
             }
@@ -146,13 +146,20 @@ struct Beat {
 }
 
 /// The datagrams on one side of a silence, nearest first.
-struct Window(Vec<Beat>);
+struct Window {
+    beats: Vec<Beat>,
+    /// The capture is so busy that the window is shorter than [`WINDOW`].
+    is_full: bool,
+}
 
 impl Window {
     fn new<'l>(edge: Micros, datagrams: impl Iterator<Item = (&'l Held, Datagram<'l>)>) -> Self {
         let distance = |held: &Held| (held.time - edge).abs();
         let near = datagrams.take(WINDOW_PACKETS).take_while(|(held, _)| distance(held) <= WINDOW);
-        let beats = near.filter(|(held, _)| held.repeats == 0 && held.complaint.is_none());
+        let mut count = 0;
+        let beats = near
+            .inspect(|_| count += 1)
+            .filter(|(held, _)| held.repeats == 0 && held.complaint.is_none());
         let beats = beats.map(|(held, datagram)| Beat {
             distance: distance(held),
             slot: held.slot,
@@ -160,7 +167,8 @@ impl Window {
             transport: held.transport,
             head: Head::of(datagram.payload),
         });
-        Self(beats.collect())
+        let beats = beats.collect();
+        Self { beats, is_full: count == WINDOW_PACKETS }
     }
 
     /// Nothing unless both sides sent steadily, right up to the silence.
@@ -169,7 +177,8 @@ impl Window {
     }
 
     fn rhythm(&self, slot: u32, side: u8) -> Option<Rhythm> {
-        let beats: Vec<_> = self.0.iter().filter(|b| (b.slot, b.side) == (slot, side)).collect();
+        let beats: Vec<_> =
+            self.beats.iter().filter(|b| (b.slot, b.side) == (slot, side)).collect();
         let intervals = beats.windows(2).map(|pair| pair[1].distance - pair[0].distance);
         let mut intervals: Vec<_> = intervals.filter(|&interval| interval > BURST).collect();
         if intervals.len() < FEWEST_BURSTS {
@@ -181,7 +190,10 @@ impl Window {
         let span = farthest - nearest;
         let near = beats.iter().filter(|beat| beat.distance - nearest < usual).count() as f64;
         let expected = beats.len() as f64 * usual.as_secs_f64() / span.as_secs_f64();
-        (nearest <= usual * 2).then(|| Rhythm {
+        // A page's requests and answers are dense too, but only for a moment and at no even pace.
+        let has_lasted = span >= WINDOW / 2 || self.is_full;
+        let is_even = usual <= intervals[intervals.len() / 2] * PAUSE_INTERVALS;
+        (has_lasted && is_even && nearest <= usual * 2).then(|| Rhythm {
             usual,
             mean: span / intervals.len() as i64,
             is_crowded: near > expected.ceil() + PAUSE_INTERVALS as f64 - 1.0,

@@ -96,7 +96,12 @@ fn a_silence_of_both_ends_is_a_gap() {
     let stalled = Imported::new(&capture(game(50, 20).into_iter().map(stall).collect()));
     let mut outage = game(50, 20);
     outage.retain(|(time, frame)| !(is_down(frame) && (4_000_000..6_000_000).contains(time)));
-    for imported in [answering, stalled, Imported::new(&capture(outage))] {
+    // Two short exchanges, as of a page that loads.
+    let mut brief = game(50, 20);
+    brief.retain(|(time, _)| *time < 600_000 || (2_000_000..2_600_000).contains(time));
+    for imported in
+        [answering, stalled, Imported::new(&capture(brief)), Imported::new(&capture(outage))]
+    {
         assert!(gaps(&imported).is_empty());
     }
 }
