@@ -7,7 +7,7 @@ use tickscope_model::{ConnectionId, Event, EventKind, Micros, Role, Sink};
 
 use super::collection::Collection;
 use super::recent::{Connection, MOST_EVENTS, Recent, Stretches};
-use super::signals::Signals;
+use super::signals::{End, Signals};
 use super::{Report, vitals};
 use crate::history::{Timed, Trip};
 use crate::join::{self, Joined, JoinedSink, Journey, PacketFate, Pairing};
@@ -220,7 +220,10 @@ impl Client {
                 [Signals::new(self.recent.end(own), Some(server.end(at_server)), trips), None]
             }
             true => [None, None],
-            false => [self.recent.signals(own), server.signals(at_server)],
+            false => [(&self.recent, own), (server, at_server)].map(|(recent, connection)| {
+                let end = End { clock_may_step: true, ..recent.end(connection) };
+                connection.state.has_news.then(|| Signals::new(end, None, &end.history.trips))?
+            }),
         };
         for signals in views.iter().flatten() {
             collection.add(id, signals, vitals::of_both_ends(&own.link, all_trips, self.lost));

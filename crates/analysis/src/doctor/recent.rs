@@ -79,6 +79,7 @@ impl Recent {
             shared: &self.shared,
             labels: &self.labels,
             recorded_until: self.latest.as_secs_f64(),
+            clock_may_step: info.passive,
         }
     }
 

@@ -19,6 +19,8 @@ const SHORTEST_REPORTED_S: f64 = 4.0;
 const BEYOND_WOBBLE: f64 = 4.0;
 /// A queue overflows if it holds at least this many of the runs of losses, and nearly all of them.
 const FEWEST_OVERFLOWS: usize = 5;
+/// Beside a queue, a loss of this share is its overflow. Radio links seldom lose so much.
+const OVERFLOW_LOSS: f64 = 0.15;
 /// A rise follows the load if the game sends this many times as fast during it.
 const LOAD_FACTOR: f64 = 3.0;
 /// A queue that seems to drain this shortly before the end does so for want of a later minimum.
@@ -98,7 +100,14 @@ fn queue(signals: &Signals, flow: &Flow) -> Option<(Periods, Queue)> {
     let filled = greatest(fillings.iter().map(|filling| filling.delay)).unwrap_or(0.0);
     let periods = periods.with(rest).with(fillings.iter().map(|filling| filling.period));
     // The last drops show only when what was queued behind them arrives.
-    let drops = Periods::joined(holes.iter(), 0.25);
+    // And a queue that keeps overflowing is there, also where its spacing blurs.
+    let is_overflow = |&run: &Period| {
+        let inside = within(&flow.holes, |hole| hole.period.from, run);
+        let lost: usize = inside.iter().map(|hole| hole.count).sum();
+        inside.len() >= FEWEST_OVERFLOWS && lost as f64 >= OVERFLOW_LOSS * flow.chances_in(run)
+    };
+    let drops = Periods::joined(holes.iter(), 0.25)
+        .with(Periods::joined(holes.iter(), 1.0).iter().filter(is_overflow));
     let periods = periods.with(drops.iter().filter(|&run| periods.touches(run)));
 
     let drained = last < end - 1.0 && rest.is_none() && rises.iter().all(|rise| rise.drained);

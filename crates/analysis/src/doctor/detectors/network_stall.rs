@@ -84,7 +84,7 @@ fn other_reasons(signals: &Signals, flow: &Flow) -> Periods {
         }
         let gaps = back.packets.windows(2).map(|pair| Period::new(pair[0].at, pair[1].at));
         let usual = back.cadence().map_or(0.0, |cadence| cadence.beat);
-        reasons = reasons.with(gaps.filter(|gap| gap.length() > usual + NEXT_ACK_S));
+        reasons = reasons.with(gaps.filter(|gap| gap.length() > (2.0 * usual).max(NEXT_ACK_S)));
         reasons = reasons.with(back.silences.iter().map(|silence| silence.period));
         return reasons.with(back.holes.iter().map(|hole| hole.period.widened(0.0, NEXT_ACK_S)));
     }

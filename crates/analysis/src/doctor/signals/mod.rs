@@ -22,7 +22,7 @@ use self::flow::{Flow, Recorded};
 use self::game::{Game, seconds};
 use self::packets::View;
 use self::period::{Period, Periods};
-use self::series::{Point, median, quantile, within};
+use self::series::{Point, greatest, median, quantile, within};
 use self::silence::SilenceKind;
 use self::trips::Trips;
 use crate::history::{History, Timed, Trip};
@@ -52,6 +52,8 @@ pub struct End<'a> {
     pub labels: &'a Labels,
     /// The time of the whole recording's latest event.
     pub recorded_until: f64,
+    /// A capture has the wall's clock, which can be set. A game has its own, unless the join saw it jump.
+    pub clock_may_step: bool,
 }
 
 pub struct Signals<'a> {
@@ -108,7 +110,7 @@ impl<'a> Signals<'a> {
         let has_frames = own.has_frames();
         let loading: Periods = pauses::loading(&flows, has_frames).into_iter().collect();
         let mut host_pauses = Vec::new();
-        if peer.is_none() && !has_frames && own.shared.ticks.is_empty() {
+        if peer.is_none() && own.clock_may_step {
             host_pauses = pauses::of_capturing_host(&flows);
             host_pauses.retain(|&pause| !loading.touches(pause));
         }
@@ -119,7 +121,7 @@ impl<'a> Signals<'a> {
         pauses::mark_echoes(&mut flows, trips.usual.unwrap_or(0.0) / 2.0);
 
         // When the recording ends during a silence, a short buffer cannot be told from a dead link.
-        let unheard = flows.iter().filter(|flow| flow.view == View::Arrivals);
+        let unheard = flows.iter().filter(|flow| flow.view.sees_arrivals());
         let unheard = unheard.filter_map(|flow| final_silence(flow, play));
         let game = Game::new(own, peer, play, &blind.with(unheard));
         let mut signals = Self {
@@ -311,10 +313,10 @@ impl<'a> Signals<'a> {
     }
 }
 
-/// From a direction's last arrival to the end of play, if that is more than a gap of ordinary play.
+/// From the last that is known of a direction to the end of play, if that is more than a gap of ordinary play.
 fn final_silence(flow: &Flow, play: Period) -> Option<Period> {
-    let last = flow.crossings.iter().rfind(|packet| !packet.setup)?;
-    let period = Period::new(last.arrival() + 1e-3, play.to);
+    let known = flow.packets.iter().filter(|packet| packet.has_fate() && !packet.setup);
+    let period = Period::new(greatest(known.map(|packet| packet.arrival()))? + 1e-3, play.to);
     (period.length() > (UNHEARD_BEATS * flow.cadence()?.beat).max(UNHEARD_S)).then_some(period)
 }
 

@@ -2,6 +2,8 @@
 //! path held them, and neither that the sender stopped. Stamps and acks outrank the clump, since a
 //! sender that wakes may also send all that it owes.
 
+use tickscope_model::Direction;
+
 use super::flow::Flow;
 use super::packets::Packet;
 use super::period::{Period, Periods};
@@ -29,6 +31,8 @@ const LONGEST_CHANCE_RUN: f64 = 7.0;
 /// slow down. It need never be larger than a waking server's few packets and as many again.
 const LEAST_CLUMP_SHARE: f64 = 0.3;
 const CLUMP_SIZES: [f64; 2] = [1.1, 6.0];
+/// Even a client that sends no backlog may send this many packets as it wakes.
+const WAKING_CLIENTS_PACKETS: usize = 3;
 /// A packet that spent less than this share of a silence on its way left near the silence's end.
 const FRESH: f64 = 0.4;
 /// A transfer of this many bytes can meet a cap that play never does.
@@ -160,18 +164,26 @@ fn holds(flow: &Flow) -> Vec<Silence> {
     let beat = usual_gap(&gaps).unwrap_or(0.0).max(own_beat);
     let leap = |pair: &[&Packet]| Some(pair[1].transit()? - pair[0].transit()?);
     let ordinary = quantile(timed.windows(2).filter_map(leap).map(f64::abs), 0.75).unwrap_or(0.0);
+    let shortest = threshold(beat).max(BEYOND_JITTER * ordinary);
     let hold = |pair: &[&Packet]| {
         let period = Period::new(pair[0].arrival(), pair[1].arrival());
-        let excess = leap(pair)?.min(period.length());
-        if excess < threshold(beat).max(BEYOND_JITTER * ordinary) {
+        if period.length() < shortest {
             return None;
         }
-        let soon = Period::at(period.to).widened(0.0, (excess / 2.0).max(2.0 * beat));
-        let after = within(&timed, |packet| packet.arrival(), soon);
-        let fall = pair[1].transit()? - least(after.iter().filter_map(|packet| packet.transit()))?;
-        let released = after.iter().take_while(|packet| packet.arrival() - period.to < beat / 2.0);
-        let kind = SilenceKind::Held { released: released.count(), is_proven: true };
-        (fall >= excess / 2.0).then_some(Silence { period, excess, kind })
+        let transits = |length: f64| {
+            let soon = within(
+                &timed,
+                |packet| packet.arrival(),
+                Period::at(period.to).widened(0.0, length),
+            );
+            soon.iter().filter_map(|packet| packet.transit())
+        };
+        // The packets of a clump may come in any order.
+        let peak = greatest(transits(beat / 2.0))?;
+        let excess = (peak - pair[0].transit()?).min(period.length());
+        let fall = peak - least(transits((excess / 2.0).max(2.0 * beat)))?;
+        let kind = SilenceKind::Held { released: transits(beat / 2.0).count(), is_proven: true };
+        (excess >= shortest && fall >= excess / 2.0).then_some(Silence { period, excess, kind })
     };
     timed.windows(2).filter_map(hold).collect()
 }
@@ -241,11 +253,11 @@ fn whose_clump(
     excess: f64,
 ) -> SilenceKind {
     let held = |is_proven| SilenceKind::Held { released: clump.len(), is_proven };
-    let [_, second, ..] = clump else { return held(stack.sends_each_frame()) };
-    let last = clump[clump.len() - 1];
     if stack.sends_each_frame() {
-        return held(true);
+        return held(flow.direction == Direction::Down || clump.len() > WAKING_CLIENTS_PACKETS);
     }
+    let [_, second, ..] = clump else { return held(false) };
+    let last = clump[clump.len() - 1];
     // Any packet that is stamped long before the clump came was on its way during the silence.
     let packets = flow.packets.get(before.index + 1..=last.index).unwrap_or_default();
     let earlier = flow.packets[..=before.index]

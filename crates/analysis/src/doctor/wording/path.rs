@@ -95,13 +95,9 @@ impl Describe for NetworkStall {
         let what = format!(
             "The path held the {sender}'s packets {when}, and then {released} came at once."
         );
-        let fix = match every {
-            Some(_) => {
-                "If the player is on Wi-Fi, use a cable, or stop what makes it scan: location services, \
-                        AirDrop, network monitors."
-            }
-            None => FIND_THE_HOP,
-        };
+        let scans = "Location services, AirDrop and network monitors make Wi-Fi scan.";
+        let fix =
+            sentences([Some(FIND_THE_HOP.to_owned()), every.as_ref().map(|_| scans.to_owned())]);
         let every =
             every.map(|every| format!("It did so every {every}, consistent with Wi-Fi scanning."));
         let no_hitch = format!("Not a {sender} hitch: it went on sending.");
