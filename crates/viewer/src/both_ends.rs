@@ -2,11 +2,10 @@
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use tickscope_analysis::doctor::{Chart, Report, diagnose_both};
-use tickscope_analysis::join::{End, join};
+use tickscope_analysis::doctor::{JoinedDoctor, Report};
+use tickscope_analysis::join::{End, Pairings, Spool};
+use tickscope_model::Sink;
 use tickscope_source::Store;
-
-use super::pass::EVENTS_JOINED;
 
 /// The name of the server's recording, and the report on the two.
 pub type Diagnosis = (String, Report);
@@ -34,15 +33,23 @@ impl BothEnds {
 }
 
 fn diagnose(client: &Store, server: &Store) -> Result<Option<Report>> {
-    let all = |store: &Store| 0..store.block_count();
-    let fits = |store: &Store| !store.is_growing() && store.events_in(all(store)) <= EVENTS_JOINED;
-    if !fits(client) || !fits(server) {
+    if client.is_growing() || server.is_growing() {
         return Ok(None);
     }
-    let [mut first, mut second] = [(); 2].map(|()| (End::new(), Chart::new()));
-    client.replay(all(client), &mut first)?;
-    server.replay(all(server), &mut second)?;
+    let stores = [client, server];
+    let read =
+        |file: usize, sink: &mut dyn Sink| stores[file].replay(0..stores[file].block_count(), sink);
+    let spool = Spool::new(tempfile::tempfile()?);
+    let [mut first, mut second] = [(); 2].map(|()| End::spooled(&spool));
+    read(0, &mut first)?;
+    read(1, &mut second)?;
     // The report is on the client's clock, and of no other player of the server's.
-    let joined = join(&first.0, &second.0).ok().filter(|it| it.pairs[0].client_is_first);
-    Ok(joined.map(|joined| diagnose_both(&joined, [&first.1, &second.1])))
+    let pairings = Pairings::find(&[&first, &second]).ok();
+    let Some(pairings) = pairings.filter(|found| found.all()[0].client_file == 0) else {
+        return Ok(None);
+    };
+    let mut doctor = JoinedDoctor::new();
+    pairings.stream(read, &mut doctor)?;
+    spool.check()?;
+    Ok(Some(doctor.report()))
 }

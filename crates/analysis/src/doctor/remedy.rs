@@ -47,6 +47,14 @@ impl Report {
         self.findings.iter().any(|finding| Remedy::of(finding).is_some())
     }
 
+    /// The connections that [`Self::try_fixes`] would replay.
+    #[doc(hidden)]
+    pub fn connections_to_try(&self) -> Vec<ConnectionId> {
+        let busiest = self.connections.first().map(|connection| connection.id);
+        let trials = self.findings.iter().filter(|finding| Remedy::of(finding).is_some());
+        trials.take(MOST_TRIALS).filter_map(|finding| finding.connection_id.or(busiest)).collect()
+    }
+
     /// Replays `recording` under other settings, and adds to each fix the value that would do.
     /// `in_recording` gives the recording's id for a connection of this report.
     pub fn try_fixes(

@@ -5,11 +5,12 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use serde::Serialize;
-use tickscope_analysis::doctor::{Chart, Doctor, Report, diagnose_both};
-use tickscope_analysis::replay::Recording;
+use tickscope_analysis::doctor::{Doctor, JoinedDoctor, Report};
+use tickscope_analysis::replay::{JoinedLink, Recording};
+use tickscope_model::Discard;
 use tickscope_source::Source;
 
-use crate::input::{self, Input};
+use crate::input::Input;
 use crate::output;
 
 /// Why it lagged
@@ -19,12 +20,14 @@ Examples:
   tickscope doctor evening.pcap
   tickscope doctor server.tickscope --connection alice --from 60 --to 90
   tickscope doctor client.pcap server.pcap      Both directions, in any protocol
+  tickscope doctor server.pcap players/*.pcap   One player's trouble, or everyone's
   tickscope doctor evening.pcap --json | jq '.findings[] | select(.severity == \"problem\") | .cause'
 
 Each finding gives its evidence, the look-alike that was ruled out, and the fix. What a file cannot
 decide is listed, with what to record next time.")]
 pub struct Args {
-    /// The recording, and perhaps the other end's. Findings are then on the client's clock
+    /// The recording, or a server's and any number of its clients'. With one client's, findings are on
+    /// its clock; with several, on the server's
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// Print JSON
@@ -42,10 +45,9 @@ struct Json<'a> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let (file, other_end) = input::ends(&args.files)?;
-    let (report, truncated) = match &other_end {
-        None => one_end(&args.input, &file)?,
-        Some(other_end) => both_ends(&args.input, [&file, other_end])?,
+    let (report, truncated) = match &Source::gather(&args.files)[..] {
+        [file] => one_end(&args.input, file)?,
+        files => joined(&args.input, files)?,
     };
     if args.json {
         return output::json(&Json { truncated, report: &report });
@@ -72,18 +74,35 @@ pub fn one_end(input: &Input, file: &Source) -> Result<(Report, bool)> {
     Ok((report, truncated))
 }
 
-fn both_ends(input: &Input, files: [&Source; 2]) -> Result<(Report, bool)> {
-    let (mut first, mut second, mut recording) = (Chart::new(), Chart::new(), Recording::new());
-    let sinks: &mut [&mut dyn tickscope_model::Sink] =
-        &mut [&mut (&mut first, &mut recording), &mut second];
-    let ends = input.read_ends(&files.map(Source::clone), sinks)?;
-    let joined = ends.whole()?;
-    let mut report = diagnose_both(&joined, [&first, &second]);
-    let pairs = &joined.pairs;
-    if report.has_fixes_to_try() {
-        pairs.iter().for_each(|pair| recording.join(pair));
-        let in_first = |id| Some(pairs.iter().find(|pair| pair.client == id)?.in_first());
-        report.try_fixes(&recording, in_first);
-    }
-    Ok((report, ends.truncated))
+/// Fixes for joined files are tried on this many events: about a quarter of an hour of one player.
+const EVENTS_TRIED: usize = 400_000;
+
+/// The report on a server and its clients, and whether a file is cut short.
+fn joined(input: &Input, files: &[Source]) -> Result<(Report, bool)> {
+    let ends = input.read_ends(files, &mut [Discard; 0])?;
+    ends.join(|pairings| {
+        let mut doctor = JoinedDoctor::new();
+        ends.stream(pairings, &mut doctor)?;
+        let mut report = doctor.report();
+        // The report has the ids of the client's file, or of the server's if there are several.
+        let (all, first) = (pairings.all(), pairings.all()[0]);
+        let has_one_client = all.iter().all(|pair| pair.client_file == first.client_file);
+        let file = if has_one_client { first.client_file } else { first.server_file };
+        drop(doctor);
+        let tried = report.connections_to_try();
+        if !tried.is_empty() {
+            let mut recording = Recording::of(tried.iter().copied(), EVENTS_TRIED);
+            ends.files[file].read(&mut pairings.shared_part(file, &mut recording))?;
+            for pair in all {
+                let id = pair.in_file(file).filter(|id| tried.contains(id));
+                if let Some((id, mut link)) =
+                    id.and_then(|id| Some((id, JoinedLink::new(pairings, pair, file)?)))
+                {
+                    recording.take_link(id, &mut link);
+                }
+            }
+            report.try_fixes(&recording, Some);
+        }
+        Ok((report, ends.truncated))
+    })
 }

@@ -1,7 +1,7 @@
 //! Reads a server's recording and those of its clients, and joins them.
 
 use anyhow::{Context, Result, ensure};
-use tickscope_analysis::join::{End, Pairings, Spool};
+use tickscope_analysis::join::{End, JoinedSink, Pairings, Spool};
 use tickscope_model::{ReadReport, Sink};
 use tickscope_source::{Source, Store};
 
@@ -96,8 +96,8 @@ impl Ends {
         Ok(answer)
     }
 
-    /// The first two, joined in memory.
-    pub fn whole(&self) -> Result<tickscope_analysis::join::Joined> {
-        self.join(|_| Ok(tickscope_analysis::join::join(&self.ends[0], &self.ends[1])?))
+    /// Reads them all again, side by side.
+    pub fn stream(&self, pairings: &Pairings, sink: &mut dyn JoinedSink) -> Result<()> {
+        pairings.stream(|file, sink| self.files[file].read(sink).map(drop), sink)
     }
 }

@@ -93,15 +93,6 @@ pub fn one(files: &[PathBuf]) -> Result<Source> {
     }
 }
 
-/// The recording that `files` hold, and that of its other end if they hold two.
-pub fn ends(files: &[PathBuf]) -> Result<(Source, Option<Source>)> {
-    match &Source::gather(files)[..] {
-        [source] => Ok((source.clone(), None)),
-        [source, other_end] => Ok((source.clone(), Some(other_end.clone()))),
-        all => bail!("this command takes one recording or two ends, and was given {}", all.len()),
-    }
-}
-
 /// Prints the warnings of `source`, each under its name.
 pub fn warn_of(source: &Source, warnings: &[String]) {
     for warning in warnings {

@@ -202,5 +202,9 @@ fn a_long_server_file_from_a_pipe_joins_the_last_minute_of_several_players() {
         let up = ["/up/lost", "/up/packets"].map(|pointer| number(player, pointer));
         assert_eq!((player["name"].as_str(), up), (Some(name), [24.0, 1_176.0]));
     }
+    let doctor = run("doctor");
+    // Both lose the same packets, so it is everyone's loss.
+    let finding = &doctor["findings"][0];
+    assert!(finding["cause"] == "loss" && finding["connection"].is_null(), "{doctor:#}");
     assert_eq!(number(&run("whatif"), "/recorded/down/updates_per_s").round(), 20.0);
 }
