@@ -115,11 +115,10 @@ mod tests {
 
     #[test]
     fn patterns_find_the_outermost_nodes() {
-        let node = |name: &str, children: Vec<Node>| {
-            let mut node = Node::default();
-            node.name = name.to_owned();
-            node.children = children;
-            node
+        let node = |name: &str, children: Vec<Node>| Node {
+            name: name.to_owned(),
+            children,
+            ..Node::default()
         };
         let ship = node("Ship", vec![node("hp", vec![]), node("a/b*", vec![node("hp", vec![])])]);
         let root =

@@ -126,7 +126,7 @@ impl Survey {
         let mut run = Vec::new();
         // Sizes are counted by their low 16 bits, which bounds the tables.
         let [mut sizes, mut growths] = [(); 2].map(|()| FxHashMap::<u16, usize>::default());
-        while let Some(sent) = matcher.next() {
+        for sent in matcher.by_ref() {
             let Some(arrival) = sent.first_copy else { continue };
             let left = sent.packet.wire_time;
             all.add(left, arrival.wire_time);

@@ -150,7 +150,7 @@ fn with_report(capture: &[u8]) -> io::Result<Vec<u8>> {
     let note =
         Note { level: Some(Level::Notify), text: doctor.report_with_fixes(read)?.to_string() };
     writer.event(&Event::global(end.0, EventKind::Note(note)));
-    Ok(writer.finish()?)
+    writer.finish()
 }
 
 /// The time of the last event.
