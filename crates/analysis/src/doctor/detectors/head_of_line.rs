@@ -93,7 +93,7 @@ impl Detector for HeadOfLine {
         signs.extend(resent.map(|packet| Sign::new(Period::at(packet.at), Symptom::Resent)));
         let lost: usize =
             signals.flows.iter().flat_map(|flow| &flow.holes).map(|hole| hole.count).sum();
-        if signs.len() > 4 * lost { Ok(signs) } else { Err(Needs::Game) }
+        if signs.len() > (4 * lost).max(FEWEST as usize) { Ok(signs) } else { Err(Needs::Game) }
     }
 
     fn judge(left: Unexplained<Symptom>) -> Option<Diagnosis<Evidence>> {

@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use tickscope_model::Direction;
+
 use super::flow::Flow;
 use super::packets::{Hole, Packet, View};
 use super::period::{Period, Periods};
@@ -42,7 +44,7 @@ struct Step {
     own: f64,
 }
 
-/// A sender's rate cap, as far as spacing shows it.
+/// A server's rate cap, as far as spacing shows it.
 #[derive(Clone, Debug)]
 pub struct Cap {
     pub periods: Periods,
@@ -55,7 +57,8 @@ pub struct Cap {
 
 impl Cap {
     pub(super) fn of(flow: &Flow, stack: Stack, blind: &Periods) -> Option<Self> {
-        let cadence = flow.plain_cadence()?;
+        // A client sends when a frame ends, and what it has to send depends on that frame's length.
+        let cadence = flow.plain_cadence().filter(|_| flow.direction == Direction::Down)?;
         // Packets that left together, such as an ack and the data behind it, were not paced.
         let least_gap = if flow.knows_departures() { cadence.beat / 10.0 } else { f64::MIN };
         // An ack that was taken for an update comes between two, and so is followed by a short gap.
