@@ -37,7 +37,9 @@ use std::io::Read;
 
 pub use error::ImportError;
 pub use format::Format;
-pub use options::{BadOption, Options, Protocol, SequenceField, ServerAddress, TickRate};
+pub use options::{
+    BadOption, HeaderLayout, Options, Protocol, SequenceField, ServerAddress, TickRate,
+};
 #[cfg(feature = "pcap")]
 #[doc(hidden)]
 pub use pcap::{PcapOutline, PcapReader};

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use tickscope_model::Role;
 use tickscope_model::text::printable;
-use tickscope_protocols::{Choice, CounterField};
+use tickscope_protocols::{Choice, Layout};
 
 /// What the user knows about a file and the file does not say. Each format takes what concerns it.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -15,6 +15,8 @@ pub struct Options {
     pub server: Option<ServerAddress>,
     /// In a packet capture: where the game keeps its packets' sequence number.
     pub sequence: Option<SequenceField>,
+    /// In a packet capture: the game's own header. It is read in place of `sequence` and of any protocol.
+    pub header: Option<HeaderLayout>,
     /// In a packet capture: the protocol, in place of the one that is recognised.
     pub protocol: Option<Protocol>,
     /// In a packet capture: the end at which it was made, where its traffic does not show it.
@@ -28,6 +30,7 @@ pub struct Options {
 tickscope_model::setters!(Options {
     with_server(server: impl Into<Option<ServerAddress>>),
     with_sequence(sequence: impl Into<Option<SequenceField>>),
+    with_header(header: impl Into<Option<HeaderLayout>>),
     with_protocol(protocol: impl Into<Option<Protocol>>),
     with_captured_at(captured_at: impl Into<Option<Role>>),
     with_tcp(tcp: bool),
@@ -37,10 +40,29 @@ tickscope_model::setters!(Options {
 impl Options {
     /// What the dissectors need to know of them.
     pub(crate) fn choice(&self) -> Choice {
-        let counter = self.sequence.map(|SequenceField { offset, bytes, big_endian }| {
-            CounterField { offset, bytes, big_endian }
-        });
-        Choice { protocol: self.protocol.map(|protocol| protocol.0), counter }
+        let header = self.header.clone().map(|header| header.0);
+        let header = header.or_else(|| format!("seq={}", self.sequence?).parse().ok());
+        Choice { protocol: self.protocol.map(|protocol| protocol.0), header }
+    }
+}
+
+/// Where a game's header keeps its numbers, such as `seq=0:u16le ack=2:u16le ackbits=4:u32le`.
+/// `docs/discovery.md` describes the language.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct HeaderLayout(Layout);
+
+impl FromStr for HeaderLayout {
+    type Err = BadOption;
+
+    fn from_str(text: &str) -> Result<Self, BadOption> {
+        let layout = text.parse::<Layout>();
+        layout.map(Self).map_err(|bad| BadOption { text: bad.part, expected: bad.expected })
+    }
+}
+
+impl fmt::Display for HeaderLayout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
     }
 }
 

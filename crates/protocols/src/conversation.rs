@@ -36,6 +36,7 @@ pub struct Conversation {
     dissection: Option<Box<Dissection>>,
     loading: Option<Loading>,
     malformed: u64,
+    remark: Option<String>,
 }
 
 struct Dissection {
@@ -48,7 +49,12 @@ struct Dissection {
 impl Conversation {
     /// Prepares to read from the first datagram of `sample`, whose server is on the side `server`.
     pub fn new(recognition: Recognition, sample: &[Datagram], server: usize) -> (Self, Signs) {
-        let Recognition { protocol, dissector, .. } = recognition;
+        // The caller has had the remark of a known protocol.
+        let is_known = recognition.protocol.is_some();
+        let Recognition { protocol, dissector, remark, .. } = match &recognition.own_header {
+            Some(own_header) => own_header.recognise(sample, server),
+            None => Recognition { remark: None, ..recognition },
+        };
         let mut signs = Signs::default();
         let dissection = dissector.map(|dissector| {
             let mut trial = Dissection::new(dissector.clone_box());
@@ -63,9 +69,9 @@ impl Conversation {
         // All that shows of an unknown handshake is a client that begins haltingly and becomes steady.
         let mut by_client = sample.iter().filter(|each| each.side != server).map(|each| each.time);
         let begins_haltingly = Loading::steady_from(by_client.clone()) > by_client.next();
-        let loading = sample.first().filter(|_| protocol.is_none() && begins_haltingly);
+        let loading = sample.first().filter(|_| !is_known && begins_haltingly);
         let loading = loading.map(|first| Loading::new(first.time));
-        (Self { server, protocol, dissection, loading, malformed: 0 }, signs)
+        (Self { server, protocol, dissection, loading, malformed: 0, remark }, signs)
     }
 
     /// Call it after the connection's `Open` event. `role` is the end at which the capture was made.
@@ -87,6 +93,17 @@ impl Conversation {
     /// The datagrams so far that broke the protocol's rules.
     pub fn malformed(&self) -> u64 {
         self.malformed
+    }
+
+    /// What the user should be told of a header that was given or searched for: what was found, and what
+    /// does not fit. It completes a sentence that begins with the conversation's name.
+    pub fn header_remark(&self) -> Option<&str> {
+        self.remark.as_deref()
+    }
+
+    /// Which field of that header stopped behaving in the datagrams so far, and so gives no more figures.
+    pub fn given_up(&self) -> Option<&str> {
+        self.dissection.as_ref()?.dissector.given_up()
     }
 
     /// The way in which a side's datagrams travel.

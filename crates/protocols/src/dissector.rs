@@ -31,6 +31,11 @@ pub(crate) trait Dissector: CloneBox + Send {
     fn gaps_may_be_choke(&self) -> bool {
         false
     }
+
+    /// A field that it has stopped believing, when, and why.
+    fn given_up(&self) -> Option<&str> {
+        None
+    }
 }
 
 /// Lets a copy of a dissector try the sample, before the dissector itself reads it.

@@ -2,8 +2,9 @@
 
 use std::fmt;
 
-use crate::counter::{self, CounterField};
 use crate::dissector::{Candidate, Dissector, FEWEST_DATAGRAMS};
+use crate::layout::Layout;
+use crate::own_header::OwnHeader;
 use crate::{
     Datagram, enet, kcp, litenetlib, netchan, netcode, netquake, quake3, raknet, rtp, source,
     teeworlds,
@@ -63,8 +64,8 @@ impl fmt::Display for Protocol {
 pub struct Choice {
     /// The one dissector to use.
     pub protocol: Option<Protocol>,
-    /// The datagrams' number, in a protocol that has no dissector.
-    pub counter: Option<CounterField>,
+    /// The game's own header, which is read in place of any protocol.
+    pub header: Option<Layout>,
 }
 
 /// What a sample of a conversation showed.
@@ -77,6 +78,8 @@ pub struct Recognition {
     /// What the user should be told, if this conversation is the one that matters.
     pub remark: Option<String>,
     pub(crate) dissector: Option<Box<dyn Dissector>>,
+    /// Stands in for the dissector until the server is known.
+    pub(crate) own_header: Option<OwnHeader>,
 }
 
 impl Recognition {
@@ -88,16 +91,19 @@ impl Recognition {
 
 /// Finds the protocol of a conversation from its first datagrams, of one side or both.
 pub fn recognise(sample: &[Datagram], choice: &Choice) -> Recognition {
-    if let Some(field) = choice.counter {
-        return Recognition {
-            server: best(sample, |_| true).server,
-            ..counter::fit(field, sample)
-        };
+    let by = |own_header| Recognition { own_header: Some(own_header), ..Recognition::default() };
+    if let Some(layout) = &choice.header {
+        let server = best(sample, |_| true).server;
+        return Recognition { server, ..by(OwnHeader::Given(layout.clone())) };
     }
     match choice.protocol {
-        Some(Protocol::NONE | Protocol::DISCOVER) => Recognition::default(),
+        Some(Protocol::NONE) => Recognition::default(),
+        Some(Protocol::DISCOVER) => by(OwnHeader::Search),
         Some(Protocol(chosen)) => insist(sample, chosen),
-        None => best(sample, |_| true),
+        None => match best(sample, |_| true) {
+            known @ Recognition { protocol: Some(_), .. } => known,
+            _ => by(OwnHeader::Search),
+        },
     }
 }
 
@@ -135,5 +141,10 @@ fn insist(sample: &[Datagram], chosen: &'static str) -> Recognition {
 
 fn accept(name: &'static str, candidate: Candidate) -> Recognition {
     let Candidate { dissector, server, .. } = candidate;
-    Recognition { protocol: Some(name), server, remark: None, dissector: Some(dissector) }
+    Recognition {
+        protocol: Some(name),
+        server,
+        dissector: Some(dissector),
+        ..Recognition::default()
+    }
 }

@@ -50,6 +50,8 @@ pub struct LinkTracker {
     only_direction: Option<Direction>,
     gaps_may_be_choke: bool,
     source: Source,
+    /// Whether a packet whose purpose is stated, and that is not called a resend, is known to be none.
+    knows_resends: bool,
     flows: [Flow; 2],
     arrivals: Arrivals,
     departures: Departures,
@@ -91,6 +93,7 @@ impl LinkTracker {
             only_direction: connection.only_direction,
             gaps_may_be_choke: connection.gaps_may_be_choke,
             source,
+            knows_resends: source != Source::Wire,
             flows: Default::default(),
             arrivals: Arrivals::new(connection.role.receives()),
             departures: Departures::new(connection.role.sends(), connection.passive),
@@ -165,6 +168,12 @@ impl LinkTracker {
                     // The holes that were found before the tier fell are not in doubt.
                     facts = self.interrupt(since, time, time);
                 }
+            }
+            // The search for a header finds updates, but never what they repeat.
+            EventKind::Setting { name, value }
+                if name == tickscope_model::settings::names::PROTOCOL =>
+            {
+                self.knows_resends = value != "discovered";
             }
             EventKind::Setting { name, .. } if name == RENET_SETTING => self.source = Source::Renet,
             _ => {}

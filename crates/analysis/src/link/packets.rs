@@ -54,7 +54,7 @@ impl LinkTracker {
             jitter = sent.and_then(|sent| self.jitter.add(time - sent));
         }
         let resent = !is_copy && (packet.resent || purpose == Purpose::Resend);
-        let resent = (resent || packet.purpose.is_some()).then_some(resent);
+        let resent = (resent || (self.knows_resends && packet.purpose.is_some())).then_some(resent);
         let is_counted = is_copy || arrival == Arrival::Stray;
         let choke = packet
             .choke

@@ -8,6 +8,7 @@ mod check;
 mod common;
 mod demo;
 mod diff;
+mod discovery;
 mod doctor;
 mod dump;
 mod export;

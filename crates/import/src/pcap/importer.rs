@@ -288,6 +288,9 @@ impl<'a> Importer<'a> {
         let before = conversation.malformed();
         conversation.read(*id, &datagram, &mut later, packet, &mut self.output);
         self.remarks.malformed += conversation.malformed() - before;
+        if let Some(field) = conversation.given_up().filter(|_| self.remarks.given_up.is_none()) {
+            self.remarks.given_up = Some(format!("between {from} and {to}, {field}"));
+        }
         let remaining = remaining / copies.of_side(held.side);
         if (remaining as usize) < HEADS && is_busy && direction == Direction::Up {
             self.moves.note(home_slot, *id, [from, to], &datagram, remaining);

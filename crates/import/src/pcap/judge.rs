@@ -85,7 +85,8 @@ impl Importer<'_> {
             return moved;
         }
 
-        let Verdict { mut reader, info, warnings } = self.weigh(first.slot, &packets, &sample);
+        let Verdict { mut reader, info, warnings, header_warning } =
+            self.weigh(first.slot, &packets, &sample);
         let (role, count) = (info.role, packets.len());
         let sent = self.table[first.slot].packets as usize;
         self.remarks
@@ -93,6 +94,10 @@ impl Importer<'_> {
             .take_if(|server| ends.iter().filter(|&&end| server.matches(end)).count() == 1);
         if !info.background && count > BUSY_PACKETS {
             self.remarks.of_game.offer(sent, || warnings);
+        }
+        // A given header is meant for the busiest conversation, and need not fit the others.
+        if !info.background && (header_warning.is_some() || self.choice.header.is_some()) {
+            self.remarks.of_header.offer(count, || header_warning.into_iter().collect());
         }
         let id = self.announce(first.time, info);
         match &mut reader {
@@ -160,6 +165,10 @@ impl Importer<'_> {
         };
         let named = |remark: &str| format!("{name} {remark}");
         let warnings = doubt.into_iter().chain(remark.as_deref()).map(named).collect();
+        let header_warning = match &reader {
+            Reader::Udp(conversation) => conversation.header_remark().map(named),
+            Reader::Tcp(_) => None,
+        };
         let peer = ends[1 - here.side];
         let carrier = if transport == Transport::Tcp { Carrier::tcp } else { Carrier::udp };
         let may_be_background = by_user.is_none() && !is_known_game && role == Role::Client;
@@ -169,7 +178,7 @@ impl Importer<'_> {
             .with_passive(true)
             .with_background(may_be_background && self.is_background(slot))
             .with_gaps_may_be_choke(gaps_may_be_choke && role == Role::Client);
-        Verdict { reader, info, warnings }
+        Verdict { reader, info, warnings, header_warning }
     }
 
     /// A stream makes way only for a game, since it may be one itself. Web video beside other traffic is
@@ -222,6 +231,7 @@ struct Verdict {
     reader: Reader,
     info: ConnectionInfo,
     warnings: Vec<String>,
+    header_warning: Option<String>,
 }
 
 /// The slots of some conversations that have looked like a game.

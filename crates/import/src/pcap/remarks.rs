@@ -14,8 +14,11 @@ const LISTED_GAPS: usize = 3;
 pub(super) struct Remarks {
     /// The `--server` that no conversation has matched so far.
     pub unused_server: Option<ServerAddress>,
-    /// Of the game's ends and its protocol.
+    /// Of the game's ends and its protocol, and of a header that was given or searched for.
     pub of_game: OfBusiest,
+    pub of_header: OfBusiest,
+    /// The first field of such a header that stopped behaving.
+    pub given_up: Option<String>,
     pub malformed: u64,
     pub has_folded: bool,
     pub incomplete: u64,
@@ -66,7 +69,8 @@ impl Remarks {
             ));
         }
         self.write_damage(report);
-        self.of_game.warnings.into_iter().for_each(|warning| report.warn(warning));
+        let of_conversations = self.of_game.warnings.into_iter().chain(self.of_header.warnings);
+        of_conversations.chain(self.given_up).for_each(|warning| report.warn(warning));
         if let malformed @ 1.. = self.malformed {
             report.warn(format!(
                 "{malformed} datagrams do not follow their protocol, and count only in packets and bytes"

@@ -131,7 +131,7 @@ fn source_tells_choke_from_loss_through_split_and_compressed_packets() {
 }
 
 #[test]
-fn a_counter_is_suggested_and_used_only_when_asked() {
+fn a_counter_that_may_be_a_tick_is_named_and_used_only_when_asked() {
     for (name, first, bytes) in
         [("u8", 3, 1), ("u16le", 65_400, 2), ("u16be", 9, 2), ("u32le", 9, 4), ("u32be", 65_400, 4)]
     {
@@ -144,11 +144,7 @@ fn a_counter_is_suggested_and_used_only_when_asked() {
         let file = capture(play(400, down, |_| vec![vec![5; 20]]));
         let plain = Imported::new(&file);
         assert!(plain.packets().all(|packet| packet.sequence.is_none()));
-        assert!(
-            plain.report.warnings[0].contains(&format!("--sequence 3:{name}`")),
-            "{:?}",
-            plain.report
-        );
+        assert!(plain.report.warnings[0].contains("may be ticks"), "{:?}", plain.report);
 
         let sequence = Some(format!(" 0x3:{} ", name.to_uppercase()).parse().unwrap());
         let told = Imported::with(&file, &Options::default().with_sequence(sequence));
@@ -159,11 +155,11 @@ fn a_counter_is_suggested_and_used_only_when_asked() {
         let wrong =
             Imported::with(&file, &Options::default().with_sequence("9:u16le".parse().ok()));
         assert!(wrong.packets().all(|packet| packet.sequence.is_none()));
-        assert!(wrong.report.warnings[0].starts_with("9:u16le does not count"));
+        assert!(wrong.report.warnings[0].contains("seq=9:u16le does not fit what goes down"));
 
         let beyond = Options::default().with_sequence("900:u8".parse().ok());
         let warnings = Imported::with(&file, &beyond).report.warnings;
-        assert!(warnings[0].starts_with("900:u8 does not count"), "{warnings:?}");
+        assert!(warnings[0].contains("seq=900:u8 does not fit"), "{warnings:?}");
     }
     for text in ["", "4", "4:u16", "-1:u8", "70000:u8"] {
         assert!(text.parse::<SequenceField>().unwrap_err().to_string().contains("OFFSET:TYPE"));

@@ -1,0 +1,305 @@
+//! Searches a conversation for the header that nobody described, and keeps what the recording proves.
+//!
+//! To find a field that goes up by one is easy, and most such fields are not what they seem. So each
+//! step here can only take away: a short probe names candidates, the whole sample must bear each out,
+//! and the two directions must bear out one another. `docs/discovery.md` gives the reasons and the limits.
+
+mod acks;
+mod classes;
+mod clocks;
+mod counters;
+mod pace;
+mod probe;
+mod proof;
+
+use tickscope_model::Micros;
+
+use self::acks::{Answering, Search};
+use self::clocks::Timekeeper;
+use self::counters::Candidate;
+use self::pace::Pace;
+use self::probe::Probe;
+use self::proof::Evidence;
+use crate::Datagram;
+use crate::layout::counter::Trace;
+use crate::layout::dissector::Warrant;
+use crate::layout::field::Field;
+use crate::layout::fit::members;
+use crate::layout::holes::{Doubt, Standard, doubt, holes};
+use crate::layout::{AckField, DIRECTIONS, Layout, Rule, Streams};
+
+/// With fewer datagrams in a direction, a likeness to a counter proves too little.
+pub(crate) const FEWEST_SEARCHED: usize = 32;
+/// A counter must number this share of its direction's datagrams, and of its bytes, to speak for it.
+const LEAST_SHARE_OF_DATAGRAMS: f64 = 0.15;
+const LEAST_SHARE_OF_BYTES: f64 = 0.4;
+/// The updates are the greater part of what a game sends.
+const UPDATES_SHARE_OF_BYTES: f64 = 0.6;
+/// The candidates of a direction that are followed through the whole sample.
+const MOST_TRACED: usize = 3;
+
+/// What the search proved, and what it had to leave.
+pub(crate) struct Discovery {
+    pub layout: Option<Layout>,
+    /// By direction.
+    pub warrants: [Warrant; 2],
+    /// A sentence for each direction that has something like a counter, and no figure of loss.
+    pub doubts: Vec<String>,
+}
+
+/// A candidate that counts through the whole sample, with nothing against its holes.
+struct Counting {
+    candidate: Candidate,
+    trace: Trace,
+    pace: Pace,
+    numbered: usize,
+    missing: i64,
+    /// That of the first channel, in all of its direction.
+    share_of_bytes: f64,
+}
+
+/// A field that rises, and why it is not used.
+#[derive(Clone, Copy)]
+struct Rejected {
+    field: Field,
+    doubt: Doubt,
+}
+
+pub(crate) fn discover(streams: &Streams) -> Discovery {
+    let streams = streams
+        .each_ref()
+        .map(|stream| if stream.len() < FEWEST_SEARCHED { &[] } else { &stream[..] });
+    let probes = streams.map(Probe::new);
+    let [(rising_down, down), (rising_up, up)] =
+        [0, 1].map(|way| counters::find(&probes[way], streams[way]));
+    let (rising, candidates) = ([rising_down, rising_up], [down, up]);
+    let chosen = [0, 1].map(|way| choose(ranked(way, &candidates, streams), streams[way]));
+    let countings = chosen.each_ref().map(|chosen| chosen.as_ref().ok());
+
+    let searches = [0, 1].map(|way| {
+        let (stream, probe) = (streams[way], &probes[way]);
+        Some(Search { stream, probe, own: countings[way], answered: countings[1 - way]? })
+    });
+    let answerings = acks::prove(searches);
+    let mut rules = countings.map(|counting| {
+        counting.map_or(vec![Rule::default()], |counting| counting.candidate.rules())
+    });
+    let members = [0, 1].map(|way| match countings[way] {
+        Some(counting) => members(&rules[way][0], Some(0), &counting.trace, streams[way]),
+        None => streams[way].to_vec(),
+    });
+    let timekeepers = members.each_ref().map(|members| clocks::timekeeper(members));
+
+    let warrants = [0, 1].map(|way| {
+        let counting = chosen[way].as_ref().map_err(|&rejected| rejected)?;
+        let field = counting.candidate.field;
+        let is_twin = |other: Field| other.is_same_number(field);
+        let as_ack = AckField { field, names_next: false, bits: None };
+        let as_echo = |search: Search| {
+            Search { own: None, ..search }.check(counting.candidate.classes[0].clone(), as_ack)
+        };
+        // A sender that keeps its own beat, whatever the other one does, is not replying to each datagram.
+        let is_reply =
+            |echo: Answering| echo.spread <= counting.pace.wobble * 6 + Micros::from_millis(2);
+        let evidence = Evidence {
+            other: countings[1 - way],
+            twin_failed: countings[1 - way].is_none()
+                && rising[1 - way].iter().copied().any(is_twin),
+            twin_resends: matches!(
+                chosen[1 - way],
+                Err(Some(Rejected { field, doubt: Doubt::Resends })) if is_twin(field)
+            ),
+            may_be_echo: counting.missing > 0
+                && answerings[way].is_none()
+                && searches[way].and_then(as_echo).is_some_and(is_reply),
+            acked_by: answerings[1 - way].as_ref(),
+            acks: answerings[way].as_ref(),
+            has_time: timekeepers[way].is_some(),
+        };
+        counting.warrant(&evidence).map_err(|doubt| Some(Rejected { field, doubt }))
+    });
+
+    let mut doubts = Vec::new();
+    for (way, direction) in DIRECTIONS.into_iter().enumerate() {
+        let rules = &mut rules[way];
+        rules[0].update = countings[way].is_some_and(Counting::numbers_updates);
+        rules[0].clock = real_clock(&timekeepers, way).map(|keeper| keeper.clock);
+        match warrants[way] {
+            Ok(_) => {}
+            Err(Some(Rejected { field, doubt })) => {
+                doubts.push(format!(
+                    "{field} is not taken to count what goes {}: {doubt}",
+                    direction.name()
+                ));
+                rules.iter_mut().for_each(|rule| rule.seq = None);
+                let is_tick =
+                    doubt == Doubt::MayBeTicks && countings[way].is_some_and(Counting::only_rises);
+                rules[0].tick = is_tick.then_some(field);
+                // That all datagrams are updates is no news.
+                rules[0].update &= is_tick || !rules[0].class.0.is_empty();
+            }
+            Err(None) => rules[0].tick = clocks::tick(&members[way]),
+        }
+        if let Some(answering) = answerings[way].as_ref().filter(|_| warrants[1 - way].is_ok()) {
+            add_ack(rules, answering);
+        }
+    }
+    let warrants = warrants.map(|warrant| warrant.unwrap_or(Warrant::Proved));
+    Discovery { layout: Layout::from_directions(rules), warrants, doubts }
+}
+
+/// A direction's candidates, the likeliest to be its datagrams' own number first.
+fn ranked<'c>(
+    way: usize,
+    candidates: &'c [Vec<Candidate>; 2],
+    streams: [&[&Datagram]; 2],
+) -> Vec<&'c Candidate> {
+    let others = &candidates[1 - way];
+    let mut ranked: Vec<_> = candidates[way].iter().collect();
+    if ranked.len() > 1 {
+        ranked.sort_by_cached_key(|own| {
+            let has_twin = others.iter().any(|other| other.field.is_same_number(own.field));
+            // Between two senders of one pace, an ack goes up by one as well.
+            let is_ack =
+                others.iter().any(|other| trails(own, streams[way], other, streams[1 - way]));
+            (!has_twin, is_ack, std::cmp::Reverse(own.in_step), own.field.start)
+        });
+    }
+    ranked
+}
+
+/// Whether `own` is mostly just behind what `other` last said.
+fn trails(
+    own: &Candidate,
+    own_stream: &[&Datagram],
+    other: &Candidate,
+    other_stream: &[&Datagram],
+) -> bool {
+    const MOMENTS: usize = 12;
+    const FURTHEST: u32 = 32;
+    let mask = own.field.mask() & other.field.mask();
+    let behind = spread(own_stream, MOMENTS).filter_map(|datagram| {
+        let before =
+            &other_stream[..other_stream.partition_point(|earlier| earlier.time < datagram.time)];
+        let said = before.iter().rev().take(16).find_map(|earlier| other.read(earlier))?;
+        Some(said.wrapping_add(1).wrapping_sub(own.read(datagram)?) & mask)
+    });
+    let (near, far): (Vec<_>, Vec<_>) = behind.partition(|&behind| behind <= FURTHEST);
+    near.len() > 3 * far.len()
+}
+
+/// The candidate with the fewest holes among those that the whole sample bears out. A tick beside the
+/// true counter has all of its holes, and may have more.
+fn choose(ranked: Vec<&Candidate>, stream: &[&Datagram]) -> Result<Counting, Option<Rejected>> {
+    let (mut best, mut rejected) = (None::<Counting>, None);
+    for candidate in ranked.into_iter().take(MOST_TRACED) {
+        let counting = Counting::best_reading(candidate, stream);
+        match counting {
+            Ok(new)
+                if best.as_ref().is_none_or(|best| {
+                    new.missing < best.missing && new.numbered >= best.numbered
+                }) =>
+            {
+                best = Some(new)
+            }
+            Err(doubt) if best.is_none() && doubt != Doubt::NoCount => {
+                rejected = rejected.or(Some(Rejected { field: candidate.field, doubt }));
+            }
+            _ => {}
+        }
+        if best.as_ref().is_some_and(|best| best.missing == 0) {
+            break;
+        }
+    }
+    // What showed one field's holes to be no loss may just not show in another's.
+    best.filter(|best| {
+        rejected.is_none_or(|rejected| best.missing == 0 || rejected.doubt == Doubt::Resends)
+    })
+    .ok_or(rejected)
+}
+
+impl Counting {
+    /// Where the candidate has holes, tries whether its classes are to blame.
+    fn best_reading(candidate: &Candidate, stream: &[&Datagram]) -> Result<Self, Doubt> {
+        let first_holes = |reading: &Result<Self, Doubt>| {
+            reading
+                .as_ref()
+                .map_or(usize::MAX, |counting| holes(&counting.trace.counters.0[0].log.marks).len())
+        };
+        let mut best = Self::new(candidate.clone(), stream);
+        let is_muddled = |counting: &Self| counting.missing > 0 && !counting.only_rises();
+        if best.as_ref().map_or_else(
+            |&doubt| doubt != Doubt::NoCount || candidate.classes.len() > 1,
+            is_muddled,
+        ) {
+            let single = (candidate.classes.len() > 1).then(|| candidate.first_channel());
+            for reading in single
+                .into_iter()
+                .chain(candidate.tightened(stream))
+                .map(|other| Self::new(other, stream))
+            {
+                if first_holes(&reading) < first_holes(&best) {
+                    best = reading;
+                }
+            }
+        }
+        best
+    }
+
+    fn new(candidate: Candidate, stream: &[&Datagram]) -> Result<Self, Doubt> {
+        let trace = Trace::new(&candidate.rules(), stream);
+        let logs = || trace.counters.0.iter().map(|counter| &counter.log);
+        let all_bytes: usize = stream.iter().map(|datagram| datagram.bytes).sum();
+        let shares = logs().map(|log| {
+            log.marks.iter().map(|mark| f64::from(mark.bytes)).sum::<f64>() / all_bytes as f64
+        });
+        let shares: Vec<_> = shares.collect();
+        let numbered: usize = logs().map(|log| log.marks.len()).sum();
+        if (numbered as f64) < LEAST_SHARE_OF_DATAGRAMS * stream.len() as f64
+            || shares.iter().sum::<f64>() < LEAST_SHARE_OF_BYTES
+            || trace.newest.len() < FEWEST_SEARCHED * 3 / 4
+        {
+            return Err(Doubt::NoCount);
+        }
+        if let Some(doubt) = logs().find_map(|log| doubt(log, Standard::UNPROVED)) {
+            return Err(doubt);
+        }
+        let missing = logs().flat_map(|log| holes(&log.marks)).map(|hole| hole.missing).sum();
+        let pace = Pace::of(&trace.counters.0[0].log.marks);
+        Ok(Self { candidate, trace, pace, numbered, missing, share_of_bytes: shares[0] })
+    }
+
+    fn only_rises(&self) -> bool {
+        matches!(&self.trace.counters.0[..], [counter] if counter.log.restarts + counter.log.strays == 0)
+    }
+
+    /// Whether its first channel is the game's steady stream. A counter of all datagrams counts acks and
+    /// pings too, unless each of them comes on the beat.
+    fn numbers_updates(&self) -> bool {
+        let is_one_kind = self.pace.is_even || !self.candidate.classes[0].0.is_empty();
+        self.pace.is_steady && is_one_kind && self.share_of_bytes >= UPDATES_SHARE_OF_BYTES
+    }
+}
+
+fn real_clock(timekeepers: &[Option<Timekeeper>; 2], way: usize) -> Option<&Timekeeper> {
+    let is_echo =
+        |own: &Timekeeper| timekeepers[1 - way].as_ref().is_some_and(|other| own.echoes(other));
+    timekeepers[way].as_ref().filter(|own| own.is_real && !is_echo(own))
+}
+
+fn add_ack(rules: &mut Vec<Rule>, answering: &Answering) {
+    match rules.first_mut().filter(|rule| rule.class == answering.class) {
+        Some(rule) => rule.ack = Some(answering.ack),
+        None => rules.push(Rule {
+            class: answering.class.clone(),
+            ack: Some(answering.ack),
+            ..Rule::default()
+        }),
+    }
+}
+
+/// About `count` items, evenly from all of `items`.
+fn spread<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
+    let count = count.min(items.len());
+    (0..count).map(move |index| &items[(2 * index + 1) * items.len() / (2 * count)])
+}
