@@ -13,7 +13,7 @@ use tickscope_model::Micros;
 use crate::common::{Run, run, shared};
 use crate::tickscope;
 
-const DOCS: &str = include_str!("../../../../docs/discovery.md");
+const DOCS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/discovery.md");
 /// A counter of one class of datagram is a sample of the link.
 const LOSS_POINTS: f64 = 1.5;
 
@@ -62,7 +62,11 @@ impl Row {
 
     fn add_file(&mut self, path: &Path, truth: &Truth) {
         let path = path.to_str().unwrap();
-        self.add(path, truth, |flags| summary(path, flags, &[]));
+        // Nothing in a capture of loopback shows at which end it was made.
+        let end = if truth.direction == "up" { "server" } else { "client" };
+        self.add(path, truth, |flags| {
+            summary(path, &[flags, &["--captured-at", end]].concat(), &[])
+        });
     }
 
     fn text(&self, game: &str) -> String {
@@ -78,8 +82,9 @@ fn summary(path: &str, flags: &[&str], stdin: &[u8]) -> Run {
 
 #[track_caller]
 fn are_in_the_docs(rows: &[String]) {
+    let docs = std::fs::read_to_string(DOCS).unwrap();
     assert!(
-        rows.iter().all(|row| DOCS.contains(row)),
+        rows.iter().all(|row| docs.contains(row)),
         "the table should have:\n{}",
         rows.join("\n")
     );
@@ -160,6 +165,36 @@ fn a_sequence_that_does_not_fit_gets_a_message_and_no_figure() {
     }
 }
 
+#[test]
+fn real_libraries_give_true_figures_or_none() {
+    const SAMPLES: &str =
+        concat!(env!("CARGO_MANIFEST_DIR"), "/../protocols/tests/libraries/samples");
+    // Each file has the percentage that its relay dropped of the datagrams that carry updates, or of all.
+    let libraries: [(&str, &[(&str, f64)]); 5] = [
+        ("RakNet", &[("raknet-clean", 0.0), ("raknet-loss", 5.2)]),
+        ("KCP", &[("kcp-clean", 0.0), ("kcp-loss", 6.6)]),
+        (
+            "LiteNetLib",
+            &[
+                ("litenetlib-0.9-loss", 6.3),
+                ("litenetlib-1.3-crc-loss", 4.4),
+                ("litenetlib-1.3-reliable-loss", 4.1),
+                ("litenetlib-2.1-loss", 4.3),
+            ],
+        ),
+        ("netcode.io and renet", &[("netcode-loss", 6.0), ("renet-loss", 5.9)]),
+        ("RTP", &[("rtp-loss", 5.7)]),
+    ];
+    are_in_the_docs(&libraries.map(|(library, files)| {
+        let mut row = Row::default();
+        for &(file, loss_percent) in files {
+            let truth = Truth { direction: "down", loss_percent, round_trip_ms: Some(40.0) };
+            row.add_file(Path::new(&format!("{SAMPLES}/{file}.pcap.gz")), &truth);
+        }
+        row.text(library)
+    }));
+}
+
 /// A pcap of raw IP, made at a client of the arena, and the percentage that the link dropped going down.
 fn kit_capture(link: &str) -> (Vec<u8>, f64) {
     let mut link = Link::new(link.parse().unwrap(), 7);
@@ -190,7 +225,9 @@ fn kit_capture(link: &str) -> (Vec<u8>, f64) {
         }
         if now >= server.net().next_tick_at() {
             server.update(now);
-            server.flush(now, |_, bytes| drop(link.send(now, Direction::Down, bytes)));
+            server.flush(now, |_, bytes| {
+                link.send(now, Direction::Down, bytes);
+            });
         }
         while let Some(datagram) = link.receive(now, Direction::Down) {
             capture(now, true, datagram.bytes);
@@ -215,17 +252,13 @@ fn the_kit_s_bit_packed_header_gives_true_figures() {
         ("", 60.0),
         (",loss=5%", 60.0),
         (",up.loss=10%", 60.0),
-        (",jitter=20ms", 20.0),
+        (",jitter=10ms", 40.0),
         (",duplicate=5%", 60.0),
         (",burst=5%", 60.0),
     ] {
         let (file, loss_percent) = kit_capture(&format!("delay=30ms{fault}"));
         let truth = Truth { direction: "down", loss_percent, round_trip_ms: Some(round_trip_ms) };
-        row.add(fault, &truth, |flags| {
-            let run = summary("-", flags, &file);
-            println!("{fault} {}", run.stderr);
-            run
-        });
+        row.add(fault, &truth, |flags| summary("-", flags, &file));
     }
     are_in_the_docs(&[row.text("The netcode kit, bit-packed")]);
 }

@@ -298,7 +298,7 @@ impl<'a> Importer<'a> {
         if is_joined(held, from, to) {
             self.remarks.joined += 1;
             // The numbers of all but its first datagram are hidden, and must not count as lost.
-            if conversation.protocol().is_some() || self.options.sequence.is_some() {
+            if conversation.protocol().is_some() || self.choice.header.is_some() {
                 let gap = Gap { since: held.time, records: None };
                 self.output.sink.event(&Event::new(held.time, *id, EventKind::Gap(gap)));
             }

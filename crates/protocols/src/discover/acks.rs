@@ -6,6 +6,7 @@ use super::classes::{self, Score};
 use super::probe::{Probe, SEARCHED_BYTES, Set, other_order};
 use super::{Counting, spread};
 use crate::Datagram;
+use crate::dissector::share;
 use crate::layout::acks::{AckReader, AckTrace, Sent, Tally};
 use crate::layout::field::{Field, Order};
 use crate::layout::{AckField, Class, quantile};
@@ -123,7 +124,8 @@ impl<'a, 'd> Search<'a, 'd> {
                 let as_named = |names_next| {
                     self.check(class.clone(), AckField { field, names_next, bits: None })
                 };
-                as_named(false).or_else(|| as_named(true))
+                as_named(false)
+                    .or_else(|| self.runs_ahead(&class, field).then(|| as_named(true))?)
             };
             own.and_then(read).or_else(|| {
                 read(classes::narrow(self.probe, field, &[], readable & timed, score)?.class)
@@ -176,6 +178,14 @@ impl<'a, 'd> Search<'a, 'd> {
         found.into_iter().take(MOST_CANDIDATES).map(|(_, field)| field).collect()
     }
 
+    /// Whether the field often names a number that is yet to come.
+    fn runs_ahead(self, class: &Class, field: Field) -> bool {
+        let members: Vec<_> = self.members(class).collect();
+        let ack = AckField { field, names_next: false, bits: None };
+        let tally = AckTrace::new(ack, &members, self.sent()).tally;
+        tally.wild * 5 > tally.read
+    }
+
     /// Follows the field through the whole sample.
     pub fn check(self, class: Class, ack: AckField) -> Option<Answering> {
         let members: Vec<_> = self.members(&class).collect();
@@ -189,10 +199,11 @@ impl<'a, 'd> Search<'a, 'd> {
         }
         let [high, median, tenth, low, least] = [0.75, 0.5, 0.1, 0.05, 0.0]
             .map(|share| quantile(&mut delays, share).unwrap_or_default());
-        let is_tight = least > Micros::ZERO && tenth - least <= FLOOR && median <= LONGEST_MEDIAN;
+        let is_tight = tenth - least <= FLOOR && median <= LONGEST_MEDIAN;
         let is_locked = is_tight && self.runs_beside_own_counter(ack.field, &members);
         // A host cannot acknowledge what it never got, but a tick goes on through a hole.
-        let is_caused = !is_locked || self.answered.missing >= 3;
+        let is_caused =
+            (!is_locked || self.answered.missing >= 3) && !self.holds_moved_numbers(&class);
         (is_tight && (!is_locked || unseen <= 1)).then_some(Answering {
             class,
             ack,
@@ -200,6 +211,17 @@ impl<'a, 'd> Search<'a, 'd> {
             spread: high - low,
             is_caused,
         })
+    }
+
+    /// Whether the class is mostly datagrams that hold their own number in an unusual place.
+    fn holds_moved_numbers(self, class: &Class) -> bool {
+        let Some(own) = self.own else { return false };
+        let members = self
+            .stream
+            .iter()
+            .zip(&own.trace.counted)
+            .filter(|(datagram, _)| class.holds(datagram.payload));
+        share(members, |(_, counted)| counted.is_some_and(|counted| !counted.in_place)) > 0.5
     }
 
     /// Whether the field goes up with its own datagram's counter, in a way that needs no other direction.
@@ -233,10 +255,9 @@ impl<'a, 'd> Search<'a, 'd> {
         let is_clearer = |a: &Answering, b: &Answering| a.spread * 5 < b.spread * 4;
         let [newest, next] = [false, true].map(|names_next| self.reread(answering, names_next));
         let next = next.filter(|next| next.is_caused && self.answered.pace.wanders)?;
-        match newest {
-            Some(newest) if is_clearer(&newest, &next) => Some(newest),
-            Some(newest) if !is_clearer(&next, &newest) => None,
-            _ => Some(next),
+        match newest.filter(|newest| newest.least_delay > Micros::ZERO)? {
+            newest if is_clearer(&newest, &next) => Some(newest),
+            newest => is_clearer(&next, &newest).then_some(next),
         }
     }
 
@@ -285,7 +306,7 @@ impl<'a, 'd> Search<'a, 'd> {
         for datagram in self.members(&answering.class) {
             let Some(newest) = newest_at(datagram.time) else { continue };
             reader.read(datagram.payload, self.sent().field, newest);
-            (reader.tally.denials == 0).then_some(())?;
+            (reader.tally.denials <= 1).then_some(())?;
         }
         // A field that reaches into set bits beside the true one takes every loss back.
         (reader.tally.taken_back * 4 <= reader.tally.missing).then_some(reader.tally)

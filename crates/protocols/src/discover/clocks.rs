@@ -53,7 +53,7 @@ impl Timekeeper {
                 .iter()
                 .rev()
                 .take(64)
-                .any(|earlier| ((stamp.sent - earlier.sent).0 + 2).rem_euclid(turn) <= 4)
+                .any(|earlier| (stamp.sent - earlier.sent + Micros(2)).0.rem_euclid(turn) <= 4)
         };
         spread(&self.stamps, 16).filter(is_echo).count() >= 7
     }
@@ -177,7 +177,8 @@ fn judge(clock: ClockField, datagrams: &[&Datagram]) -> Option<Timekeeper> {
 fn wobbles(stamps: &[Stamp]) -> bool {
     /// Ticks of 16.7 ms are steps of 16 and 17 ms.
     const ROUNDING_US: i64 = 1_100;
-    let steps = || stamps.windows(2).map(|pair| (pair[1].sent - pair[0].sent).0.abs());
+    let steps =
+        || stamps.windows(2).map(|pair| (pair[1].sent - pair[0].sent).abs().min(Micros::SECOND).0);
     let mut moving: Vec<_> = steps().filter(|&step| step > ROUNDING_US).take(256).collect();
     let Some(tick) = quantile(&mut moving, 0.1) else { return false };
     let uneven = steps().filter(|step| {

@@ -109,11 +109,18 @@ fn candidate(
     let members: Vec<_> =
         members.rev().take(WIDENING_DATAGRAMS).map(|datagram| datagram.payload).collect();
     let width = match (widen(low, &members), other_order(low).map(|low| widen(low, &members))) {
-        // With no carry to tell the byte order by, the one byte that is certain has to do.
+        // With no carry to tell the byte order by, a number is small if it has zeros above it. Otherwise
+        // the one byte that is certain has to do.
         (a, Some(b))
             if a.moving_bits.max(b.moving_bits) <= 8 && a.field.bits.min(b.field.bits) > 8 =>
         {
-            Width { field: a.field.with_bits(8)?, ..a }
+            let is_small =
+                |width: Width| members.iter().all(|bytes| width.field.read(bytes) < Some(256));
+            match (is_small(a), is_small(b)) {
+                (true, false) => a,
+                (false, true) => b,
+                _ => Width { field: a.field.with_bits(8)?, ..a },
+            }
         }
         (a, Some(b)) if (b.moving_bits, b.field.bits) > (a.moving_bits, a.field.bits) => b,
         (a, _) => a,

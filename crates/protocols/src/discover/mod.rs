@@ -99,8 +99,12 @@ pub(crate) fn discover(streams: &Streams) -> Discovery {
             Search { own: None, ..search }.check(counting.candidate.classes[0].clone(), as_ack)
         };
         // A sender that keeps its own beat, whatever the other one does, is not replying to each datagram.
-        let is_reply =
-            |echo: Answering| echo.spread <= counting.pace.wobble * 6 + Micros::from_millis(2);
+        let is_reply = |echo: Answering| {
+            let wobble = counting.pace.wobble;
+            let path_adds_little =
+                countings[1 - way].is_some_and(|other| other.pace.wobble * 6 >= wobble * 5);
+            echo.spread <= wobble * if path_adds_little { 2 } else { 6 } + Micros::from_millis(1)
+        };
         let evidence = Evidence {
             other: countings[1 - way],
             twin_failed: countings[1 - way].is_none()
@@ -132,8 +136,8 @@ pub(crate) fn discover(streams: &Streams) -> Discovery {
                     direction.name()
                 ));
                 rules.iter_mut().for_each(|rule| rule.seq = None);
-                let is_tick =
-                    doubt == Doubt::MayBeTicks && countings[way].is_some_and(Counting::only_rises);
+                let is_tick = matches!(doubt, Doubt::MayBeTicks | Doubt::MayBeEcho)
+                    && countings[way].is_some_and(Counting::only_rises);
                 rules[0].tick = is_tick.then_some(field);
                 // That all datagrams are updates is no news.
                 rules[0].update &= is_tick || !rules[0].class.0.is_empty();
@@ -301,5 +305,8 @@ fn add_ack(rules: &mut Vec<Rule>, answering: &Answering) {
 /// About `count` items, evenly from all of `items`.
 fn spread<T>(items: &[T], count: usize) -> impl Iterator<Item = &T> {
     let count = count.min(items.len());
-    (0..count).map(move |index| &items[(2 * index + 1) * items.len() / (2 * count)])
+    let stride = items.len() / count.max(1);
+    // Even strides would meet only one of two kinds of datagram that take turns.
+    (0..count)
+        .map(move |index| &items[index * items.len() / count + (stride / 2 + index % 5) % stride])
 }

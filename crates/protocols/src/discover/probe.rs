@@ -50,10 +50,8 @@ impl<'s, 'd> Probe<'s, 'd> {
         let heads: Vec<_> =
             self.datagrams.iter().take(SCANNED).map(|each| padded(each.payload)).collect();
         let mut found = Vec::new();
-        for orders in [[Order::LITTLE, Order::BIG], [Order::LITTLE_REVERSED, Order::BIG_REVERSED]] {
-            if found.is_empty() {
-                orders.into_iter().for_each(|order| rising(&heads, order, &mut found));
-            }
+        for order in [Order::LITTLE, Order::BIG, Order::LITTLE_REVERSED, Order::BIG_REVERSED] {
+            rising(&heads, order, &mut found);
         }
         found.sort_by_key(|rise| (std::cmp::Reverse(rise.successors), rise.field.start));
         let mut fields: Vec<Field> = Vec::new();

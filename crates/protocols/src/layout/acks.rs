@@ -52,6 +52,7 @@ impl Tally {
         self.wild <= 4 + self.read / 50 && self.wild * 2 <= self.read
     }
 
+    /// Before its first datagram comes, an end acks a number that it never got, and then denies it.
     pub fn bits_fit(self) -> bool {
         self.denials <= 1 + self.read / 500
     }
@@ -100,7 +101,10 @@ impl AckReader {
         let absent = covered & !arrived;
         if absent & self.arrived != 0 {
             // With the same ack, it may be an older datagram that was overtaken.
-            self.tally.denials += usize::from(advance > 0);
+            if advance > 0 {
+                self.tally.denials += 1;
+                self.arrived &= !absent;
+            }
             return;
         }
         (answer.arrived, answer.missing) = (arrived & !self.arrived, absent & !self.judged);

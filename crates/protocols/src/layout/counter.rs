@@ -21,6 +21,9 @@ const SEARCHED_BYTES: usize = 768;
 const MOST_IN_A_DATAGRAM: i64 = 16;
 /// The datagrams of a sample that show where a counter starts, and how fast it runs.
 const STARTING_DATAGRAMS: usize = 256;
+/// Its pace is timed over more numbers than a burst has. With none to time, it is taken to be 60 a second.
+const PACE_NUMBERS: usize = 24;
+const USUAL_INTERVAL: Micros = Micros(16_667);
 
 /// A datagram that had a new number.
 #[derive(Clone, Copy, Debug)]
@@ -120,12 +123,13 @@ impl Counter {
         let first = values.windows(3).find(|run| {
             run[0].1 != field.mask() && is_near(run[0].1, run[1].1) && is_near(run[1].1, run[2].1)
         });
-        let stride = (values.len() / 2).clamp(1, 8);
+        let stride = (values.len() / 2).clamp(1, PACE_NUMBERS);
         let paces = values.iter().zip(values.iter().skip(stride)).filter_map(|(from, to)| {
             let step = field.step(from.1, to.1);
             (1..=DEEPEST_LATE).contains(&step).then(|| (to.0 - from.0).0 / step)
         });
-        let interval = quantile(&mut paces.collect::<Vec<_>>(), 0.5).unwrap_or(0).max(1) as f32;
+        let interval =
+            quantile(&mut paces.collect::<Vec<_>>(), 0.5).unwrap_or(USUAL_INTERVAL.0).max(1) as f32;
         Self {
             class,
             field,

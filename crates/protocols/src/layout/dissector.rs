@@ -17,9 +17,9 @@ use crate::spans::{Name, Part};
 
 /// A counter is judged by its last numbers: at least this many, and at most half as many again.
 const WINDOW: usize = 384;
-/// To judge a counter costs as much as to read this many datagrams. The first few holes after a quiet
+/// Under steady loss, holes are judged once in this many datagrams. The first few holes after a quiet
 /// time are each judged before they are stated, and later ones together.
-const JUDGING_COST: u32 = 64;
+const JUDGING_COST: u32 = 192;
 const MOST_CREDIT: u32 = 8 * JUDGING_COST;
 /// A capture that drops a frame now and then leaves so many holes in its own host's numbers in a window.
 const MOST_OWN_HOLES: usize = 2;
@@ -238,7 +238,7 @@ impl Way {
         let mut may_judge = false;
         for counter in &mut self.counters.0 {
             let log = &mut counter.log;
-            // Only here is the log looked at without a hole, so that other doubts come a little late.
+            // A log that is full is judged even without a hole, before a part of it is forgotten.
             if log.marks.len() + log.strays + log.delays.len() >= WINDOW * 3 / 2 {
                 may_judge = true;
             }
@@ -253,7 +253,9 @@ impl Way {
         if !may_judge {
             return None;
         }
-        self.credit = self.credit.saturating_sub(JUDGING_COST);
+        if self.is_due_for_judging {
+            self.credit = self.credit.saturating_sub(JUDGING_COST);
+        }
         let mut in_use =
             (0..self.counters.0.len()).filter(|&channel| !is_judged && !self.given_up[channel]);
         let doubted = in_use.find_map(|channel| Some((channel, self.doubt(channel, is_own)?)));
@@ -267,12 +269,14 @@ impl Way {
     fn doubt(&self, channel: usize, is_own: bool) -> Option<Doubt> {
         let log = &self.counters.0[channel].log;
         let has_own_holes = is_own && holes::holes(&log.marks).len() > MOST_OWN_HOLES;
+        let standard =
+            if self.warrant == Warrant::Given { Standard::GIVEN } else { Standard::PROVED };
         match self.warrant {
-            _ if !self.is_due_for_judging => holes::doubt_of_numbers(log, Standard::TRUSTED),
+            _ if !self.is_due_for_judging => holes::doubt_of_numbers(log, standard),
             Warrant::Proved | Warrant::RandomLossOnly if has_own_holes => Some(Doubt::OwnHoles),
             Warrant::NoHoles if !holes::holes(&log.marks).is_empty() => Some(Doubt::MayBeTicks),
             Warrant::RandomLossOnly if !holes::may_be_random(&log.marks) => Some(Doubt::MayBeTicks),
-            _ => holes::doubt(log, Standard::TRUSTED),
+            _ => holes::doubt(log, standard),
         }
     }
 

@@ -56,7 +56,7 @@ fn doubts(traces: &[Trace; 2], streams: &Streams) -> [Vec<Option<Doubt>>; 2] {
         // The field lies past the end of the datagrams, or none is of the class.
         let is_absent = counted < FEWEST_DATAGRAMS.min(streams[way].len() / 2);
         let judge =
-            |log| if is_absent { Some(Doubt::NoCount) } else { doubt(log, Standard::TRUSTED) };
+            |log| if is_absent { Some(Doubt::NoCount) } else { doubt(log, Standard::GIVEN) };
         counters.iter().map(|counter| judge(&counter.log)).collect::<Vec<_>>()
     });
     // Whatever makes false holes one way makes them the other way too, where they may not stand out.

@@ -21,12 +21,12 @@ const MOST_BUNDLED: f64 = 0.03;
 /// The path repeats or overtakes a datagram within this time, unless it jitters. A stack's timer for
 /// resends is longer: KCP's least is 30 ms.
 const SOONER_THAN_A_RESEND: Micros = Micros::from_millis(25);
-/// Fewer resends than one in so many datagrams change no figure that is shown.
-const NEGLIGIBLE: usize = 400;
 /// Each of 256 comparisons of a bit has a chance of 6 in 100,000 to pass this many standard deviations.
 const BIT_SIGMAS: f64 = 4.0;
 const BIT_CHANCE: f64 = 1e-5;
-const SIZE_SIGMAS: f64 = 3.3;
+/// So many equal holes in a row are a sender at a fraction of its rate. Even a loss of half would make
+/// them once in 10^14 tries.
+const EQUAL_HOLES: usize = 24;
 
 /// Why a field is not the counter of datagrams that it was taken for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,17 +75,24 @@ impl fmt::Display for Doubt {
 pub(crate) struct Standard {
     /// The share of its class that may hold something else.
     strays: f64,
+    /// The share that may come as late as a resend would.
+    resends: f64,
     /// The standard deviations by which holes must differ from other steps, and how many must.
     sigmas: f64,
     fewest_holes: usize,
+    /// The same for the sizes of the datagrams beside them.
+    size_sigmas: f64,
 }
 
 impl Standard {
     /// For a field that the search is trying: it is dropped as soon as another reading is likelier.
-    pub const UNPROVED: Self = Self { strays: 0.04, sigmas: 1.0, fewest_holes: 1 };
-    /// For a field that was proved or that the user named. It is judged again and again, so chance
-    /// must hardly ever suffice.
-    pub const TRUSTED: Self = Self { strays: 0.2, sigmas: 4.0, fewest_holes: 3 };
+    pub const UNPROVED: Self =
+        Self { strays: 0.04, resends: 0.0025, sigmas: 1.0, fewest_holes: 1, size_sigmas: 3.3 };
+    /// For a field that was proved. It is judged again and again, so chance must hardly ever suffice.
+    pub const PROVED: Self =
+        Self { strays: 0.2, resends: 0.015, sigmas: 4.0, fewest_holes: 3, size_sigmas: 4.8 };
+    /// For a field that the user named. What comes late is then the path's doing.
+    pub const GIVEN: Self = Self { resends: f64::INFINITY, ..Self::PROVED };
 }
 
 /// Numbers that are missing between two marks.
@@ -124,7 +131,7 @@ pub(crate) fn doubt_of_numbers(log: &Log, standard: Standard) -> Option<Doubt> {
     } else if is_too_many(log.bundled, MOST_BUNDLED, log) {
         Some(Doubt::FollowSizes)
     } else {
-        are_resends(log).then_some(Doubt::Resends)
+        are_resends(log, standard).then_some(Doubt::Resends)
     }
 }
 
@@ -136,7 +143,12 @@ fn doubt_of_holes(log: &Log, standard: Standard) -> Option<Doubt> {
     let others = |pair: &[Mark]| f64::from(pair[1].others.wrapping_sub(pair[0].others));
     if is_too_many(holes.len(), MOST_STEPS_WITH_HOLES, log) {
         Some(Doubt::NoCount)
-    } else if follow_sizes(marks, &short) {
+    } else if holes
+        .chunk_by(|a, b| (a.after + 1, a.missing) == (b.after, b.missing))
+        .any(|run| run.len() >= EQUAL_HOLES)
+    {
+        Some(Doubt::MayBeTicks)
+    } else if follow_sizes(marks, &short, standard) {
         Some(Doubt::FollowSizes)
     } else if are_announced(marks, &short) {
         Some(Doubt::Announced)
@@ -192,9 +204,9 @@ impl CleanPace {
 }
 
 /// Whether late and repeated numbers come by a timer. Jitter makes short delays the commonest.
-fn are_resends(log: &Log) -> bool {
+fn are_resends(log: &Log, standard: Standard) -> bool {
     let slow = log.delays.iter().filter(|&&delay| delay > SOONER_THAN_A_RESEND).count();
-    if slow <= log.marks.len() / NEGLIGIBLE {
+    if slow == 0 || slow as f64 <= standard.resends * log.marks.len() as f64 {
         return false;
     }
     let mut delays = log.delays.clone();
@@ -283,7 +295,7 @@ fn beside<'m>(
 }
 
 /// Whether the datagrams beside holes are larger than their neighbours more often than chance allows.
-fn follow_sizes(marks: &[Mark], holes: &[Hole]) -> bool {
+fn follow_sizes(marks: &[Mark], holes: &[Hole], standard: Standard) -> bool {
     let sign = |near: &Mark, far: &Mark| f64::from(near.bytes.cmp(&far.bytes) as i8);
     // Sizes that creep up and then drop are mostly larger than the one before, hole or not.
     let rising =
@@ -292,7 +304,7 @@ fn follow_sizes(marks: &[Mark], holes: &[Hole]) -> bool {
         let signs = beside(marks, holes, before).map(|[near, far]| sign(near, far) - usual);
         let (sum, squares) =
             signs.fold((0.0, 0.0), |(sum, squares), sign| (sum + sign, squares + sign * sign));
-        sum > SIZE_SIGMAS * f64::sqrt(squares)
+        sum > standard.size_sigmas * f64::sqrt(squares)
     })
 }
 

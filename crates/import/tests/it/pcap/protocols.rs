@@ -170,7 +170,9 @@ fn a_counter_that_may_be_a_tick_is_named_and_used_only_when_asked() {
 fn a_tick_in_the_place_of_a_sequence_is_not_trusted() {
     let ticks = |step: u32| vec![source(step * 3, step * 3, 0)];
     let constant = |step: u32| vec![[step, 77].map(u32::to_le_bytes).concat()];
-    for frames in [play(200, ticks, ticks), play(200, constant, constant)] {
-        assert!(Imported::new(&capture(frames)).packets().all(|packet| packet.sequence.is_none()));
-    }
+    let of_ticks = Imported::new(&capture(play(200, ticks, ticks)));
+    assert!(of_ticks.packets().all(|packet| packet.sequence.is_none()));
+    // It is not Source without acks, but the search sees that nothing is missing.
+    let of_constant = Imported::new(&capture(play(200, constant, constant)));
+    assert_eq!(of_constant.settings(), [("(protocol)", "discovered")]);
 }
