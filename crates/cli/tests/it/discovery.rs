@@ -171,7 +171,7 @@ fn real_libraries_give_true_figures_or_none() {
         concat!(env!("CARGO_MANIFEST_DIR"), "/../protocols/tests/libraries/samples");
     // Each file has the percentage that its relay dropped of the datagrams that carry updates, or of all.
     let libraries: [(&str, &[(&str, f64)]); 5] = [
-        ("RakNet", &[("raknet-clean", 0.0), ("raknet-loss", 5.2)]),
+        ("RakNet", &[("raknet-clean", 0.0), ("raknet-loss", 5.1)]),
         ("KCP", &[("kcp-clean", 0.0), ("kcp-loss", 6.6)]),
         (
             "LiteNetLib",

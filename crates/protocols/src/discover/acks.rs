@@ -292,7 +292,18 @@ impl<'a, 'd> Search<'a, 'd> {
                 bits: bits - 1,
                 ..field
             };
-            fields.flat_map(|field| [field, without_lowest(field)]).find(|&field| {
+            let is_always_set = |field: &Field| {
+                let mut values = self
+                    .members(&answering.class)
+                    .filter_map(|datagram| field.read(datagram.payload));
+                // It is clear only until the first datagram has come.
+                values.by_ref().find(|value| value & 1 == 1).is_some()
+                    && values.all(|value| value & 1 == 1)
+            };
+            let readings = |field| {
+                std::iter::once(field).chain(Some(field).filter(is_always_set).map(without_lowest))
+            };
+            fields.flat_map(readings).find(|&field| {
                 self.tally(answering, field)
                     .is_some_and(|tally| tally.missing >= 2 && tally.shifted >= FEWEST_SHIFTS)
             })

@@ -2,6 +2,7 @@
 
 use tickscope_model::Micros;
 
+use super::counters::Candidate;
 use super::probe::{SEARCHED_BYTES, padded};
 use super::spread;
 use crate::Datagram;
@@ -59,8 +60,12 @@ impl Timekeeper {
     }
 }
 
-/// The field of `datagrams` that keeps time best.
-pub(super) fn timekeeper(datagrams: &[&Datagram]) -> Option<Timekeeper> {
+/// The field of `datagrams` that keeps time best, apart from their `counter`: with four bits below it,
+/// a count of 60 a second is very like milliseconds.
+pub(super) fn timekeeper(
+    datagrams: &[&Datagram],
+    counter: Option<&Candidate>,
+) -> Option<Timekeeper> {
     let span = datagrams.last()?.time - datagrams.first()?.time;
     let slow = slow_bits(datagrams);
     if span < SHORTEST_SAMPLE || slow == [0; SEARCHED_BYTES] {
@@ -70,6 +75,8 @@ pub(super) fn timekeeper(datagrams: &[&Datagram]) -> Option<Timekeeper> {
     let pairs: Vec<_> = spread(&datagrams[..datagrams.len() - apart], PAIRS)
         .zip(spread(&datagrams[apart..], PAIRS))
         .collect();
+    let is_apart =
+        |clock: &ClockField| !counter.is_some_and(|counter| counter.overlaps(clock.field()));
     let keeps_pace = |clock: &ClockField| {
         let misses = pairs.iter().filter(|(from, to)| {
             elapsed(*clock, from, to)
@@ -77,7 +84,7 @@ pub(super) fn timekeeper(datagrams: &[&Datagram]) -> Option<Timekeeper> {
         });
         misses.take(PAIRS / 2).count() < PAIRS / 2
     };
-    let mut clocks: Vec<_> = candidates(&slow).filter(keeps_pace).collect();
+    let mut clocks: Vec<_> = candidates(&slow).filter(is_apart).filter(keeps_pace).collect();
     // Milliseconds with other bits below them pass for microseconds for a second, but not for long.
     clocks.truncate(4);
     let keepers = clocks.into_iter().filter_map(|clock| {

@@ -88,7 +88,9 @@ pub(crate) fn discover(streams: &Streams) -> Discovery {
         Some(counting) => members(&rules[way][0], Some(0), &counting.trace, streams[way]),
         None => streams[way].to_vec(),
     });
-    let timekeepers = members.each_ref().map(|members| clocks::timekeeper(members));
+    let timekeepers = [0, 1].map(|way| {
+        clocks::timekeeper(&members[way], countings[way].map(|counting| &counting.candidate))
+    });
 
     let warrants = [0, 1].map(|way| {
         let counting = chosen[way].as_ref().map_err(|&rejected| rejected)?;

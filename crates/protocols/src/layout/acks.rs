@@ -9,6 +9,8 @@ use crate::Datagram;
 
 /// An ack trails the newest number by at most this many: 8 s at 128 a second.
 const FURTHEST_BEHIND: u32 = 1_024;
+/// The three numbers just behind an ack get no verdict of loss yet, since jitter often overtakes so many.
+const MAY_BE_LATE: u64 = 0b1110;
 
 /// What one datagram acknowledges.
 #[derive(Clone, Copy, Debug)]
@@ -107,11 +109,12 @@ impl AckReader {
             }
             return;
         }
-        (answer.arrived, answer.missing) = (arrived & !self.arrived, absent & !self.judged);
+        (answer.arrived, answer.missing) =
+            (arrived & !self.arrived, absent & !self.judged & !MAY_BE_LATE);
         self.tally.missing += answer.missing.count_ones() as usize;
         self.tally.taken_back += (answer.arrived & self.judged).count_ones() as usize;
         self.tally.shifted += usize::from(advance > 0 && absent & self.judged != 0);
-        self.judged |= covered;
+        self.judged |= arrived | answer.missing;
         self.arrived |= arrived;
     }
 }

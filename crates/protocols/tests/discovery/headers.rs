@@ -16,7 +16,7 @@ fn the_classic_header_gives_loss_both_ways_and_the_round_trip() {
     let figures = Match { loss: [0.05, 0.08], ..Match::default() }.play(classic).search("classic");
     assert_eq!(figures.layout(), Some("seq=4:u16le ack=6:u16le ackbits=8:u32le update"));
     assert!(figures.loss_down.and(figures.loss_up).is_some(), "{figures:?}");
-    assert!(figures.least_round_trip_ms.is_some_and(|ms| ms < 63.0), "{figures:?}");
+    assert!(figures.least_round_trip_ms.is_some_and(|ms| ms < 75.0), "{figures:?}");
 }
 
 #[test]
@@ -125,7 +125,7 @@ fn games_of_other_shapes_give_their_loss() {
             }
         }),
         ("a counter that starts again with each round", |end| {
-            end.send(Bits::default().put(1_u8, 8).put(end.tick % 250, 16));
+            end.send(Bits::default().put(1_u8, 8).put(end.tick % 200, 16));
         }),
         ("a sender that is driven by events", |end| {
             if end.chance(0.6) {

@@ -106,6 +106,9 @@ const TRAPS: &[(&str, Game)] = &[
     ("a count of the game's own beside the counter", |end| {
         end.send(Bits::default().put(end.seq + 3, 16).put(end.tick, 16));
     }),
+    ("a counter that starts again just short of a wrap", |end| {
+        end.send(Bits::default().put(1_u8, 8).put(end.tick % 250, 16));
+    }),
     ("a timer in the payload", |end| {
         end.send(Bits::default().put(end.time_us / 1_000, 32));
     }),

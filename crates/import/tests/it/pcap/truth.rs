@@ -41,7 +41,9 @@ fn other_peoples_captures_give_their_packets_and_bytes() {
         }
         assert_eq!(totals(&imported, None), expected, "{name}");
         assert_eq!(imported.connections().len() as u64, truth["udp_conversations"], "{name}");
-        let is_dissected = ["raknet.pcap", "genshin-impact.pcap"].contains(&name.as_str());
+        // Nintendo's header has a packet number in bytes 6 and 7, which the search finds.
+        let is_dissected =
+            ["raknet.pcap", "genshin-impact.pcap", "nintendo.pcap"].contains(&name.as_str());
         assert!(
             is_dissected || imported.packets().all(|packet| packet.sequence.is_none()),
             "{name}"
