@@ -85,7 +85,7 @@ impl JoinedDoctor {
         Self::default()
     }
 
-    /// The findings so far. With one client's recording, times and ids are its own; with several
+    /// The findings so far. With one client's recording, times, names and ids are its own; with several
     /// they are the server's.
     pub fn report(&self) -> Report {
         let mut collection = self.collection.clone();
@@ -113,11 +113,18 @@ impl JoinedDoctor {
     }
 
     fn examine(&self, collection: &mut Collection) {
+        let has_several_clients = self.only_clients_file().is_none();
         for connection in
             self.server.connections.iter().chain(self.closed.values().map(Box::as_ref))
         {
             match self.clients.get(&connection.id) {
-                Some(client) => client.examine(&self.server, connection, collection),
+                Some(client) => {
+                    client.examine(&self.server, connection, collection);
+                    // Each client may call its connection the same, whereas the server tells them apart.
+                    if has_several_clients {
+                        collection.rename(connection.id, &connection.info.name);
+                    }
+                }
                 None if connection.info.role == Role::Server => {
                     self.server
                         .signals(connection)

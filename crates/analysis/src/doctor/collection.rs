@@ -61,6 +61,12 @@ impl Collection {
         self.merge(id, signals, examination).is_bystander = true;
     }
 
+    pub fn rename(&mut self, id: ConnectionId, name: &str) {
+        if let Some(results) = self.connections.get_mut(&id) {
+            name.clone_into(&mut results.name);
+        }
+    }
+
     /// The connection has no more stretches.
     pub fn close(&mut self, id: ConnectionId) {
         self.too_short += u64::from(!self.connections.contains_key(&id));
