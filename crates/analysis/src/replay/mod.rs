@@ -111,8 +111,8 @@ impl fmt::Display for ReplayError {
             Self::Unlike { figure, recorded, replayed } => write!(
                 f,
                 "it cannot be replayed: with nothing changed, the replay sends {} {figure} where the \
-                 game sent {}. The game does not pace its updates as the replay does, or one of the \
-                 settings that it had is not what was assumed",
+                 game sent {}. The game does not pace its updates as the replay does, one of the \
+                 settings that it had is not what was assumed, or the recording's clock jumped",
                 number(*replayed),
                 number(*recorded)
             ),

@@ -81,9 +81,13 @@ fn qlog(jumps: &Jumps) -> Vec<u8> {
 fn answers_or_refuses(run: &Run) {
     match run.status {
         Some(0) => assert!((1..20_000).contains(&run.stdout.len()), "{run:?}"),
-        _ => {
-            let reasons = ["10 million ticks", "no steady stream", "do not belong together"];
-            assert!(reasons.iter().any(|reason| run.error().contains(reason)), "{run:?}");
+        status => {
+            let errors: Vec<_> =
+                run.stderr.lines().filter(|line| !line.starts_with("warning: ")).collect();
+            assert_eq!((status, errors.len(), run.stdout.len()), (Some(2), 1, 0), "{run:?}");
+            let reasons =
+                ["10 million ticks", "no steady stream", "do not belong together", "clock jumped"];
+            assert!(reasons.iter().any(|reason| errors[0].contains(reason)), "{run:?}");
         }
     }
 }
@@ -113,9 +117,14 @@ fn outcome(bytes: Vec<u8>, flags: &str) -> (Value, Vec<(&'static str, u64)>) {
 
     answers_or_refuses(&run("whatif in --set cl_interp=0.05 --set rate=9000"));
 
-    let summary = run("summary in --json").json()["connections"][0].take();
+    // What follows a long step back in a pcap may be another part of it, and so is a new connection.
+    let connections = run("summary in --json").json()["connections"].take();
+    let total = |way, key| {
+        let figures = connections.as_array().unwrap().iter();
+        figures.map(|connection| connection[way][key].as_u64()).sum::<Option<u64>>()
+    };
     let keys = ["packets", "bytes", "lost", "skipped", "reordered", "duplicated"];
-    let counts = ["down", "up"].map(|way| keys.map(|key| &summary[way][key]));
+    let counts = ["down", "up"].map(|way| keys.map(|key| total(way, key)));
     let bits = run("bits in --json").json()["bits"].take();
     let lines = |line, mark| run(line).text().lines().filter(|it| it.contains(mark)).count();
     let packets = [

@@ -2,7 +2,8 @@ use tickscope_model::{ConnectionId, EventKind, Figure, Micros, Outcome};
 
 use crate::common::{Imported, shared, shared_json};
 
-fn holds(name: &str) -> Imported {
+/// The truth counts every `packet_lost` event, of which `lost_probes` are of probes for the MTU.
+fn holds(name: &str, lost_probes: u64) -> Imported {
     let imported = Imported::new(&shared(&format!("qlog/{name}.qlog")));
     let truth = shared_json(&format!("qlog/{name}.truth.json"));
     let traces = truth["traces"].as_array().unwrap();
@@ -23,7 +24,7 @@ fn holds(name: &str) -> Imported {
         let count = |key: &str| trace[key].as_u64().unwrap();
         assert_eq!(counts[0], [count("sent"), count("sent_bytes")]);
         assert_eq!(counts[1], [count("received"), count("received_bytes")]);
-        assert_eq!(lost, count("lost"));
+        assert_eq!(lost + lost_probes, count("lost"));
         assert!(trace["vantage"] == "network" || trace["vantage"] == info.role.name());
     }
     let without_size: u64 =
@@ -41,13 +42,14 @@ fn holds(name: &str) -> Imported {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn picoquic_draft_00() {
-    assert_eq!(holds("draft00-picoquic-server").samples(Figure::Rtt)[0], 38.096);
+    // Its packet 1 is a ping padded to 1,424 B.
+    assert_eq!(holds("draft00-picoquic-server", 1).samples(Figure::Rtt)[0], 38.096);
 }
 
 #[test]
 #[ignore = "needs ../shared/data"]
 fn aioquic_draft_01() {
-    let events = holds("draft01-parallel_10_50KB_f5").events;
+    let events = holds("draft01-parallel_10_50KB_f5", 0).events;
     let first = events.iter().find(|event| event.connection.is_some()).unwrap();
     assert_eq!(first.time, Micros::from_millis(2), "its times are strings, in milliseconds");
 }
@@ -55,5 +57,5 @@ fn aioquic_draft_01() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn pcap2qlog_draft_02() {
-    holds("draft02wip-ngtcp2-29-dsb");
+    holds("draft02wip-ngtcp2-29-dsb", 0);
 }
