@@ -197,6 +197,8 @@ impl Examination {
 fn blind_spot(signals: &Signals) -> Option<Needs> {
     /// A server that sends packets, of which fewer than one in this many is an update, may be starved.
     const PACKETS_FOR_AN_UPDATE: usize = 20;
+    /// A link that lost this share is not healthy, even if all of it lies where nothing could be judged.
+    const UNEXPLAINED_LOSS: f64 = 0.02;
     let received = signals.flow(signals.own.info.role.receives());
     let sees_loss = Direction::BOTH.into_iter().any(|direction| {
         loss::Loss::signs(signals, direction).is_ok()
@@ -213,8 +215,18 @@ fn blind_spot(signals: &Signals) -> Option<Needs> {
             > PACKETS_FOR_AN_UPDATE * down.updates.len()
         && signals.stack == Stack::Renet;
     let has_died = signals.unheard(received.direction).is_some();
+    let hides_loss = signals.peer.is_none()
+        && Direction::BOTH.into_iter().filter_map(|way| signals.own.link.totals(way)).any(|all| {
+            // On the wire only a sample may have fates, and then "Not checked" says so.
+            let lacks_fates =
+                !signals.own.info.passive && all.fates.is_some() && all.loss_is_incomplete();
+            lacks_fates
+                || all.lost.is_some_and(|lost| {
+                    lost.count >= FEWEST_SAMPLES as u64 && lost.share() > Some(UNEXPLAINED_LOSS)
+                })
+        });
     match sees_loss && sees_delay {
-        true => (is_starved || has_died).then_some(Needs::OtherEnd),
+        true => (is_starved || has_died || hides_loss).then_some(Needs::OtherEnd),
         false => Some(Needs::for_path(signals, received)),
     }
 }

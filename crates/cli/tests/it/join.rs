@@ -86,7 +86,7 @@ fn recordings_that_do_not_fit_say_so() {
 }
 
 /// A packed little-endian pcap, as a capture with this snap length would have stored it.
-fn cut(packed: &Path, snap_length: usize) -> NamedTempFile {
+pub fn cut(packed: &Path, snap_length: usize) -> NamedTempFile {
     let mut file = Vec::new();
     flate2::read::GzDecoder::new(File::open(packed).unwrap()).read_to_end(&mut file).unwrap();
     assert_eq!(file[..4], [0xd4, 0xc3, 0xb2, 0xa1]);

@@ -6,6 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::Value as Json;
 
 use crate::common::{run, shared};
+use crate::join::cut;
+use crate::tickscope;
 
 /// Twenty seconds each of Debian's games, played through a relay that injected these faults. NAME is
 /// the client's capture, and NAME.server the server's.
@@ -20,6 +22,10 @@ const CLIPS: &[(&str, &[&str])] = &[
     ("ddnet-bufferbloat", &["bufferbloat"]),
     ("ddnet-jitter", &["jitter"]),
     ("ddnet-loss-up", &["loss"]),
+    ("ddnet-long-outage", &["outage"]),
+    ("ddnet-reordering", &["jitter"]),
+    ("nexuiz-clean", &[]),
+    ("openarena-bufferbloat", &["bufferbloat"]),
     ("nexuiz-mixed", &["network-stall", "server-hitch"]),
     ("openarena-client-hitch-long", &["client-hitch"]),
 ];
@@ -70,6 +76,42 @@ fn without_their_protocols_no_problem_is_false() {
             assert!(problems(&report).iter().all(is_true), "{name}, {protocol}: {report:#}");
         }
     }
+}
+
+#[test]
+fn answers_that_stop_show_a_fault_on_the_way_up() {
+    let report = doctor(&[], &[clip("nexuiz-outage-up.pcap.gz".into())]);
+    assert_eq!(problems(&report), [vec!["outage", "network-stall"]].into());
+    // The relay dropped all from 6.0 to 6.5 s, and from 13.0 to 13.8 s.
+    let spans: Vec<[f64; 2]> =
+        serde_json::from_value(report["findings"][0]["spans"].clone()).unwrap();
+    let tenths: Vec<_> = spans.iter().flatten().map(|time| (time * 10.0).round()).collect();
+    assert_eq!(tenths, [60.0, 65.0, 130.0, 138.0]);
+}
+
+#[test]
+fn a_snap_length_makes_no_problem_and_shortens_no_round_trip() {
+    for (name, true_ms) in [("ddnet-clean", 30.0), ("nexuiz-clean", 20.0)] {
+        for snap_length in [64, 80, 96, 128, 160] {
+            let file = cut(&clip(format!("{name}.pcap.gz")), snap_length);
+            let report = doctor(&[], &[file.path().to_owned()]);
+            assert_eq!(problems(&report), exactly(&[]), "{name}, {snap_length} B: {report:#}");
+            let summary = tickscope!("summary", file.path(), "--json").json();
+            let least = summary["connections"][0]["rtt_ms"]["min"].as_f64();
+            assert!(
+                least.is_none_or(|least| least >= true_ms),
+                "{name}, {snap_length} B: {least:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_replay_of_a_clean_capture_takes_no_delay_from_its_late_fates() {
+    let file = clip("ddnet-clean.pcap.gz".into());
+    let replayed =
+        tickscope!("whatif", file, "--set", "cl_cmdrate=30", "--json").json()["replayed"].take();
+    assert!(replayed["input_to_screen_ms"].as_f64().unwrap() < 300.0, "{replayed}");
 }
 
 #[test]

@@ -24,6 +24,8 @@ const STARTING_DATAGRAMS: usize = 256;
 /// Its pace is timed over more numbers than a burst has. With none to time, it is taken to be 60 a second.
 const PACE_NUMBERS: usize = 24;
 const USUAL_INTERVAL: Micros = Micros(16_667);
+/// Across an outage a counter goes on at its pace, to within this share of the outage or of a lap.
+const SAME_PACE: f32 = 0.05;
 
 /// A datagram that had a new number.
 #[derive(Clone, Copy, Debug)]
@@ -166,6 +168,13 @@ impl Counter {
         }
         let may_have_wrapped = silence / self.interval > (self.field.mask() / 2) as f32;
         if may_have_wrapped && self.log.marks.len() > 1 {
+            // The silence says how many times it went round, if the sender kept its pace.
+            let (due, lap) = (silence / self.interval, self.field.mask() as f32 + 1.0);
+            let laps = ((due - step as f32) / lap).round();
+            if (step as f32 + laps * lap - due).abs() <= SAME_PACE * due.min(lap) {
+                let step = step + laps as i64 * lap as i64;
+                return Some((self.advance(count + step, value, datagram), step - 1));
+            }
             self.log.leaps += 1;
             return Some((self.advance(count + 1, value, datagram), 0));
         }

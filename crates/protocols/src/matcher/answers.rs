@@ -66,6 +66,8 @@ pub(super) struct Question {
     pub stamp: Option<u64>,
     /// An earlier copy may have been sent where the capture does not show it.
     pub may_be_resend: bool,
+    /// It is sent in one packet only, so that its ack is that packet's.
+    pub is_for_packet: bool,
     /// That of its packet.
     pub sequence: Option<Sequence>,
 }
@@ -196,7 +198,7 @@ impl Answers {
             if is_once && !self.acked_once.iter().any(|known| known.0 == ack.space) {
                 self.acked_once.push((ack.space, ack.proof, asked));
             }
-            if ack.space == Space::DATAGRAMS && ack.proof != Proof::Missing {
+            if waiting.question.is_for_packet && ack.proof != Proof::Missing {
                 newest = newest.max(sequence.map(|sequence| (asked, sequence.value())));
             }
             let is_missing = ack.proof == Proof::Missing;

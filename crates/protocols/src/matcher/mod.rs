@@ -174,16 +174,18 @@ impl Flow {
         if said.hides_more {
             self.blind_at = Some(time);
         }
-        let own = said.datagram_number.map(|number| (Space::DATAGRAMS, number, false));
+        let own =
+            said.datagram_number.map(|number| (Space::DATAGRAMS, number, Numbering::Unreliable));
         let numbers = said.numbers.iter().filter(|(space, _, numbering)| {
             *numbering != Numbering::Unreliable || *space == Space::DATAGRAMS
         });
-        let numbers = numbers.map(|&(space, number, numbering)| {
-            (space, number.value, was_blind && numbering == Numbering::Reliable)
-        });
-        for (space, number, may_be_resend) in own.into_iter().chain(numbers) {
+        let numbers = numbers.map(|&(space, number, numbering)| (space, number.value, numbering));
+        for (space, number, numbering) in own.into_iter().chain(numbers) {
+            let is_for_packet = numbering != Numbering::Reliable;
+            let may_be_resend = was_blind && !is_for_packet;
             let (stamp, sequence) = (said.stamp, packet.sequence);
-            let question = Question { space, number, time, stamp, may_be_resend, sequence };
+            let question =
+                Question { space, number, time, stamp, may_be_resend, is_for_packet, sequence };
             self.answers.ask(question, packet.fragment.is_some());
         }
     }

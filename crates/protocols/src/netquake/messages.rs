@@ -73,7 +73,10 @@ pub(super) fn read(mut bytes: Bytes, is_darkplaces: bool, reading: &mut Reading)
         newest_move = message.question.or(newest_move);
     }
     // Each datagram repeats the moves before its newest, and the server's answer is to the first copy.
-    if let Some((space, number)) = newest_move.filter(|&(_, number)| number != 0) {
+    let may_hide_a_move = !by_server && bytes.captured().len() < 5 && bytes.left() > MOVE_BYTES;
+    if let Some((space, number)) =
+        newest_move.filter(|&(_, number)| number != 0 && !may_hide_a_move)
+    {
         reading.question(space, Sequence::from(number));
     }
     let name = if is_keepalive { "keepalive" } else { "other messages" };

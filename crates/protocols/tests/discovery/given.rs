@@ -97,3 +97,19 @@ fn garbled_traffic_ends_nothing() {
         }
     }
 }
+
+#[test]
+fn an_outage_in_which_a_narrow_counter_goes_round_keeps_its_hole() {
+    for rate in [400, 625] {
+        let game = Match { rates: [rate, 60], outage: true, seconds: 6, ..Match::default() };
+        let capture = game.play(|end| end.send(Bits::default().put(end.seq, 8)));
+        let (figures, events) = capture.read(Some("seq=0:u8"));
+        let numbers: Vec<_> =
+            packets(&events, Direction::Down).map(|packet| packet.sequence.unwrap()).collect();
+        let steps = numbers.windows(2).map(|pair| pair[1].since(pair[0]).rem_euclid(256));
+        let [step] = steps.filter(|&step| step != 1).collect::<Vec<_>>()[..] else {
+            panic!("{figures:?}")
+        };
+        assert!((step - 1 - rate as i64 / 2 % 256).abs() <= 1, "{step}");
+    }
+}

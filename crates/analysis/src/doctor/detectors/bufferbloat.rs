@@ -9,7 +9,7 @@ use crate::doctor::signals::delay::{LEAST_RISE_S, Rise, Yardstick};
 use crate::doctor::signals::flow::Flow;
 use crate::doctor::signals::period::{Period, Periods};
 use crate::doctor::signals::series::{greatest, points_within, quantile, values, within};
-use crate::doctor::signals::spacing::{Bottleneck, overflowing};
+use crate::doctor::signals::spacing::overflowing;
 use crate::link::RttKind;
 
 /// A stack's own figure is smoothed, so one slow packet shows in it for a while.
@@ -68,8 +68,8 @@ impl Detector for Bufferbloat {
 }
 
 fn queue(signals: &Signals, flow: &Flow) -> Option<(Periods, Queue)> {
-    let bottleneck = Bottleneck::of(flow, &signals.blind);
-    let spaced = bottleneck.as_ref().map(|narrow| narrow.periods.clone()).unwrap_or_default();
+    let bottleneck = flow.bottleneck.as_ref();
+    let spaced = bottleneck.map(|narrow| narrow.periods.clone()).unwrap_or_default();
     let is_exact = flow.counts_missing() || flow.delays.yardstick != Yardstick::Cadence;
     let is_queue = |rise: &&Rise| {
         (stands_out(flow, rise)
@@ -85,10 +85,13 @@ fn queue(signals: &Signals, flow: &Flow) -> Option<(Periods, Queue)> {
     let holes: Periods = flow.holes.iter().map(|hole| hole.period).collect();
     // A queue that was full all along, or never drained, shows only in its spacing and its drops.
     // Without numbers, a clocked sender's packets at least came more slowly than it sends them.
-    let standing = spaced.iter().filter(|&period| {
+    // All the spaced times are one bottleneck's, so proof in one of them serves for the others.
+    let is_proven = spaced.iter().any(|period| {
         let overflowed = holes.touches(period) || !flow.counts_missing() && is_slowed(flow, period);
-        (overflowed || risen.touches(period)) && risen.overlap(period) < period.length() / 2.0
+        overflowed || risen.touches(period)
     });
+    let standing =
+        spaced.iter().filter(|&period| is_proven && risen.overlap(period) < period.length() / 2.0);
     let periods =
         Periods::joined(risen.iter().chain(standing).chain(overflowing(flow).iter()), 1.0);
 

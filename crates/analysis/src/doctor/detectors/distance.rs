@@ -1,6 +1,6 @@
 //! The least round trip is long, or steps up and stays.
 
-use tickscope_model::{Direction, Role};
+use tickscope_model::Direction;
 
 use super::{Detector, Diagnosis, Needs, Sign, Signs, Unexplained};
 use crate::doctor::Cause;
@@ -39,11 +39,15 @@ impl Detector for Distance {
         let mut signs: Vec<_> = steps
             .map(|route| Sign::new(route.period, Route { floor, step: Some(route.peak) }))
             .collect();
-        // Unless the hold times are known, each sample may have a turn of each end's loop in it.
-        let turns = [Role::Client, Role::Server]
-            .map(|role| signals.poll_interval(role).clamp(TURNS_S[0], TURNS_S[1]));
-        let held =
-            if signals.trips.kind == Some(RttKind::Network) { 0.0 } else { turns[0] + turns[1] };
+        // Unless the hold times are known, each sample may have a turn of each end's loop in it. A
+        // capture's own times are those of the wire, so it has only the peer's, of unknown length.
+        let turn = |role| signals.poll_interval(role).clamp(TURNS_S[0], TURNS_S[1]);
+        let own = signals.own.info;
+        let held = match signals.trips.kind {
+            Some(RttKind::Network) => 0.0,
+            _ if own.passive => TURNS_S[1],
+            _ => turn(own.role.peer()) + turn(own.role),
+        };
         signs.extend(
             (floor - held > FAR_S)
                 .then(|| Sign::new(signals.play, Route { floor, step: None }).alone_if(true)),

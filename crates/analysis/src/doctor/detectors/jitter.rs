@@ -157,7 +157,9 @@ fn limit(signals: &Signals, flow: &Flow) -> f64 {
             Yardstick::Cadence | Yardstick::GameClock if flow.direction == Direction::Up => FELT_S,
             Yardstick::Cadence | Yardstick::GameClock => tick.clamp(SENDER_WOBBLE_S, FELT_S),
             Yardstick::RoundTrips if signals.trips.kind != Some(RttKind::Network) => {
-                2.0 * tick.max(LEAST_S) + signals.poll_interval(peer)
+                // Each is measured from the median of a few, which the waits move too.
+                let waits = 1.5 * signals.trips.waits(signals.play);
+                2.0 * tick.max(LEAST_S) + signals.poll_interval(peer).max(waits)
             }
             // The peer may have polled too, and then its hold time leaves that wait out.
             _ if !flow.view.sees_arrivals() => {

@@ -64,7 +64,11 @@ impl Detector for Loss {
             longest_run: greatest(left.signs.iter().map(|sign| sign.count))?,
             is_sample: flow.view == View::Acks && 2 * flow.crossings.len() < flow.packets.len(),
         };
-        Some(left.problem(episodes.periods, evidence).note_unless(episodes.are_felt))
+        // A capture that drops its own host's packets drops as many of the peer's.
+        let own = left.signals.flow(left.signals.own.info.role.sends()).packets.len() as f64;
+        let by_capture = left.signals.uncaptured.count() as f64 / own.max(1.0);
+        let is_felt = episodes.are_felt && episodes.lost > 2.0 * by_capture * episodes.among;
+        Some(left.problem(episodes.periods, evidence).note_unless(is_felt))
     }
 }
 

@@ -6,6 +6,7 @@ use super::loss::sure_holes;
 use super::{Detector, Diagnosis, Needs, Sign, Signs, Unexplained, total};
 use crate::doctor::Cause;
 use crate::doctor::signals::Signals;
+use crate::doctor::signals::answers::unanswered;
 use crate::doctor::signals::packets::View;
 use crate::doctor::signals::period::{Period, Periods};
 use crate::doctor::signals::series::{greatest, lower_bound};
@@ -28,6 +29,10 @@ pub enum Break {
     Lost,
     /// Nothing came from then to the end.
     Unheard,
+    /// The peer went on sending, and answered none of these packets. Some may be known to be lost.
+    Unanswered {
+        were_lost: bool,
+    },
 }
 
 pub enum Evidence {
@@ -47,6 +52,7 @@ pub enum Evidence {
         length: f64,
         refused: usize,
     },
+    Unanswered(Vec<Period>),
 }
 
 impl Detector for Outage {
@@ -60,7 +66,19 @@ impl Detector for Outage {
         let holes =
             holes.map(|hole| Sign::new(hole.period, Break::Lost).counting(hole.count as f64));
         let unheard = signals.unheard(direction).map(|period| Sign::new(period, Break::Unheard));
-        let signs: Vec<_> = holes.chain(unheard).collect();
+        let mut signs: Vec<_> = holes.chain(unheard).collect();
+        if flow.is_passive && !flow.view.sees_arrivals() {
+            let gaps = unanswered(&signals.trips, flow, signals.flow(direction.reverse()));
+            for gap in gaps.into_iter().filter(|&gap| !signals.blind.touches(gap)) {
+                // Ack bits reach only so far back, so the losses that they prove are the gap's end.
+                let is_inside = |sign: &mut Sign<Break>| {
+                    sign.count >= SHORTEST_RUN
+                        && gap.contains(sign.period.from.midpoint(sign.period.to))
+                };
+                let were_lost = signs.extract_if(.., is_inside).count() > 0;
+                signs.push(Sign::new(gap, Break::Unanswered { were_lost }));
+            }
+        }
         if flow.shows_loss || !signs.is_empty() {
             Ok(signs)
         } else {
@@ -69,13 +87,19 @@ impl Detector for Outage {
     }
 
     fn judge(left: Unexplained<Break>) -> Option<Diagnosis<Evidence>> {
-        let (unheard, holes): (Vec<&Sign<_>>, _) =
-            left.signs.iter().partition(|sign| sign.detail == Break::Unheard);
-        let holes: Vec<_> = holes.into_iter().copied().collect();
-        let (dead, runs) =
-            (unheard.first().map(|sign| dead_link(&left, sign.period)), runs(&left, &holes));
-        // Of the two, the problem; or else the longer.
-        let found = dead.into_iter().chain(runs);
+        let of_kind = |kind| left.signs.iter().filter(move |sign| sign.detail == kind);
+        let holes: Vec<_> = of_kind(Break::Lost).copied().collect();
+        let dead = of_kind(Break::Unheard).next().map(|sign| dead_link(&left, sign.period));
+        let gaps = left.signs.iter().filter(|sign| matches!(sign.detail, Break::Unanswered { .. }));
+        let gaps: Vec<_> = gaps.map(|sign| sign.period).collect();
+        // An ack of the newest packet alone does not say whether those before it were lost or held.
+        let is_open = of_kind(Break::Unanswered { were_lost: true }).next().is_none();
+        let unanswered = (!gaps.is_empty()).then(|| {
+            let found = left.problem(gaps.iter().copied().collect(), Evidence::Unanswered(gaps));
+            found.or_if(is_open, &[Cause::NetworkStall])
+        });
+        // Of these, the problem; or else the longest.
+        let found = dead.into_iter().chain(runs(&left, &holes)).chain(unanswered);
         found.min_by(|a, b| {
             a.severity.cmp(&b.severity).then(b.periods.length().total_cmp(&a.periods.length()))
         })

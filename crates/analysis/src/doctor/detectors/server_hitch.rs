@@ -5,12 +5,12 @@ use tickscope_model::{Direction, Role};
 use super::pauses::Pauses;
 use super::{Detector, Diagnosis, Needs, Sign, Signs, Unexplained};
 use crate::doctor::Cause;
-use crate::doctor::signals::Signals;
 use crate::doctor::signals::packets::View;
 use crate::doctor::signals::period::Period;
 use crate::doctor::signals::series::{buckets, median, points_within, runs, values};
 use crate::doctor::signals::server::{ServerLoop, Unevenness};
 use crate::doctor::signals::silence::SilenceKind;
+use crate::doctor::signals::{FEWEST_SAMPLES, Signals};
 
 /// Overload is work beyond the tick for this long on end.
 const OVERLOAD_S: f64 = 1.0;
@@ -19,6 +19,8 @@ const OVERLOADED_FRAME_TICKS: f64 = 1.5;
 /// A tick is late from this many ticks' time after it was due, and from this time.
 const LATE_TICKS: f64 = 1.5;
 const LATE_S: f64 = 0.05;
+/// A change of route leaves one gap too, of up to this long: the way to the far side of the earth.
+const LONGEST_DETOUR_S: f64 = 0.2;
 
 pub struct ServerHitch;
 
@@ -110,6 +112,10 @@ impl Detector for ServerHitch {
             || down.view == View::Journeys
             || down.view == View::Arrivals && down.knows_departures();
         let found = left.problem(periods, Hitches { pauses, caught_up, overload });
+        let may_be_route = !is_measured
+            && left.signals.trips.all.len() < FEWEST_SAMPLES
+            && matches!(stops[..], [stop] if stop.detail < LONGEST_DETOUR_S);
+        let found = found.or_if(may_be_route, &[Cause::Distance]);
         Some(found.note_unless(is_felt).inferred_unless(is_measured))
     }
 }

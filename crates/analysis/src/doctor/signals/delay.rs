@@ -14,12 +14,14 @@ const DRIFT: f64 = 0.002;
 /// Each bucket gives its least delay, which jitter and stalls do not raise. For that it must hold a
 /// few samples, so sparse ones get wider buckets.
 const BUCKET_S: f64 = 0.25;
-const WIDEST_BUCKET_S: f64 = 2.0;
+pub(super) const WIDEST_BUCKET_S: f64 = 2.0;
 const SAMPLES_IN_A_BUCKET: f64 = 5.0;
 /// A queue that adds less than this is not felt.
 pub const LEAST_RISE_S: f64 = 0.05;
 /// A rise must hold for nearly this many buckets on end.
 const LASTING_BUCKETS: f64 = 2.9;
+/// A rise is compared with this much time on each side of it: a few buckets, even of sparse samples.
+const BESIDE_S: f64 = 4.0;
 /// A queue moves by this share of its delay, and by this much. A route holds still.
 const SWAY: f64 = 0.3;
 const LEAST_SWAY_S: f64 = 0.02;
@@ -123,7 +125,10 @@ impl Delays {
             // A sender that skips beats has no exact interval, and slowly wanders about any guess at
             // one. Only a queue also drains all at once.
             if clock.agreement < EXACT_AGREEMENT * (1.0 - risen / Period::of(&lateness).length()) {
-                let floor = floor(&lateness);
+                // One that skips at random also gains on its mean pace, but never on its tick.
+                let quickest =
+                    flow.skips.map_or(clock.interval, |skips| skips.tick.min(clock.interval));
+                let floor = floor(&by_time(&against(quickest)));
                 for rise in &mut rises {
                     let during = points_within(&floor, rise.period.widened(0.0, 1.0));
                     let fall = |run: &[Point]| run[0].value - run[2].value;
@@ -230,10 +235,14 @@ fn bucket_width(delays: &[Point]) -> f64 {
     (SAMPLES_IN_A_BUCKET * spacing).clamp(BUCKET_S, WIDEST_BUCKET_S)
 }
 
-fn floor(delays: &[Point]) -> Vec<Point> {
+fn by_time(delays: &[Point]) -> Vec<Point> {
     let mut delays = delays.to_vec();
     delays.sort_by(|a, b| a.at.total_cmp(&b.at));
-    buckets(&delays, bucket_width(&delays), 0.0)
+    delays
+}
+
+fn floor(by_time: &[Point]) -> Vec<Point> {
+    buckets(by_time, bucket_width(by_time), 0.0)
 }
 
 /// The times when a measured delay stood above its least, earlier or later.
@@ -248,6 +257,7 @@ fn returning_rises(lateness: &[Point], blind: &Periods) -> Vec<Rise> {
 
 /// `combine` makes one height of those above the least delay before and the least after.
 fn rises(delays: &[Point], drift: f64, combine: fn(f64, f64) -> f64, blind: &Periods) -> Vec<Rise> {
+    let delays = &by_time(delays);
     let (floor, width) = (floor(delays), bucket_width(delays));
     let past = above_least(floor.iter(), drift);
     let future = above_least(floor.iter().rev(), drift).into_iter().rev();
@@ -267,7 +277,8 @@ fn rises(delays: &[Point], drift: f64, combine: fn(f64, f64) -> f64, blind: &Per
         let (level, sway) =
             (median(values(inner))?, (SWAY * median(values(run))?).max(LEAST_SWAY_S));
         let swayed = values(inner).filter(|delay| (delay - level).abs() > sway).count();
-        (lasts && blind.overlap(period) < period.length() / 2.0).then_some(Rise {
+        let is_seen = blind.overlap(period) < period.length() / 2.0;
+        (lasts && is_seen && raises_the_median(delays, period)).then_some(Rise {
             period: Period::new(period.from.max(whole.from), period.to),
             peak: greatest(values(run))?,
             gradual: swayed >= 2.max(inner.len() / 100),
@@ -275,6 +286,16 @@ fn rises(delays: &[Point], drift: f64, combine: fn(f64, f64) -> f64, blind: &Per
         })
     };
     runs(&heights, 0.0, |height| height > LEAST_RISE_S / 2.0).into_iter().filter_map(rise).collect()
+}
+
+/// Whether the usual delay in `period` is above that on one side of it. Where jitter starts or stops,
+/// the least delay may move while the usual one does not.
+fn raises_the_median(delays: &[Point], period: Period) -> bool {
+    let usual = |period| median(values(points_within(delays, period)));
+    let before = Period::at(period.from).widened(BESIDE_S, 0.0);
+    let after = Period::at(period.to).widened(0.0, BESIDE_S);
+    let beside = least([before, after].into_iter().filter_map(usual));
+    usual(period).zip(beside).is_none_or(|(during, beside)| during - beside > LEAST_RISE_S / 2.0)
 }
 
 /// How far each point is above the least before it, beyond what drift explains.
@@ -307,6 +328,18 @@ mod tests {
 
         let pause = delays(|sent| if sent < 12.0 { 0.0 } else { 0.4 });
         assert!(pause.rises.is_empty() && values(&pause.wobble).all(|wobble| wobble < 1e-6));
+    }
+
+    #[test]
+    fn the_calm_before_jitter_is_no_rise() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let delay = |n: u32| {
+            let jitter = if n < 150 { 0.0 } else { 0.18 * (random.f64() - 0.5) };
+            Point::new(f64::from(n) / 50.0, 0.1 + jitter)
+        };
+        let delays: Vec<_> = (0..1_000).map(delay).collect();
+        let rises = Delays::measured(&delays, Yardstick::RoundTrips, &Periods::default()).rises;
+        assert!(rises.is_empty(), "{rises:?}");
     }
 
     #[test]

@@ -8,7 +8,8 @@ use super::period::{Period, Periods};
 use super::sender::{Cadence, Sender};
 use super::series::{Point, greatest, share, within};
 use super::silence::{self, Silence};
-use super::spacing::Cap;
+use super::skips::Skips;
+use super::spacing::{Bottleneck, Cap};
 use super::stack::Stack;
 use super::trips::Trips;
 use crate::history::PacketLog;
@@ -35,8 +36,10 @@ pub struct Flow {
     pub crossings: Vec<Packet>,
     pub holes: Vec<Hole>,
     pub sender: Sender,
+    pub(super) skips: Option<Skips>,
     /// A rate cap that shows in the spacing of the updates.
     pub cap: Option<Cap>,
+    pub bottleneck: Option<Bottleneck>,
     pub silences: Vec<Silence>,
     pub delays: Delays,
     /// When each packet that could have been seen to be lost was sent or came, with the running count.
@@ -87,16 +90,19 @@ impl Flow {
             is_passive: info.passive,
             knows_departures: share(&updates, |update| update.left.is_some()) > 0.5,
             sender: Sender::of(&updates, blind, stack.sends_each_frame()),
+            skips: (!stack.sends_each_frame()).then(|| Skips::of(&updates)).flatten(),
             packets,
             updates,
             crossings,
             holes,
             cap: None,
+            bottleneck: None,
             silences: Vec::new(),
             delays: Delays::default(),
             chances,
         };
         flow.settle_holes(blind);
+        flow.bottleneck = Bottleneck::of(&flow, blind);
         flow.cap = Cap::of(&flow, stack, blind);
         flow.silences = silence::find(&flow, stack, trips, blind);
         if !stack.sends_each_frame() && silence::are_idleness(&flow) {
@@ -165,7 +171,12 @@ impl Flow {
         let settled = end - 2.0 * greatest(lateness).unwrap_or(0.0).max(0.0);
         self.holes.retain(|hole| {
             let is_vouched = hole.period.to <= settled || self.view != View::Arrivals;
-            is_vouched && !blind.touches(hole.period)
+            // Both ends know each fate for sure, also where a run reaches to the edge of what they share.
+            let is_seen = match self.view {
+                View::Journeys => blind.overlap(hole.period) <= hole.period.length() / 2.0,
+                _ => !blind.touches(hole.period),
+            };
+            is_vouched && is_seen
         });
         let interval = self.cadence().map_or(0.0, |cadence| cadence.interval);
         self.holes.iter_mut().for_each(|hole| hole.period = hole.period.widened(0.0, -interval));
@@ -204,12 +215,14 @@ impl Flow {
             is_passive: true,
             knows_departures: false,
             sender: Sender::of(&updates, &Periods::default(), true),
+            skips: None,
             chances: by_numbers(&packets::by_number(&updates)),
             packets: updates.clone(),
             crossings: updates.clone(),
             updates,
             holes: Vec::new(),
             cap: None,
+            bottleneck: None,
             silences: Vec::new(),
             delays: Delays::default(),
         }

@@ -2,6 +2,7 @@
 
 use tickscope_model::{Direction, Figure, Role};
 
+use super::delay::WIDEST_BUCKET_S;
 use super::packets::View;
 use super::period::{Period, Periods};
 use super::series::{median, quantile, within};
@@ -92,10 +93,10 @@ impl Signals<'_> {
             if held_up.touches(pause.period) {
                 return false;
             }
-            let around = pause.period.widened(1.0, 1.0);
             // The first packet on a longer route is late by the difference.
-            let is_rerouted =
-                self.longer_routes.iter().any(|route| around.contains(route.period.from));
+            let around = pause.period.widened(WIDEST_BUCKET_S, 1.0);
+            let is_rerouted = (self.longer_routes.iter())
+                .any(|route| around.contains(route.period.from) && pause.excess < 2.0 * route.peak);
             let is_plain = pause.kind == SilenceKind::CaughtUp
                 || !is_rerouted && pause.excess > flow.delays.gap_by_jitter(pause.period);
             flow.knows_departures() || is_plain && unread.overlap(pause.period) < pause.excess / 2.0

@@ -1,5 +1,6 @@
 //! The measurements of one stretch of one connection. They name no cause; the detectors read them.
 
+pub mod answers;
 mod clumps;
 pub mod delay;
 pub mod flow;
@@ -12,6 +13,7 @@ pub mod sender;
 pub mod series;
 pub mod server;
 pub mod silence;
+mod skips;
 pub mod spacing;
 mod stack;
 pub mod trips;
@@ -90,7 +92,7 @@ impl<'a> Signals<'a> {
         let missing = gaps.with(uncaptured.iter()).widened(AROUND_A_GAP_S, AROUND_A_GAP_S);
         let mut blind = missing.with(marked_loading(own.history, play));
 
-        let trips = Trips::new(trips, own.history);
+        let trips = Trips::new(trips, own.history, stack);
         let measure = |blind: &Periods| {
             Direction::BOTH.map(|direction| {
                 let sender = ends().find(|end| end.info.role.sends() == direction);
@@ -191,7 +193,10 @@ impl<'a> Signals<'a> {
         if received.delays.yardstick != Yardstick::Departures
             || self.trips.kind != Some(RttKind::Network)
         {
-            return Delays::measured(&self.trips.points, Yardstick::RoundTrips, &self.blind);
+            let mut delays =
+                Delays::measured(&self.trips.points, Yardstick::RoundTrips, &self.blind);
+            delays.rises.retain(|rise| self.trips.outlasts_waits(rise));
+            return delays;
         }
         let one_way = self.trips.all.iter().filter_map(|trip| {
             Some(Point::new(trip.at, trip.rtt - received.packets.get(trip.carrier?)?.transit()?))

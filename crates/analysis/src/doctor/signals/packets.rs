@@ -61,6 +61,8 @@ pub struct Packet {
     pub choke: Option<f32>,
     pub is_update: bool,
     pub is_ack: bool,
+    /// It states an ack, even if of nothing new.
+    pub answers: bool,
     pub is_probe: bool,
     /// It is part of a handshake or of loading, or a full state.
     pub setup: bool,
@@ -126,6 +128,7 @@ pub fn lay_out(
             choke: missed.filter(|missed| missed.is_finite() && *missed >= 0.0),
             is_update: record.begins_update,
             is_ack: record.purpose == Purpose::Ack,
+            answers: record.answers,
             is_probe: record.purpose == Purpose::Ping,
             setup: record.setup || record.purpose == Purpose::Handshake,
             resent: record.resent,

@@ -90,7 +90,12 @@ pub(super) fn of_capturing_host(flows: &[Flow; 2]) -> Vec<Period> {
     let slack = 1.5 * down_cadence.beat.max(up_cadence.beat);
     let paused = |flow: &Flow| -> Periods {
         let pauses = flow.silences.iter().filter(|silence| silence.kind == SilenceKind::Paused);
-        pauses.map(|pause| pause.period).collect()
+        // The peer's packets of that time are missing from the capture too, which looks like loss.
+        let missed = flow
+            .holes
+            .iter()
+            .filter(|hole| flow.is_passive && flow.view.sees_arrivals() && hole.count >= 3);
+        pauses.map(|pause| pause.period).chain(missed.map(|hole| hole.period)).collect()
     };
     let of_client = paused(up);
     let together = |server: Period| {
@@ -118,9 +123,11 @@ pub(super) fn mark_echoes(flows: &mut [Flow; 2], one_way: f64) {
             let mut earlier =
                 troubles[other].touching(Period::new(from - REACTION_S - one_way, from));
             earlier.any(|trouble| {
-                // It must have missed a few packets first, and must resume about when they do.
+                // It must have missed a few packets first, and must resume about when they do. One that
+                // gave up during a long silence may take as long again to get back in step.
+                let recovery = if from < trouble.to { trouble.length() } else { 0.0 };
                 trouble.from + 2.0 * beats[other] < from
-                    && to < trouble.to + REACTION_S + 2.0 * one_way
+                    && to < trouble.to + REACTION_S.max(recovery) + 2.0 * one_way
                     && trouble.length() > pause.excess / 2.0
             })
         };
@@ -169,5 +176,15 @@ mod tests {
             [SilenceKind::Paused, SilenceKind::Echo]
         );
         assert_eq!(of_capturing_host(&flows([Period::new(5.0, 5.5); 2])).len(), 1);
+    }
+
+    #[test]
+    fn an_end_that_gave_up_during_a_silence_may_take_as_long_again_to_resume() {
+        let kind = |resumes| {
+            let mut flows = flows([Period::new(5.0, 6.1), Period::new(5.9, resumes)]);
+            mark_echoes(&mut flows, 0.02);
+            flows[1].silences[0].kind
+        };
+        assert_eq!([6.9, 7.6].map(kind), [SilenceKind::Echo, SilenceKind::Paused]);
     }
 }

@@ -70,13 +70,26 @@ pub(super) fn find(flow: &Flow, stack: Stack, trips: &Trips, blind: &Periods) ->
         None => Vec::new(),
     };
     if !stack.sends_each_frame() {
-        silences.retain(|silence| !silence.is_pause() || stands_out(flow, stack, silence.period));
+        let beat = flow.cadence().map_or(0.0, |cadence| cadence.beat);
+        let is_habit = |pause: &Silence| {
+            pause.kind == SilenceKind::Paused
+                && flow.skips.is_some_and(|skips| skips.explain(pause.excess + beat))
+                || !stands_out(flow, stack, pause.period)
+        };
+        silences.retain(|silence| !silence.is_pause() || !is_habit(silence));
     }
+    silences.retain(|silence| !silence.is_pause() || !holds_unread_updates(flow, silence.period));
     if knows_departures && flow.shows_holds() {
         silences.extend(holds(flow));
     }
     silences.retain(|silence| !blind.touches(silence.period));
     silences
+}
+
+/// An update that a snap length has cut may lack its number, and so be missing from the rhythm.
+fn holds_unread_updates(flow: &Flow, pause: Period) -> bool {
+    let inside = within(&flow.packets, |packet| packet.at, pause.widened(-1e-3, -1e-3));
+    inside.iter().any(|packet| packet.is_update && packet.number.is_none() && packet.left.is_none())
 }
 
 /// Whether a sender pauses so freely that it must be one that sends on change.
@@ -254,6 +267,7 @@ mod tests {
                 rtt: 0.04 + waited(update),
                 held: None,
                 carrier: Some(update.index),
+                may_have_waited: 0.0,
             };
             Trips::of(Some(RttKind::UpperBound), flow.updates.iter().map(trip).collect())
         };

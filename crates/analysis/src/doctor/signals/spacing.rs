@@ -32,6 +32,11 @@ const VARIED: f64 = 1.1;
 const BOTTLENECK_CORRELATION: f64 = 0.6;
 /// Two lengths are alike if their ratio is within this.
 const ALIKE: Range<f64> = 0.6..1.4;
+/// This many packets on end, each within this ratio of a known bottleneck's rate, came through it.
+const AT_RATE: Range<f64> = 0.85..1.15;
+const FEWEST_AT_RATE: usize = 10;
+/// A queue is empty this long after packets last came at its bottleneck's rate.
+const DRAINING_S: f64 = 1.0;
 /// A packet of up to this many bytes on the wire may be a bare ack.
 const BARE_BYTES: f64 = 76.0;
 
@@ -66,9 +71,15 @@ impl Cap {
         let may_be_ack = |update: &Packet| {
             update.wire_bytes <= BARE_BYTES && update.wire_bytes < usual_bytes / 2.0
         };
+        let sent = |update: &Packet| update.left.or(update.game_time);
+        // Behind a bottleneck, and as its queue drains, arrivals say nothing of the sender's pace.
+        let queued = flow.bottleneck.iter().flat_map(|narrow| narrow.periods.iter());
+        let queued = queued.collect::<Periods>().widened(0.0, DRAINING_S);
         let step = |pair: &[Packet]| {
             let [before, own] = pair else { return None };
-            let sent = |update: &Packet| update.left.or(update.game_time);
+            if sent(own).is_none() && queued.contains(own.at) {
+                return None;
+            }
             let gap = sent(own)
                 .zip(sent(before))
                 .map_or(own.at - before.at, |(own, before)| own - before);
@@ -200,7 +211,7 @@ pub struct Bottleneck {
 }
 
 impl Bottleneck {
-    pub fn of(flow: &Flow, blind: &Periods) -> Option<Self> {
+    pub(super) fn of(flow: &Flow, blind: &Periods) -> Option<Self> {
         if !flow.view.sees_arrivals() || flow.may_skip {
             return None;
         }
@@ -231,8 +242,13 @@ impl Bottleneck {
         };
         let windows = pieces(&steps, WINDOW / 3).filter(|window| window.len() >= WINDOW / 4);
         let spaced: Vec<_> = windows.filter(|window| is_spaced(window) == Some(true)).collect();
-        let periods = Periods::joined(spaced.iter().map(|window| period_of(window)), 1.0);
-        Some(Self { periods, rate: rate_of(&spaced.concat())? })
+        let rate = rate_of(&spaced.concat())?;
+        // Once its rate is known, a few packets that come at just that rate show it too.
+        let is_at_rate = |step: &Step| AT_RATE.contains(&(step.gap * rate / step.own));
+        let runs = steps.chunk_by(|a, b| is_at_rate(a) && is_at_rate(b));
+        let runs = runs.filter(|run| run.len() >= FEWEST_AT_RATE);
+        let periods = Periods::joined(spaced.iter().copied().chain(runs).map(period_of), 1.0);
+        Some(Self { periods, rate })
     }
 }
 

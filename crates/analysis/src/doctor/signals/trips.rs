@@ -1,9 +1,9 @@
 //! A connection's round trips, of the best kind that it has.
 
-use super::FEWEST_SAMPLES;
 use super::delay::{self, Rise};
 use super::period::{Period, Periods};
 use super::series::{Point, least, median, points_within, quantile, values, within};
+use super::{FEWEST_SAMPLES, Stack};
 use crate::history::{History, Timed};
 use crate::link::RttKind;
 
@@ -13,6 +13,10 @@ const REPORTED_FLOOR: f64 = 0.1;
 const SHORTEST_ROUTE_S: f64 = 3.0;
 /// It is compared with the samples of this long on either side.
 const BESIDE_S: f64 = 20.0;
+/// Windows delays TCP's acks the longest, by 200 ms, and its timer adds a little.
+const LONGEST_DELAYED_ACK_S: f64 = 0.25;
+/// A rise is the path's if it is this many times the peer's waits, which are themselves uneven.
+const BEYOND_WAITS: f64 = 1.25;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Trip {
@@ -23,6 +27,8 @@ pub struct Trip {
     pub held: Option<f64>,
     /// The index of the received packet that brought the answer.
     pub carrier: Option<usize>,
+    /// The most of `rtt` that the answer may have waited for the peer's next packet.
+    pub may_have_waited: f64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,13 +41,25 @@ pub struct Trips {
 }
 
 impl Trips {
-    pub fn new(trips: &[Timed<crate::history::Trip>], history: &History) -> Self {
+    pub fn new(trips: &[Timed<crate::history::Trip>], history: &History, stack: Stack) -> Self {
         let kind = trips.iter().map(|trip| trip.value.kind).min();
-        let trip = |Timed { time, value }: &Timed<crate::history::Trip>| Trip {
-            at: (*time - value.socket_wait).as_secs_f64(),
-            rtt: value.rtt.as_secs_f64(),
-            held: value.held.map(|held| held.as_secs_f64()),
-            carrier: value.carrier.and_then(|place| history.received().at_place(place)),
+        let received = history.received();
+        let longest_wait = if stack == Stack::Tcp { LONGEST_DELAYED_ACK_S } else { f64::MAX };
+        let silence_before = |carrier: usize| {
+            let previous = &received.all()[carrier.checked_sub(1)?];
+            Some((received.all()[carrier].time - previous.time).as_secs_f64().min(longest_wait))
+        };
+        let trip = |Timed { time, value }: &Timed<crate::history::Trip>| {
+            let carrier = value.carrier.and_then(|place| received.at_place(place));
+            let waited =
+                carrier.filter(|_| value.kind == RttKind::UpperBound).and_then(silence_before);
+            Trip {
+                at: (*time - value.socket_wait).as_secs_f64(),
+                rtt: value.rtt.as_secs_f64(),
+                held: value.held.map(|held| held.as_secs_f64()),
+                carrier,
+                may_have_waited: waited.unwrap_or(0.0),
+            }
         };
         let best = trips.iter().filter(|trip| Some(trip.value.kind) == kind);
         Self::of(kind, best.map(trip).collect())
@@ -55,6 +73,16 @@ impl Trips {
 
     pub fn within(&self, period: Period) -> &[Trip] {
         within(&self.all, |trip| trip.at, period)
+    }
+
+    /// How long the slower answers within `period` may have waited at the peer.
+    pub fn waits(&self, period: Period) -> f64 {
+        quantile(self.within(period).iter().map(|trip| trip.may_have_waited), 0.9).unwrap_or(0.0)
+    }
+
+    /// Whether a rise is more than answers that wait for a peer which seldom sends.
+    pub fn outlasts_waits(&self, rise: &Rise) -> bool {
+        rise.peak > BEYOND_WAITS * self.waits(rise.period)
     }
 
     /// The round trip of an empty path.
@@ -82,7 +110,10 @@ impl Trips {
         };
         rises.retain(|rise| {
             let lasts = rise.period.length() >= SHORTEST_ROUTE_S;
-            !rise.gradual && lasts && moves_all(rise.period) == Some(true)
+            !rise.gradual
+                && lasts
+                && self.outlasts_waits(rise)
+                && moves_all(rise.period) == Some(true)
         });
         rises
     }
@@ -94,7 +125,7 @@ mod tests {
 
     fn trips(kind: RttKind, rtt: impl Fn(f64) -> f64) -> Trips {
         let times = (0..6_000).map(|n| f64::from(n) / 20.0);
-        let trip = |at| Trip { at, rtt: rtt(at), held: None, carrier: None };
+        let trip = |at| Trip { at, rtt: rtt(at), held: None, carrier: None, may_have_waited: 0.0 };
         Trips::of(Some(kind), times.map(trip).collect())
     }
 
@@ -105,6 +136,14 @@ mod tests {
         assert!((route.period.from - 10.0).abs() < 0.3 && route.period.to > 299.0, "{route:?}");
         let ramp = trips(RttKind::Network, |at| 0.03 + 0.02 * (at % 20.0));
         assert!(ramp.longer_routes(&Periods::default()).is_empty());
+    }
+
+    #[test]
+    fn answers_that_wait_for_a_slower_sender_are_no_longer_route() {
+        let mut lobby = trips(RttKind::UpperBound, |at| if at < 100.0 { 0.05 } else { 0.13 });
+        assert_eq!(lobby.longer_routes(&Periods::default()).len(), 1);
+        lobby.all.iter_mut().skip(2_000).for_each(|trip| trip.may_have_waited = 0.2);
+        assert!(lobby.longer_routes(&Periods::default()).is_empty());
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use tickscope_model::numbers::{count, duration, plural, share};
 use tickscope_model::{Direction, Role};
 
-use super::{Describe, NOT_THE_PLAYER, Text, sender, sentences, times};
+use super::{DECIDE_FIRST, Describe, NOT_THE_PLAYER, Text, sender, sentences, times};
 use crate::doctor::Who;
 use crate::doctor::detectors::Diagnosis;
 use crate::doctor::detectors::choke::{Channel, Choke, Held};
@@ -125,6 +125,13 @@ impl Describe for ServerHitch {
             }
             _ => "Not the network: the server's own clock shows it.",
         };
+        if let Some(pauses) = pauses.as_ref().filter(|_| !found.alternatives.is_empty()) {
+            let evidence = format!(
+                "The server's packets stopped {}. Either it stood still, or the route became longer.",
+                times(&pauses.each)
+            );
+            return Text::new(evidence, ruled_out, DECIDE_FIRST);
+        }
         Text::new(
             sentences([overload, stops]),
             ruled_out,

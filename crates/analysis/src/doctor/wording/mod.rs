@@ -17,6 +17,7 @@ pub const LONGER: &str = "a longer recording: ten seconds of play, or better a m
 pub const NETWORK_GAME: &str = "a game with another machine: this one has no network";
 /// The start of a fix for what is no fault of the player's.
 const NOT_THE_PLAYER: &str = "This is not the player's machine or connection.";
+const DECIDE_FIRST: &str = "Change nothing on this evidence alone.";
 
 pub struct Text {
     pub evidence: String,

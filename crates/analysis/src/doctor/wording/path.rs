@@ -3,7 +3,7 @@
 use tickscope_model::Direction;
 use tickscope_model::numbers::{byte_rate, count, duration, plural, share};
 
-use super::{Describe, Text, lengths, sender, sentences, times};
+use super::{DECIDE_FIRST, Describe, Text, lengths, sender, sentences, times};
 use crate::doctor::detectors::Diagnosis;
 use crate::doctor::detectors::address_change::{AddressChange, Change};
 use crate::doctor::detectors::bufferbloat::{Bufferbloat, Queue};
@@ -21,7 +21,6 @@ use crate::doctor::signals::{Signals, Stack};
 /// No recording tells where on the path a fault lies, so the cheap test comes first.
 const FIND_THE_HOP: &str = "If the player is on Wi-Fi, try a cable. If that changes nothing, it lies with \
                             the provider or the server's host.";
-const DECIDE_FIRST: &str = "Change nothing on this evidence alone.";
 
 impl Describe for AddressChange {
     fn describe(_: &Signals, _: Direction, found: &Diagnosis<Change>) -> Text {
@@ -165,6 +164,13 @@ impl Describe for Outage {
                 share(lost),
                 duration(longest)
             ),
+            outage::Evidence::Unanswered(each) => {
+                return Text::new(
+                    format!("The {sender}'s packets went unanswered {}.", times(each)),
+                    "Not a hitch of either end: both went on sending.",
+                    FIND_THE_HOP,
+                );
+            }
             &outage::Evidence::Unheard { length, refused } => {
                 let silence = format!(
                     "Nothing came from the {sender} in the last {}. The path failed, or the {sender} stopped or left.",

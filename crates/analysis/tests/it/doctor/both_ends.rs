@@ -113,3 +113,21 @@ fn a_real_pair_gives_loss_each_way_and_the_hitch_in_either_order_and_on_any_cloc
         }
     }
 }
+
+#[test]
+fn an_outage_from_the_very_start_is_found() {
+    let [mut client, mut server] = [Role::Client, Role::Server].map(Script::new);
+    for number in 0..1_000_u16 {
+        let at = 20 * i64::from(number);
+        server.sent(ms(at), number);
+        if number >= 300 {
+            client.received(ms(at + 25), number);
+        }
+        client.sent(ms(at + 4), number);
+        server.received(ms(at + 29), number);
+    }
+    let [client, server] = [client, server].map(|end| end.play((End::new(), Chart::new())));
+    let report = diagnose_both(&join(&client.0, &server.0).unwrap(), [&client.1, &server.1]);
+    let problems: Vec<_> = report.problems().map(|found| (found.cause, found.direction)).collect();
+    assert_eq!(problems, [(Outage, Some(Direction::Down))]);
+}

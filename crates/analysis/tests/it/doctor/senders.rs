@@ -26,6 +26,7 @@ enum Sender {
     Plain,
     SeparateAcks,
     OnChange,
+    SkipsTicks,
     RandomTimes,
     SeveralDatagrams,
     CatchesUp,
@@ -34,12 +35,13 @@ enum Sender {
     Tcp,
 }
 
-const SENDERS: [Sender; 9] = {
+const SENDERS: [Sender; 10] = {
     use Sender::*;
     [
         Plain,
         SeparateAcks,
         OnChange,
+        SkipsTicks,
         RandomTimes,
         SeveralDatagrams,
         CatchesUp,
@@ -192,7 +194,8 @@ impl Game {
             {
                 idle_until = at + 0.15 + 0.7 * self.random.f64();
             }
-            if at < idle_until || at < throttled_until && self.random.u8(..3) == 0 {
+            let skips = self.sender == Sender::SkipsTicks && self.random.f64() < 0.2;
+            if skips || at < idle_until || at < throttled_until && self.random.u8(..3) == 0 {
                 dropped += 1;
                 continue;
             }
