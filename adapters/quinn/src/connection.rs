@@ -7,13 +7,20 @@ use quinn::{ConnectionError, SendDatagramError, VarInt};
 use tickscope::model::Direction;
 use tickscope::{Marks, label};
 
-use crate::recording::{Content, Recording, Transfer};
+use crate::recording::{Content, Recording, Tap, Transfer};
 use crate::{RecvStream, SendStream};
 
 /// A [`quinn::Connection`], recorded. Its methods do what quinn's of the same names do, and it
 /// derefs to quinn's for the rest.
 #[derive(Clone, Debug)]
-pub struct Connection(pub(crate) Arc<Recording>);
+pub struct Connection(Arc<Recording>);
+
+impl Tap {
+    /// Records `connection` under `name`. Wrap it before it sends, and send only through the result.
+    pub fn wrap(&self, connection: quinn::Connection, name: impl Into<String>) -> Connection {
+        Connection(Arc::new(self.record(connection, name.into())))
+    }
+}
 
 fn datagram(direction: Direction, bytes: usize, content: Content<'_>) -> Transfer<'_> {
     Transfer { direction, channel: label!(Channel, "datagrams"), stream: None, bytes, content }
@@ -91,24 +98,24 @@ impl Connection {
 
     /// Opens a stream to the peer.
     pub async fn open_uni(&self) -> Result<SendStream, ConnectionError> {
-        Ok(SendStream::new(self.0.quinn.open_uni().await?, self))
+        Ok(SendStream::new(self.0.quinn.open_uni().await?, &self.0))
     }
 
     /// Opens a stream that goes both ways.
     pub async fn open_bi(&self) -> Result<(SendStream, RecvStream), ConnectionError> {
         let (send, receive) = self.0.quinn.open_bi().await?;
-        Ok((SendStream::new(send, self), RecvStream::new(receive, self)))
+        Ok((SendStream::new(send, &self.0), RecvStream::new(receive, &self.0)))
     }
 
     /// The next stream from the peer.
     pub async fn accept_uni(&self) -> Result<RecvStream, ConnectionError> {
-        Ok(RecvStream::new(self.0.quinn.accept_uni().await?, self))
+        Ok(RecvStream::new(self.0.quinn.accept_uni().await?, &self.0))
     }
 
     /// The next stream that the peer opens both ways.
     pub async fn accept_bi(&self) -> Result<(SendStream, RecvStream), ConnectionError> {
         let (send, receive) = self.0.quinn.accept_bi().await?;
-        Ok((SendStream::new(send, self), RecvStream::new(receive, self)))
+        Ok((SendStream::new(send, &self.0), RecvStream::new(receive, &self.0)))
     }
 
     /// Closes the connection at once.

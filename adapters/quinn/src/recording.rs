@@ -5,7 +5,6 @@ use tickscope::{
     Choke, ConnectionInfo, Figure, Label, Marks, MessageId, Micros, Recorder, Role, Scope,
 };
 
-use crate::Connection;
 use crate::queue::{Chokes, SendQueue};
 
 /// quinn's figures are read this often, while the connection is in use.
@@ -38,8 +37,7 @@ impl Tap {
         &self.scope
     }
 
-    /// Records `connection` under `name`. Wrap it before it sends, and send only through the result.
-    pub fn wrap(&self, connection: quinn::Connection, name: impl Into<String>) -> Connection {
+    pub(crate) fn record(&self, connection: quinn::Connection, name: String) -> Recording {
         let role = if connection.side().is_client() { Role::Client } else { Role::Server };
         let info = ConnectionInfo::new(role, name).udp(connection.remote_address());
         let recorded = self.scope.connect(self.scope.now(), info.with_messages_only(true));
@@ -50,7 +48,7 @@ impl Tap {
         let state =
             State { queue, sampled: Micros::MIN, sent: 0, lost: 0, choke: Chokes::default() };
         let (tap, state) = (self.clone(), Mutex::new(state));
-        Connection(Arc::new(Recording { quinn: connection, recorded, tap, state }))
+        Recording { quinn: connection, recorded, tap, state }
     }
 }
 

@@ -1,6 +1,7 @@
 use std::io;
 use std::ops::Deref;
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
@@ -12,21 +13,20 @@ use tickscope::model::{Direction, limits};
 use tickscope::{Label, LabelKind, Marks, label};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::Connection;
-use crate::recording::{Content, Transfer};
+use crate::recording::{Content, Recording, Transfer};
 
 /// What either half of a stream records into.
 #[derive(Debug)]
 struct Half {
-    connection: Connection,
+    recording: Arc<Recording>,
     id: StreamId,
     direction: Direction,
     name: Option<Label>,
 }
 
 impl Half {
-    fn new(connection: &Connection, id: StreamId, direction: Direction) -> Self {
-        Self { connection: connection.clone(), id, direction, name: None }
+    fn new(recording: &Arc<Recording>, id: StreamId, direction: Direction) -> Self {
+        Self { recording: Arc::clone(recording), id, direction, name: None }
     }
 
     fn record(&self, bytes: usize, content: Content<'_>) {
@@ -36,7 +36,7 @@ impl Half {
         let channel = self.name.as_ref().unwrap_or(label!(Channel, "streams"));
         let (direction, stream) = (self.direction, Some(self.id));
         for bytes in (0..bytes).step_by(LIMIT).map(|start| LIMIT.min(bytes - start)) {
-            self.connection.0.record(Transfer { direction, channel, stream, bytes, content });
+            self.recording.record(Transfer { direction, channel, stream, bytes, content });
         }
     }
 }
@@ -49,11 +49,8 @@ pub struct SendStream {
 }
 
 impl SendStream {
-    pub(crate) fn new(inner: quinn::SendStream, connection: &Connection) -> Self {
-        Self {
-            half: Half::new(connection, inner.id(), connection.recorded().role().sends()),
-            inner,
-        }
+    pub(crate) fn new(inner: quinn::SendStream, recording: &Arc<Recording>) -> Self {
+        Self { half: Half::new(recording, inner.id(), recording.recorded.role().sends()), inner }
     }
 
     /// Gives the stream a name of its own in the ledger, in place of `streams`. Names last as
@@ -90,7 +87,7 @@ impl SendStream {
             let content = if written == bytes.len() {
                 Content::Whole(marks)
             } else {
-                let describe = || self.half.connection.0.message(bytes.len(), marks);
+                let describe = || self.half.recording.message(bytes.len(), marks);
                 Content::Part(*message.get_or_insert_with(describe), offset)
             };
             self.half.record(written, content);
@@ -167,11 +164,8 @@ pub struct RecvStream {
 }
 
 impl RecvStream {
-    pub(crate) fn new(inner: quinn::RecvStream, connection: &Connection) -> Self {
-        Self {
-            half: Half::new(connection, inner.id(), connection.recorded().role().receives()),
-            inner,
-        }
+    pub(crate) fn new(inner: quinn::RecvStream, recording: &Arc<Recording>) -> Self {
+        Self { half: Half::new(recording, inner.id(), recording.recorded.role().receives()), inner }
     }
 
     /// Gives the stream a name of its own in the ledger, in place of `streams`. Names last as
@@ -205,7 +199,7 @@ impl RecvStream {
                 self.half.record(*read, Content::Unknown);
             }
         })?;
-        marks.start(self.half.connection.recorded());
+        marks.start(&self.half.recording.recorded);
         let value = decode(buffer, marks);
         self.half.record(buffer.len(), Content::Whole(marks));
         Ok(value)

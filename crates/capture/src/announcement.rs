@@ -9,12 +9,10 @@
 
 use tickscope_model::{Event, EventKind, Gap, Micros};
 
+use crate::FORMAT_VERSION;
 use crate::bytes::{Cursor, Put};
 use crate::error::Fault;
 use crate::frame::checksum;
-
-/// The version of the format that this release writes. It reads this and every earlier one.
-pub const FORMAT_VERSION: u8 = 1;
 
 pub(crate) const MAGIC: [u8; 4] = 0x184D_2A57_u32.to_le_bytes();
 const SIGNATURE: &[u8] = b"tickscope";

@@ -36,8 +36,11 @@ mod scanner;
 mod unpack;
 mod writer;
 
-pub use announcement::{FORMAT_VERSION, is_capture};
+pub use announcement::is_capture;
 pub use error::ReadError;
 #[cfg(feature = "zstd")]
 pub use reader::read;
 pub use writer::{Encoder, Writer};
+
+/// The version of the format that this release writes. It reads this and every earlier one.
+pub const FORMAT_VERSION: u8 = 1;

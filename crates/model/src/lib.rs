@@ -19,6 +19,7 @@ mod connection;
 mod event;
 mod game;
 mod label;
+mod labels;
 pub mod limits;
 #[doc(hidden)]
 pub mod numbers;
@@ -42,7 +43,8 @@ pub use category::{Category, CategoryStyle};
 pub use connection::{Carrier, ConnectionId, ConnectionInfo, Direction, Role, Tier};
 pub use event::{Event, EventKind, Figure, Gap, Level, Note, RecordingInfo, Sample};
 pub use game::{Correction, Frame, Input, InputStage, ServerTick};
-pub use label::{LabelId, LabelInfo, LabelKind, Labels, LabelsFull};
+pub use label::{LabelId, LabelInfo, LabelKind};
+pub use labels::{Labels, LabelsFull};
 pub use packet::{
     AckTiming, Choke, Delivery, Fate, Fragment, HoldReason, Message, NotSent, Outcome, Packet,
     Purpose,

@@ -1,25 +1,11 @@
 //! What each protocol's file provides, and what it has to work with.
 
-use tickscope_model::Micros;
-
+use crate::Datagram;
 use crate::bytes::Stop;
 use crate::reading::Reading;
 
 /// With fewer datagrams than this, a likeness to a protocol may be chance.
 pub(crate) const FEWEST_DATAGRAMS: usize = 6;
-
-/// One UDP datagram of a conversation.
-#[derive(Clone, Copy, Debug)]
-pub struct Datagram<'a> {
-    /// When it was captured.
-    pub time: Micros,
-    /// Which of the conversation's two ends sent it, 0 or 1. Either may be the server.
-    pub side: usize,
-    /// The size of its payload on the wire.
-    pub bytes: usize,
-    /// As much of the payload as was captured.
-    pub payload: &'a [u8],
-}
 
 /// Reads one conversation of one protocol.
 pub(crate) trait Dissector: CloneBox + Send {

@@ -9,6 +9,7 @@
 mod bytes;
 mod connectionless;
 mod conversation;
+mod datagram;
 mod discover;
 mod dissector;
 mod enet;
@@ -26,6 +27,7 @@ mod quake3;
 mod raknet;
 mod reading;
 mod recognise;
+mod recognition;
 mod rtp;
 mod source;
 mod spans;
@@ -33,8 +35,9 @@ mod tcp;
 mod teeworlds;
 
 pub use conversation::{Conversation, Signs};
-pub use dissector::Datagram;
+pub use datagram::Datagram;
 pub use layout::{BadLayout, Layout};
 pub use output::Output;
-pub use recognise::{Choice, Protocol, Recognition, recognise};
+pub use recognise::{Choice, Protocol, recognise};
+pub use recognition::Recognition;
 pub use tcp::TcpConnection;

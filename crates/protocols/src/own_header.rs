@@ -1,22 +1,17 @@
 //! The dissector for a header that has no file here: the user describes it, or the search finds it.
 
+use crate::Datagram;
 use crate::discover::{self, Discovery, FEWEST_SEARCHED};
 use crate::layout::dissector::{LayoutDissector, Warrant};
 use crate::layout::fit::{Fit, fit};
 use crate::layout::{self, Layout};
-use crate::{Datagram, Recognition};
+use crate::recognition::{OwnHeader, Recognition};
 
 /// The name of every protocol whose header the search found.
 const DISCOVERED: &str = "discovered";
 /// A header is judged by so many datagrams at once, which is a minute of most games. Later ones are
 /// judged as they come.
 const JUDGED_DATAGRAMS: usize = 8_192;
-
-/// Where the layout comes from. Its rules name directions, so it waits until the server is known.
-pub(crate) enum OwnHeader {
-    Given(Layout),
-    Search,
-}
 
 impl OwnHeader {
     pub fn recognise(&self, sample: &[Datagram], server: usize) -> Recognition {

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::dissector::{Candidate, Dissector, FEWEST_DATAGRAMS};
+use crate::dissector::{Candidate, FEWEST_DATAGRAMS};
 use crate::layout::Layout;
-use crate::own_header::OwnHeader;
+use crate::recognition::{OwnHeader, Recognition};
 use crate::{
     Datagram, enet, kcp, litenetlib, netchan, netcode, netquake, quake3, raknet, rtp, source,
     teeworlds,
@@ -66,27 +66,6 @@ pub struct Choice {
     pub protocol: Option<Protocol>,
     /// The game's own header, which is read in place of any protocol.
     pub header: Option<Layout>,
-}
-
-/// What a sample of a conversation showed.
-#[derive(Default)]
-pub struct Recognition {
-    /// The protocol's name.
-    pub protocol: Option<&'static str>,
-    /// The server's side, if the headers show it.
-    pub server: Option<usize>,
-    /// What the user should be told, if this conversation is the one that matters.
-    pub remark: Option<String>,
-    pub(crate) dissector: Option<Box<dyn Dissector>>,
-    /// Stands in for the dissector until the server is known.
-    pub(crate) own_header: Option<OwnHeader>,
-}
-
-impl Recognition {
-    /// Whether the server's numbers have holes for reasons that cannot be told from loss.
-    pub fn gaps_may_be_choke(&self) -> bool {
-        self.dissector.as_ref().is_some_and(|dissector| dissector.gaps_may_be_choke())
-    }
 }
 
 /// Finds the protocol of a conversation from its first datagrams, of one side or both.

@@ -2,7 +2,7 @@
 //! they get a sequence number, and lets reliable ones wait. Both show in a channel's free memory.
 
 use renet::ClientId;
-use tickscope::{Choke, HoldReason, Micros, Recorder};
+use tickscope::{HoldReason, Micros, Recorder};
 
 use super::channel::{self, Channel};
 use super::peer::Peer;
@@ -11,40 +11,6 @@ use crate::wire::{Body, Packet, SLICE_BYTES};
 
 /// A sender that never gets a whole update out still reports its choke this often.
 const REPORT_INTERVAL: Micros = Micros::from_millis(500);
-
-/// The bytes that have passed through one sending channel.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Queue {
-    /// The channel's free memory before the present call to renet.
-    free_before: usize,
-    /// What the present flush carries, resends left out.
-    flushed: usize,
-    /// Reliable: what has been sent and still takes memory, because it awaits an ack.
-    pub unacked: usize,
-}
-
-/// Choke that no packet has carried yet.
-#[derive(Debug, Default)]
-pub(super) struct Unreported {
-    flushes: u32,
-    since: Micros,
-    due: bool,
-}
-
-impl Unreported {
-    /// What the next packet of the present flush is to carry.
-    #[inline]
-    pub fn take_if_due(&mut self) -> Option<Choke> {
-        std::mem::take(&mut self.due).then(|| Choke::times(std::mem::take(&mut self.flushes)))
-    }
-
-    /// For a packet that leaves when no update does: a keep-alive, or the last of a connection.
-    #[cfg(feature = "netcode")]
-    pub fn take_any(&mut self) -> Option<Choke> {
-        self.due = self.flushes > 0;
-        self.take_if_due()
-    }
-}
 
 impl Peer {
     /// Takes renet's packets, and finds out what it has left behind.

@@ -1,6 +1,5 @@
-use tickscope::Connection;
+use tickscope::{Choke, Connection, Micros};
 
-use super::budget::{Queue, Unreported};
 use super::flight::Flight;
 use super::reliable::Crossings;
 
@@ -26,5 +25,39 @@ impl Peer {
             sent: crossings(sending_channels),
             received: crossings(receiving_channels),
         }
+    }
+}
+
+/// The bytes that have passed through one sending channel.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Queue {
+    /// The channel's free memory before the present call to renet.
+    pub free_before: usize,
+    /// What the present flush carries, resends left out.
+    pub flushed: usize,
+    /// Reliable: what has been sent and still takes memory, because it awaits an ack.
+    pub unacked: usize,
+}
+
+/// Choke that no packet has carried yet.
+#[derive(Debug, Default)]
+pub(super) struct Unreported {
+    pub flushes: u32,
+    pub since: Micros,
+    pub due: bool,
+}
+
+impl Unreported {
+    /// What the next packet of the present flush is to carry.
+    #[inline]
+    pub fn take_if_due(&mut self) -> Option<Choke> {
+        std::mem::take(&mut self.due).then(|| Choke::times(std::mem::take(&mut self.flushes)))
+    }
+
+    /// For a packet that leaves when no update does: a keep-alive, or the last of a connection.
+    #[cfg(feature = "netcode")]
+    pub fn take_any(&mut self) -> Option<Choke> {
+        self.due = self.flushes > 0;
+        self.take_if_due()
     }
 }

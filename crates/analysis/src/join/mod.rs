@@ -21,13 +21,15 @@ use std::fmt;
 pub use clock::Clock;
 pub use end::End;
 pub use fates::{Journey, PacketFate, Place};
-pub use figures::{ClockFigures, Figures, KeyToResult, PathFigures, RoundTrips};
+pub use figures::RoundTrips;
 pub use inputs::InputLife;
 pub use pairing::{Pairing, Pairings};
 pub use report::EndSummary;
 pub use spool::Spool;
 pub use stream::JoinedSink;
 use tickscope_model::{ConnectionId, Direction, Micros, Role};
+
+pub use crate::summary::joined::{ClockFigures, Figures, KeyToResult, PathFigures};
 
 /// What two recordings have in common.
 #[derive(Clone, Debug)]

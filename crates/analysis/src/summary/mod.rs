@@ -2,6 +2,7 @@
 
 mod connection;
 mod game;
+pub(crate) mod joined;
 mod report;
 mod transport;
 

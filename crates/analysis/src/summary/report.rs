@@ -86,7 +86,7 @@ pub struct ConnectionReport {
     /// The times that the client's address changed, if it was seen to.
     pub address_changes: Option<u64>,
     /// What only both ends together can tell.
-    pub joined: Option<crate::join::Figures>,
+    pub joined: Option<super::joined::Figures>,
     /// The last value of each setting.
     pub settings: BTreeMap<String, String>,
     #[cfg_attr(feature = "serde", serde(skip))]

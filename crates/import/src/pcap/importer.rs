@@ -14,17 +14,16 @@ use super::clock::StepBack;
 use super::copies::{Sighting, Sightings};
 use super::counting::HEADS;
 use super::fragments::{DatagramId, Fragments};
-use super::judge::{BUSY_PACKETS, Games};
+use super::games::{BUSY_PACKETS, Games};
 use super::link::Carried;
 use super::lookahead::{Held, Lookahead};
 use super::moves::Moves;
 use super::network::{Complaint, IpPacket, Transport};
-use super::remarks::Remarks;
+use super::remarks::{OTHER, Remarks};
 use super::silence::Silence;
 use super::table::{Reader, State, Table};
 use crate::Options;
 
-pub(super) const OTHER: &str = "(other)";
 /// Each costs a visit to every connection. Any more only shift the times.
 const MAX_STEPS_BACK: u64 = 1_000;
 const ETHERNET_MTU: u32 = 1_500;

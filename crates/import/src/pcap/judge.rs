@@ -10,6 +10,7 @@ use tickscope_protocols::{Conversation, Datagram, TcpConnection};
 
 use super::copies::Copies;
 use super::ends::{self, Guess};
+use super::games::BUSY_PACKETS;
 use super::importer::Importer;
 use super::lookahead::Held;
 use super::moves::Leaving;
@@ -17,8 +18,6 @@ use super::network::Transport;
 use super::profile::{self, Nature};
 use super::table::{Reader, State, Table};
 
-/// A conversation with this many packets in the lookahead may be a game.
-pub(super) const BUSY_PACKETS: usize = 50;
 /// The connections that are kept for busy conversations, so that a scan cannot crowd a game out.
 const RESERVED: usize = 4_096;
 
@@ -232,35 +231,4 @@ struct Verdict {
     info: ConnectionInfo,
     warnings: Vec<String>,
     header_warning: Option<String>,
-}
-
-/// The slots of some conversations that have looked like a game.
-#[derive(Default)]
-pub(super) struct Games(Vec<u32>);
-
-impl Games {
-    const MOST: usize = 16;
-    /// A conversation is looked at once in so many packets.
-    const EVERY: u32 = 64;
-
-    #[inline]
-    pub fn notice(&mut self, slot: u32, table: &Table) {
-        if table[slot].packets.is_multiple_of(Self::EVERY)
-            && is_game(slot, table)
-            && !self.0.contains(&slot)
-        {
-            self.0.truncate(Self::MOST - 1);
-            self.0.insert(0, slot);
-        }
-    }
-
-    /// Those that still do. A download begins with small packets both ways too.
-    fn all<'t>(&self, table: &'t Table) -> impl Iterator<Item = &'t super::table::Conversation> {
-        self.0.iter().filter(move |&&slot| is_game(slot, table)).map(move |&slot| &table[slot])
-    }
-}
-
-fn is_game(slot: u32, table: &Table) -> bool {
-    let conversation = &table[slot];
-    conversation.profile.nature(conversation.ends, conversation.last_time) == Nature::Game
 }

@@ -4,9 +4,11 @@ use tickscope_model::numbers::{count, duration, interval, plural, seconds};
 use tickscope_model::{Micros, ReadReport, limits};
 
 use super::clock::StepBack;
-use super::importer::OTHER;
+
 use crate::ServerAddress;
 
+/// The connection that takes the packets of conversations that have none of their own.
+pub(super) const OTHER: &str = "(other)";
 /// The gaps that a warning lists.
 const LISTED_GAPS: usize = 3;
 

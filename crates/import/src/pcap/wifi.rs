@@ -1,6 +1,6 @@
 //! The IP packets in 802.11 data frames, as a capture in monitor mode has them.
 
-use super::link::{Closed, after_ether_type};
+use super::ether_type::after_ether_type;
 use crate::input::bytes_at;
 
 /// Radiotap's flags: the 802.11 header is padded to four bytes; the frame failed its checksum.
@@ -23,6 +23,9 @@ const SNAP: [u8; 5] = [0xaa, 0xaa, 0x03, 0x00, 0x00];
 const CIPHER_HEADER_BYTES: usize = 8;
 const SUBFRAME_HEADER_BYTES: usize = 14;
 
+/// A frame whose body cannot be read without the network's key.
+pub(super) struct Encrypted;
+
 pub(super) struct Found<'a> {
     pub packet: &'a [u8],
     /// The addresses of the receiving and the transmitting radio.
@@ -34,7 +37,7 @@ pub(super) fn unwrap<'a>(
     data: &'a [u8],
     has_radiotap: bool,
     mut take: impl FnMut(Found<'a>),
-) -> Result<(), Closed> {
+) -> Result<(), Encrypted> {
     let framed = if has_radiotap { radiotap(data) } else { Some((data, 0)) };
     let Some(frame) = framed.and_then(|(frame, flags)| DataFrame::parse(frame, flags)) else {
         return Ok(());
@@ -44,7 +47,7 @@ pub(super) fn unwrap<'a>(
     let is_readable = |body: &[u8]| bytes_at(body, snap_at) == Some(SNAP);
     if control & PROTECTED != 0 && !is_readable(body) {
         let decrypted = body.get(CIPHER_HEADER_BYTES..).filter(|body| is_readable(body));
-        body = decrypted.ok_or(Closed::EncryptedWifi)?;
+        body = decrypted.ok_or(Encrypted)?;
     }
     while is_readable(body) {
         let content = &body[snap_at..];

@@ -9,10 +9,10 @@ use tickscope_model::{
 };
 
 use super::frames;
+use super::output::Output;
 use super::purpose::Purposes;
 use super::record::{Record, Space, integer, number};
 use super::sent::Sent;
-use super::trace::Output;
 use crate::ImportError;
 
 /// An event's time, and the units of its trace.

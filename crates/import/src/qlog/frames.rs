@@ -9,8 +9,8 @@ use std::ops::RangeInclusive;
 use serde_json::Value;
 use tickscope_model::{LabelInfo, LabelKind, Packet, Span};
 
+use super::output::Output;
 use super::record::integer;
-use super::trace::Output;
 use crate::ImportError;
 
 /// The ranges of packet numbers in an ack frame, and none in any other.

@@ -7,6 +7,7 @@
 
 mod connection;
 mod frames;
+mod output;
 mod purpose;
 mod record;
 mod scanner;
@@ -22,8 +23,9 @@ use tickscope_model::{ReadReport, Sink};
 
 use crate::json::{self, JsonError};
 use crate::{Format, ImportError};
+use output::Output;
 use scanner::{Place, Scanner, Stop};
-use trace::{Output, Trace};
+use trace::Trace;
 
 /// A trace's description may follow its events, so this many bytes of them wait for its end.
 const LOOKAHEAD_BYTES: usize = 8 << 20;

@@ -5,58 +5,15 @@ use std::collections::HashMap;
 use serde_json::Value;
 use tickscope_model::text::{printable, truncate};
 use tickscope_model::{
-    ConnectionId, ConnectionInfo, Event, EventKind, Gap, Labels, Micros, ReadReport, RecordingInfo,
-    Role, Sink, limits,
+    ConnectionId, ConnectionInfo, Event, EventKind, Gap, Micros, RecordingInfo, Role, limits,
 };
 
 use super::connection::{Connection, Moment};
+use super::output::Output;
 use super::record::{Columns, Record, Space};
 use super::scanner::{Place, Stop};
 use super::writer::{AckDelayUnit, FarEnd, Reference, wall_clock};
 use crate::Format;
-
-/// What all the traces of a file share.
-pub(super) struct Output<'a> {
-    pub sink: &'a mut dyn Sink,
-    pub labels: Labels,
-    pub unsized_packets: u64,
-    pub overfull_packets: u64,
-    report: ReadReport,
-    connections: u32,
-    /// Set at the first event, to its time on the wall clock if that is known.
-    origin: Option<Option<Micros>>,
-}
-
-impl<'a> Output<'a> {
-    pub fn new(sink: &'a mut dyn Sink) -> Self {
-        let (labels, report) = Default::default();
-        Self {
-            sink,
-            labels,
-            unsized_packets: 0,
-            overfull_packets: 0,
-            report,
-            connections: 0,
-            origin: None,
-        }
-    }
-
-    /// Whether there was any packet, and the warnings.
-    pub fn finish(mut self) -> (bool, ReadReport) {
-        for (count, what) in [
-            (
-                self.unsized_packets,
-                "packets whose size the qlog does not give, and whose bytes are not counted",
-            ),
-            (self.overfull_packets, "packets smaller than their frames, whose frames are left out"),
-        ] {
-            if count > 0 {
-                self.report.warn(format!("{what}: {count}"));
-            }
-        }
-        (self.connections > 0, self.report)
-    }
-}
 
 /// The parts of a trace's description that decide what its events mean.
 #[derive(Clone, Copy, Default, PartialEq)]

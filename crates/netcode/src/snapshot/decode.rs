@@ -1,34 +1,12 @@
 //! Reads a snapshot, and acts on none of it.
 
+use super::decoded::{DecodedEntity, DecodedSnapshot};
 use super::reference::Baselines;
 use super::{Preamble, Replica, Statistics, kind_bits, labels, mark_despawn};
 use crate::channel::Tally;
 use crate::state::{Codec, Schema, Values};
 use crate::wire::{Reader, Stream, WireError};
 use crate::{MAX_ENTITIES, Protocol, ReceiveError};
-
-/// The snapshot that is being read. Its ticks do not wrap.
-#[derive(Debug, Default)]
-pub struct DecodedSnapshot {
-    pub tick: i64,
-    pub statistics: Statistics,
-    /// Nothing was held back, so each entity that it leaves out is unchanged.
-    pub complete: bool,
-    pub despawns: Vec<u16>,
-    pub entities: Vec<DecodedEntity>,
-    /// A baseline was missing, so some values are unknown. That is no fault in a late snapshot.
-    pub lacks_baseline: bool,
-}
-
-#[derive(Debug)]
-pub struct DecodedEntity {
-    pub index: u16,
-    pub kind: u8,
-    pub baselines: Baselines,
-    /// Its spawn tick and whether this client owns it, while it has no baseline.
-    pub spawn: Option<(u32, bool)>,
-    pub values: Values,
-}
 
 impl DecodedSnapshot {
     /// `unwrap_tick` gives the tick that has these low bits.

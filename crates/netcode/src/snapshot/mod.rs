@@ -16,13 +16,14 @@
 //! baselines.
 
 mod decode;
+mod decoded;
 mod encode;
 mod plan;
 mod reference;
 mod replica;
 mod world;
 
-pub use decode::DecodedSnapshot;
+pub use decoded::DecodedSnapshot;
 pub use encode::Encoder;
 pub use plan::ClientWorld;
 pub use replica::{Replica, Replicated};

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::decode::DecodedEntity;
+use super::decoded::DecodedEntity;
 use super::{DecodedSnapshot, HISTORY};
 use crate::EntityId;
 use crate::state::{Schema, Values};

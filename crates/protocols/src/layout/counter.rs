@@ -3,7 +3,7 @@
 use tickscope_model::Micros;
 
 use super::field::Field;
-use super::holes::CleanPace;
+
 use super::{Class, Rule, quantile};
 use crate::Datagram;
 
@@ -73,6 +73,27 @@ impl Log {
     pub fn forgive(&mut self) {
         self.delays.clear();
         (self.strays, self.restarts, self.leaps, self.bundled) = (0, 0, 0, 0);
+    }
+}
+
+/// The pace of a counter where it has no holes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CleanPace {
+    /// The time for one number, in microseconds, with three standard errors added.
+    pub longest_interval: f64,
+}
+
+impl CleanPace {
+    pub fn of(run: &[Mark]) -> Option<Self> {
+        const SHORTEST_RUN: usize = 64;
+        let (first, last) = (run.first()?, run.last()?);
+        let steps = (run.len() - 1) as f64;
+        (run.len() >= SHORTEST_RUN && (last.count - first.count) as f64 == steps).then(|| {
+            let mean = (last.time - first.time).0 as f64 / steps;
+            let squares =
+                run.windows(2).map(|pair| ((pair[1].time - pair[0].time).0 as f64 - mean).powi(2));
+            Self { longest_interval: mean + 3.0 * squares.sum::<f64>().sqrt() / steps }
+        })
     }
 }
 

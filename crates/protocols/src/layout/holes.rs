@@ -7,7 +7,7 @@ use std::fmt;
 
 use tickscope_model::Micros;
 
-use super::counter::{Log, Mark};
+use super::counter::{CleanPace, Log, Mark};
 use super::quantile;
 
 /// Holes of up to this many numbers are compared with the steps around them. Longer ones are outages.
@@ -180,27 +180,6 @@ fn keeps_its_pace(log: &Log, holes: &[Hole]) -> bool {
     let missing = holes.iter().map(|hole| hole.missing).sum::<i64>() as f64;
     let with_half_the_holes = (last.count - first.count) as f64 - missing / 2.0;
     (last.time - first.time).0 as f64 > with_half_the_holes * clean.longest_interval
-}
-
-/// The pace of a counter where it has no holes.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct CleanPace {
-    /// The time for one number, in microseconds, with three standard errors added.
-    longest_interval: f64,
-}
-
-impl CleanPace {
-    pub fn of(run: &[Mark]) -> Option<Self> {
-        const SHORTEST_RUN: usize = 64;
-        let (first, last) = (run.first()?, run.last()?);
-        let steps = (run.len() - 1) as f64;
-        (run.len() >= SHORTEST_RUN && (last.count - first.count) as f64 == steps).then(|| {
-            let mean = (last.time - first.time).0 as f64 / steps;
-            let squares =
-                run.windows(2).map(|pair| ((pair[1].time - pair[0].time).0 as f64 - mean).powi(2));
-            Self { longest_interval: mean + 3.0 * squares.sum::<f64>().sqrt() / steps }
-        })
-    }
 }
 
 /// Whether late and repeated numbers come by a timer. Jitter makes short delays the commonest.

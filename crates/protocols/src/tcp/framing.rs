@@ -2,6 +2,7 @@
 
 use tickscope_model::{ConnectionId, Event, Micros, Purpose};
 
+use super::frame::{Frame, Header};
 use super::{tls, websocket};
 use crate::Output;
 use crate::spans::{Name, Part, Spans};
@@ -16,21 +17,6 @@ pub(super) enum Layer {
     Unknown,
     WebSocket { from_client: bool },
     Tls,
-}
-
-/// A WebSocket frame or a TLS record. The sizes are in bytes.
-#[derive(Clone, Copy)]
-pub(super) struct Frame {
-    pub name: &'static str,
-    pub purpose: Purpose,
-    pub header: usize,
-    pub body: usize,
-}
-
-pub(super) enum Header {
-    Whole(Frame),
-    Incomplete,
-    Invalid,
 }
 
 /// Where in a message a place in the stream is.

@@ -6,6 +6,7 @@
 
 mod flight;
 mod flow;
+mod frame;
 mod framing;
 mod holes;
 mod nagle;

@@ -6,7 +6,7 @@
 
 use tickscope_model::Purpose;
 
-use super::framing::{Frame, Header};
+use super::frame::{Frame, Header};
 use super::segment::Segment;
 
 const HEADER_BYTES: usize = 5;

@@ -7,7 +7,7 @@
 
 use tickscope_model::{Purpose, limits};
 
-use super::framing::{Frame, Header};
+use super::frame::{Frame, Header};
 use super::segment::Segment;
 use crate::dissector::{FEWEST_DATAGRAMS, share};
 
