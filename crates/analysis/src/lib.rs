@@ -25,7 +25,7 @@ pub mod dump;
 mod extent;
 #[doc(hidden)]
 pub mod flat;
-#[allow(dead_code, unused_imports)] // Its readers are being moved onto it.
+
 mod history;
 pub mod join;
 pub mod ledger;

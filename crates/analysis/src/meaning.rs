@@ -2,6 +2,12 @@
 
 use tickscope_model::{Carrier, ConnectionInfo, Frame, Micros, RecordingInfo};
 
+/// A change in transit time of this much is a step of either clock, whatever follows it.
+pub(crate) const CLOCK_STEP: Micros = Micros::from_secs(10);
+/// The bytes that renet may send to one peer in a tick. Its adapter records this setting on each of its
+/// connections, and no other source does.
+pub(crate) const RENET_BUDGET: &str = "available_bytes_per_tick";
+
 /// Whether a frame had no snapshot to move towards.
 pub(crate) fn extrapolates(frame: &Frame) -> Option<bool> {
     let by_depth = frame.buffer_depth.map(|depth| depth < Micros::ZERO);

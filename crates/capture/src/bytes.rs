@@ -1,6 +1,6 @@
 //! The primitives of the format: LEB128 integers, zigzag for signed ones, and length-prefixed bytes.
 
-use tickscope_model::Micros;
+use tickscope_model::{Micros, limits};
 
 use crate::error::Fault;
 
@@ -186,11 +186,9 @@ impl<'a> Cursor<'a> {
         mut take: impl FnMut(&mut Self) -> Result<T, Fault>,
     ) -> Result<Vec<T>, Fault> {
         let count = self.uint()?;
-        if count > MAX_LIST as u64 {
+        if count > limits::LIST_ITEMS as u64 {
             return Err(OUT_OF_RANGE);
         }
         (0..count).map(|_| take(self)).collect()
     }
 }
-
-pub(crate) const MAX_LIST: usize = 1 << 16;

@@ -47,6 +47,13 @@ impl<W: Write> Write for Named<W> {
     }
 }
 
+/// Prints what `write` writes.
+pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = stdout();
+    write(&mut out)?;
+    Ok(out.flush()?)
+}
+
 /// Prints `value` as JSON.
 pub fn json(value: &impl Serialize) -> Result<()> {
     let mut out = stdout();

@@ -1,8 +1,7 @@
-//! Tables that a person can read at a glance. What is unknown shows as `-`.
+//! Tables that a person can read at a glance.
 
 use std::io::{self, Write};
 
-pub use tickscope_model::numbers::{byte_rate, count, known, millis, number, percent};
 use tickscope_model::text::printable;
 use unicode_width::UnicodeWidthStr;
 

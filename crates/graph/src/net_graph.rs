@@ -149,7 +149,7 @@ impl NetGraph {
     fn of_all(&mut self, event: &Event) {
         match &event.kind {
             EventKind::Setting { name, value } => self.rates.set(name, value),
-            EventKind::Gap(_) => return self.server_clock.interrupt(),
+
             EventKind::Sample(sample) if is_possible(sample) => match sample.figure {
                 Figure::ServerFrameTime | Figure::ServerFrameDeviation => {
                     return self.server.add(sample);
@@ -174,9 +174,10 @@ impl Sink for NetGraph {
                 |now: &Micros| (Micros::ZERO..CLOCK_STEP).contains(&(*now - event.time));
             self.now = self.now.filter(is_straggler).or(Some(event.time));
         }
+        self.server_clock.observe(event);
         match &event.kind {
             EventKind::Category(style) => return self.categories.style(style),
-            EventKind::ServerTick(_) => return self.server_clock.tick(event.time),
+            EventKind::ServerTick(_) => return,
             EventKind::Packet(packet) if packet.direction == Direction::Down => {
                 self.categories.note_use(&packet.categories);
             }

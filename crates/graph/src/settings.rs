@@ -1,7 +1,9 @@
 //! The display settings. Register [`ALL`] in a table, and read it with [`Options::from_settings`].
 
+use tickscope_model::CategoryStyle;
 use tickscope_model::settings::{Setting, Settings};
 
+use crate::Color;
 use crate::palette::{self, Palette};
 
 macro_rules! settings {
@@ -106,6 +108,12 @@ impl Options {
     #[must_use]
     pub fn held(self) -> Self {
         Self { level: if self.level == 0 { 2 } else { self.level }, only_when_poor: false, ..self }
+    }
+
+    /// The colour in which the graph draws a category.
+    #[doc(hidden)]
+    pub fn category_color(&self, style: &CategoryStyle) -> Color {
+        self.palette.category(style.category.index(), style.color)
     }
 }
 

@@ -3,13 +3,13 @@
 use std::mem::discriminant;
 use std::sync::LazyLock;
 
+use tickscope_model::limits::LIST_ITEMS;
 use tickscope_model::{
     Category, CategoryStyle, ConnectionInfo, Correction, Delivery, Event, EventKind, Fate, Figure,
     Frame, Gap, HoldReason, Input, InputStage, LabelId, LabelInfo, LabelKind, LabelsFull, Message,
     Micros, NotSent, Note, Outcome, Packet, RecordingInfo, Role, Sample, ServerTick, Tier, text,
 };
 
-use crate::values::MAX_LIST;
 use crate::{Keys, Problem, excerpt, missing, packet};
 
 /// The id of a label whose line gives none, so that the reader chooses one.
@@ -167,7 +167,7 @@ fn body<K: Keys>(keys: &mut K, kind: &mut EventKind) -> Result<(), Problem> {
         EventKind::Correction(correction) => {
             keys.required("tick", &mut correction.tick)?;
             keys.required("resimulated", &mut correction.resimulated)?;
-            keys.list("errors", &mut correction.errors, MAX_LIST, |keys, (label, error)| {
+            keys.list("errors", &mut correction.errors, LIST_ITEMS, |keys, (label, error)| {
                 K::need("label", keys.label(Some(*label), LabelKind::Field)?, label)?;
                 keys.required("error", error)
             })

@@ -7,8 +7,6 @@ use tickscope_model::{
 use crate::values::Form;
 use crate::{Keys, Problem};
 
-const MAX_SPANS: usize = 1 << 20;
-
 pub(crate) fn packet<K: Keys>(keys: &mut K, packet: &mut Packet) -> Result<(), Problem> {
     // Spans are written late but read first, so that a line past their limits is refused for that.
     if K::READS {
@@ -84,7 +82,7 @@ fn spans<K: Keys>(
 ) -> Result<Vec<MessagePart>, Problem> {
     let (mut given, mut parts) = (parts.iter().peekable(), Vec::new());
     let (mut index, mut deepest_allowed) = (0, 0);
-    keys.list("spans", spans, MAX_SPANS, |keys, span| {
+    keys.list("spans", spans, limits::SPANS, |keys, span| {
         K::need("label", keys.label(Some(span.label), LabelKind::Field)?, &mut span.label)?;
         keys.unless("depth", &mut span.depth, 0)?;
         if K::READS {

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use serde_json::Value as Parsed;
+use tickscope_model::limits::LIST_ITEMS;
 use tickscope_model::{
     Carrier, Category, ConnectionId, Direction, Figure, HoldReason, InputStage, LabelKind, Level,
     Micros, Outcome, Purpose, Role, Tier, Value, text,
@@ -10,7 +11,6 @@ use tickscope_model::{
 
 use crate::Problem;
 
-pub(crate) const MAX_LIST: usize = 65_536;
 /// Past this, a language whose numbers are doubles would round an integer, so it goes in a string.
 const EXACT_IN_A_DOUBLE: u64 = (1 << 53) - 1;
 
@@ -223,8 +223,8 @@ impl Json for Vec<(String, String)> {
             list => serde_json::from_value(list)
                 .map_err(|_| wrong(key, json, "an object, or a list of pairs"))?,
         };
-        if tags.len() > MAX_LIST {
-            return Err(format!("`{key}` is over the limit of {MAX_LIST} items"));
+        if tags.len() > LIST_ITEMS {
+            return Err(format!("`{key}` is over the limit of {LIST_ITEMS} items"));
         }
         tags.into_iter()
             .map(|(name, value)| String::read(&name, &value).map(|value| (name, value)))
@@ -257,7 +257,7 @@ impl Form {
     }
 }
 
-/// A span's value. It is read as what it looks like, unless its [`Form`] is given.
+/// A span's value. It is read as what it looks like, unless its `Form` is given.
 impl Json for Value {
     #[deny(clippy::wildcard_enum_match_arm)]
     fn write(&self, out: &mut Vec<u8>) {

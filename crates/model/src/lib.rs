@@ -51,5 +51,7 @@ pub use packet::{
 };
 pub use sequence::Sequence;
 pub use span::{MessagePart, Span, TreeBuilder, Value};
+#[doc(hidden)]
+pub use stream::{Depth, Visit};
 pub use stream::{Discard, ReadReport, Sink};
 pub use time::Micros;

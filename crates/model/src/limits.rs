@@ -12,3 +12,10 @@ pub const OPEN_CONNECTIONS: usize = 65_536;
 pub const PACKET_BYTES: u32 = 16 << 20;
 /// Bytes in a capture's block, unpacked.
 pub const BLOCK_BYTES: usize = 64 << 20;
+
+/// The spans of one packet or message.
+#[doc(hidden)]
+pub const SPANS: usize = 1 << 20;
+/// The items of any other list in an event, such as a recording's tags.
+#[doc(hidden)]
+pub const LIST_ITEMS: usize = 1 << 16;

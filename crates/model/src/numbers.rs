@@ -75,6 +75,11 @@ pub fn seconds(seconds: f64) -> String {
     format!("{seconds:.1} s")
 }
 
+/// Seconds to a thousandth, such as the offset of a clock: `12.503 s`.
+pub fn exact_seconds(seconds: f64) -> String {
+    format!("{seconds:.3} s")
+}
+
 /// A length of time, given in seconds, for a sentence: `300 ms`, `1.5 s`.
 pub fn duration(length_s: f64) -> String {
     if length_s.abs() < 0.9995 { format!("{:.0} ms", length_s * 1e3) } else { seconds(length_s) }

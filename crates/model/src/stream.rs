@@ -44,6 +44,44 @@ impl Sink for Discard {
     }
 }
 
+/// How much of each packet a sink has a use for, so that the rest is not decoded.
+#[derive(Clone, Copy, Debug)]
+pub struct Depth {
+    /// As [`Sink::wants_spans`].
+    pub spans: bool,
+    /// As [`Sink::wants_contents`].
+    pub contents: bool,
+}
+
+impl Depth {
+    /// Neither spans nor contents, whose decoding is most of a capture's cost.
+    pub const HEADERS: Self = Self { spans: false, contents: false };
+    /// All that was recorded.
+    pub const EVERYTHING: Self = Self { spans: true, contents: true };
+
+    /// As much as `sink` wants.
+    pub fn of(sink: &dyn Sink) -> Self {
+        Self { spans: sink.wants_spans(), contents: sink.wants_contents() }
+    }
+}
+
+/// A closure as a sink.
+pub struct Visit<F: FnMut(&Event)>(pub Depth, pub F);
+
+impl<F: FnMut(&Event)> Sink for Visit<F> {
+    fn event(&mut self, event: &Event) {
+        (self.1)(event);
+    }
+
+    fn wants_spans(&self) -> bool {
+        self.0.spans
+    }
+
+    fn wants_contents(&self) -> bool {
+        self.0.contents
+    }
+}
+
 impl Sink for Vec<Event> {
     fn event(&mut self, event: &Event) {
         self.push(event.clone());

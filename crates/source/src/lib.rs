@@ -17,9 +17,10 @@
 
 mod block_index;
 mod error;
+mod file;
 mod game_only;
 mod parallel;
-mod progress;
+
 mod ring;
 mod seek;
 mod source;

@@ -8,7 +8,7 @@ use tickscope_capture::random_access::Block;
 use tickscope_model::Sink;
 
 use crate::error::Result;
-use crate::progress::Progress;
+use crate::file::Progress;
 use crate::store::Store;
 
 /// About how much is unpacked for each stretch.

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use tickscope_import::{Format, Options, PcapOutline, PcapReader};
 use tickscope_model::{Micros, ReadReport, Sink};
 
-use crate::Source;
 use crate::error::Result;
-use crate::progress::Progress;
+use crate::file::{self, Progress};
 use crate::unpack::Unpacked;
 
 /// Frames from several queues or interfaces are written a little out of order, so parts may overlap.
@@ -62,7 +61,7 @@ pub(crate) fn gather(paths: &[&Path]) -> Vec<Vec<PathBuf>> {
 }
 
 fn open_pcap(path: &Path) -> Option<Unpacked<'static>> {
-    let file = Source::new(path).can_be_reread().then(|| File::open(path))?.ok()?;
+    let file = file::can_be_reread(path).then(|| File::open(path))?.ok()?;
     Unpacked::new(file).ok().filter(|content| Format::detect(content.head()) == Some(Format::Pcap))
 }
 
@@ -105,8 +104,7 @@ pub(crate) fn read(
     let (mut reader, mut endings) = (PcapReader::new(options, sink), Vec::new());
     for (path, length) in paths.iter().zip(lengths) {
         let mut of_all = |position: u64, _: Option<u64>| progress(before + position, Some(total));
-        let part = Source::new(path);
-        let mut content = Unpacked::new(part.bytes(&mut of_all)?)?;
+        let mut content = Unpacked::new(file::open(path, &mut of_all)?)?;
         let ending = reader.read(&mut content);
         // The reader saw only that the content ended.
         content.check_limits()?;

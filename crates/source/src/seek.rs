@@ -7,10 +7,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tickscope_analysis::messages::{LATEST_TREE, MEMORY};
 use tickscope_analysis::{Select, Selection};
 use tickscope_capture::random_access::BlockReader;
-use tickscope_model::{Event, EventKind, Micros, Sink};
+use tickscope_model::{Depth, Event, EventKind, Micros, Sink, Visit};
 
 use crate::error::Result;
-use crate::progress::Progress;
+use crate::file::Progress;
 use crate::store::Store;
 
 /// A search remembers about this many messages, in some tens of megabytes. Past that it gives up, and
@@ -46,10 +46,9 @@ impl Store {
             if select.is_done() {
                 break;
             }
-            match whole_blocks.contains(&number) {
-                true => self.read_block(&mut reader, number, &mut select)?,
-                false => self.read_block(&mut reader, number, &mut HeadersOnly(&mut select))?,
-            }
+            let depth =
+                if whole_blocks.contains(&number) { Depth::of(&select) } else { Depth::HEADERS };
+            self.read_block(&mut reader, number, &mut Visit(depth, |event| select.event(event)))?;
             let index = self.index();
             let [first, this, last] = [start, number, end - 1].map(|at| &index.blocks()[at].place);
             progress(this.end - first.start, Some(last.end - first.start));
@@ -159,23 +158,6 @@ impl Sink for Search {
 
     fn is_done(&self) -> bool {
         self.is_full()
-    }
-
-    fn wants_contents(&self) -> bool {
-        false
-    }
-}
-
-/// Spares the decoding of spans and messages, which is most of a block's cost.
-struct HeadersOnly<S>(S);
-
-impl<S: Sink> Sink for HeadersOnly<S> {
-    fn event(&mut self, event: &Event) {
-        self.0.event(event);
-    }
-
-    fn wants_spans(&self) -> bool {
-        false
     }
 
     fn wants_contents(&self) -> bool {

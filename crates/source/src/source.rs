@@ -1,6 +1,6 @@
 use std::fmt;
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use tickscope_analysis::ledger::{Ledger, Stretch};
@@ -9,8 +9,8 @@ use tickscope_import::Options;
 use tickscope_model::{Discard, ReadReport, Sink};
 
 use crate::error::{Error, Result};
+use crate::file::{self, Progress};
 use crate::game_only::GameOnly;
-use crate::progress::{Metered, Progress};
 use crate::store::Store;
 use crate::unpack::Unpacked;
 use crate::{ring, stream};
@@ -89,13 +89,12 @@ impl Source {
     }
 
     pub fn is_standard_input(&self) -> bool {
-        self.paths[0] == Path::new("-")
+        file::is_standard_input(&self.paths[0])
     }
 
-    /// Whether it lies in ordinary files. A pipe can be read only once, and must not even be opened
-    /// to be looked at, since its writer would take that for its reader.
+    /// Whether it lies in ordinary files, and not in a pipe.
     pub fn can_be_reread(&self) -> bool {
-        !self.is_standard_input() && self.paths.iter().all(|path| path.is_file())
+        self.paths.iter().all(|path| file::can_be_reread(path))
     }
 
     /// Whether to write over it could destroy a recording. A file that cannot be read could be one.
@@ -118,19 +117,12 @@ impl Source {
         conclude(select, store.report())
     }
 
-    /// As [`Self::read`], from `bytes` in the file's place.
-    pub fn read_bytes(&self, bytes: impl Read, sink: &mut dyn Sink) -> Result<ReadReport> {
-        let mut select = Select::new(self.selection.clone(), self.game_only(sink));
-        let report = stream::read(bytes, &self.options, &mut select)?;
-        conclude(select, report)
-    }
-
     fn read_all(&self, progress: Progress<'_>, sink: &mut dyn Sink) -> Result<ReadReport> {
-        if self.paths.len() == 1 {
-            return self.read_bytes(self.bytes(progress)?, sink);
-        }
         let mut select = Select::new(self.selection.clone(), self.game_only(sink));
-        let report = ring::read(&self.paths, &self.options, progress, &mut select)?;
+        let report = match &self.paths[..] {
+            [path] => stream::read(file::open(path, progress)?, &self.options, &mut select)?,
+            ring => ring::read(ring, &self.options, progress, &mut select)?,
+        };
         conclude(select, report)
     }
 
@@ -170,23 +162,7 @@ impl Source {
 
     /// The bytes of its first file, as they are stored.
     pub fn bytes<'a>(&self, progress: Progress<'a>) -> Result<impl Read + use<'a>> {
-        let refuse = |why: &str| Err(Error::NotARecording(why.to_owned()));
-        if self.is_standard_input() {
-            if io::stdin().is_terminal() {
-                return refuse("it is a terminal: pipe a recording in, or name a file");
-            }
-            return Ok(Metered::new(io::stdin(), None, progress));
-        }
-        let file = match File::open(&self.paths[0]) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Err(Error::NotFound),
-            other => other?,
-        };
-        let metadata = file.metadata()?;
-        if metadata.is_dir() {
-            return refuse("this is a folder: name a file in it");
-        }
-        let length = metadata.is_file().then_some(metadata.len());
-        Ok(Metered::new(file, length, progress))
+        file::open(&self.paths[0], progress)
     }
 }
 

@@ -12,6 +12,7 @@ use tickscope_model::panics::caught;
 use tickscope_model::{Allowance, Event, Sink};
 
 use crate::error::{Error, Result};
+use crate::file::metered;
 
 /// More layers than anyone makes by accident; a file can be made to unpack to itself.
 const MAX_LAYERS: usize = 3;
@@ -54,7 +55,9 @@ enum Fault {
 impl<'a> Unpacked<'a> {
     pub fn new(file: impl Read + 'a) -> Result<Self> {
         let shared = Rc::<Shared>::default();
-        let mut rest: Box<dyn Read + 'a> = Box::new(Counted { file, shared: Rc::clone(&shared) });
+        let counts = Rc::clone(&shared);
+        let mut rest: Box<dyn Read + 'a> =
+            Box::new(metered(file, move |bytes| counts.packed_bytes.set(bytes)));
         for _ in 0..=MAX_LAYERS {
             let mut head = Vec::new();
             rest.by_ref().take(Format::HEAD_BYTES as u64).read_to_end(&mut head)?;
@@ -190,19 +193,6 @@ fn other_packing(head: &[u8]) -> Option<&'static str> {
         [b'B', b'Z', b'h', ..] => Some("packed with bzip2"),
         [0xfd, b'7', b'z', b'X', ..] => Some("packed with xz"),
         _ => None,
-    }
-}
-
-struct Counted<R> {
-    file: R,
-    shared: Rc<Shared>,
-}
-
-impl<R: Read> Read for Counted<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let count = self.file.read(buffer)?;
-        self.shared.packed_bytes.update(|bytes| bytes + count as u64);
-        Ok(count)
     }
 }
 

@@ -9,13 +9,13 @@ use rustc_hash::FxHashMap;
 use serde::Serialize;
 use tickscope_analysis::Select;
 use tickscope_analysis::join::{End, InputLife, Journey, PacketFate, Pair, join};
-use tickscope_capture::random_access::BlockReader;
-use tickscope_model::{ConnectionId, Direction, EventKind, Micros};
+
+use tickscope_model::{ConnectionId, Depth, Direction, EventKind, Micros, Sink, Visit};
 use tickscope_source::Store;
 
 use super::packet::{self, Address, Details, Found};
 use super::part::selection;
-use super::pass::{Depth, EVENTS_JOINED, Visit};
+use super::pass::EVENTS_JOINED;
 use super::recording::Recording;
 
 const JOINS_KEPT: usize = 4;
@@ -109,7 +109,7 @@ pub fn other_end(
 /// The wall clock at time zero.
 fn origin(store: &Store) -> Result<Option<Micros>> {
     let mut origin = None;
-    let mut sink = Visit(Depth::Headers, |event| {
+    let mut sink = Visit(Depth::HEADERS, |event| {
         if let EventKind::Recording(recording) = &event.kind {
             origin = recording.origin;
         }
@@ -134,18 +134,13 @@ fn read(
     only: Option<ConnectionId>,
 ) -> Result<(End, Addresses)> {
     let mut end = Select::new(selection(only, Micros::MIN, Micros::MAX), End::new());
-    let (mut addresses, mut reader) = (Addresses::default(), BlockReader::default());
-    for block in blocks {
-        let mut places = 0..;
-        let list = Visit(Depth::Headers, |event| {
-            if let EventKind::Packet(packet) = &event.kind
-                && let Some((place, id)) = places.next().zip(event.connection)
-            {
-                addresses.entry((id, packet.direction)).or_default().push(Address(block, place));
-            }
-        });
-        store.read_block(&mut reader, block, &mut (&mut end, list))?;
-    }
+    let mut addresses = Addresses::default();
+    packet::each_event(store, blocks, Depth::of(&end), |event, packet| {
+        end.event(event);
+        if let Some(((address, packet), id)) = packet.zip(event.connection) {
+            addresses.entry((id, packet.direction)).or_default().push(address);
+        }
+    })?;
     Ok((end.into_inner(), addresses))
 }
 

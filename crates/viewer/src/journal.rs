@@ -38,7 +38,7 @@ pub struct Journal {
 impl Journal {
     /// The last lines of `part`.
     pub fn page(&self, part: &Part) -> Page {
-        let (from, to) = (part.from().unwrap_or(Micros::MIN), part.to().unwrap_or(Micros::MAX));
+        let (from, to) = part.range();
         let chosen = self.lines.iter().filter(|line| {
             let is_ours = line.connection.zip(part.connection).is_none_or(|(a, b)| a == b);
             is_ours && (from..=to).contains(&Micros::from_secs_f64(line.time))

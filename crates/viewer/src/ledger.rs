@@ -43,7 +43,7 @@ pub struct Ledgers {
 impl Ledgers {
     pub fn of(&self, store: &Store, part: &Part) -> Result<Answer> {
         let connection = part.connection();
-        let (from, to) = (part.from().unwrap_or(Micros::MIN), part.to().unwrap_or(Micros::MAX));
+        let (from, to) = part.range();
         let mut cuts = cuts(store);
         cuts.retain(|cut| (from..=to).contains(cut));
         let inner: Vec<Piece> = cuts.windows(2).map(|it| (connection, it[0], it[1])).collect();

@@ -5,10 +5,10 @@ use std::ops::Range;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use tickscope_graph::{Color, DrawList, Font, NetGraph, Options, Screen};
-use tickscope_model::{ConnectionId, Micros, Sink};
+use tickscope_model::{ConnectionId, Depth, Micros, Sink, Visit};
 use tickscope_source::Store;
 
-use super::pass::{Depth, FEW_EVENTS, Visit};
+use super::pass::FEW_EVENTS;
 
 /// Enough to fill the graph at ten updates a second, if it is not too much to read.
 const LONGEST_HISTORY: Micros = Micros::from_secs(64);
@@ -52,7 +52,7 @@ pub fn feed(
     chosen: Option<ConnectionId>,
     graph: &mut dyn Sink,
 ) -> Result<()> {
-    let mut until = Visit(Depth::Headers, |event| {
+    let mut until = Visit(Depth::HEADERS, |event| {
         let is_ours = event.connection.zip(chosen).is_none_or(|(its, ours)| its == ours);
         if is_ours && event.time <= at {
             graph.event(event);

@@ -1,14 +1,15 @@
 //! Finds one packet, and tells all that is known of it.
 
+use std::ops::Range;
+
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use tickscope_analysis::dump::{Formatter, Row};
+use tickscope_analysis::dump::{Filter, Formatter, Row};
 use tickscope_capture::random_access::BlockReader;
-use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Packet};
+use tickscope_model::{ConnectionId, Depth, Direction, Event, EventKind, Micros, Packet, Visit};
 use tickscope_source::Store;
 
 use super::part::Part;
-use super::pass::{Depth, Visit};
 
 /// The dump says where a packet stands among those that came in this time before it.
 const LEAD: Micros = Micros::from_secs(2);
@@ -61,20 +62,19 @@ pub struct Found {
     pub packet: Packet,
 }
 
-/// Calls `visit` with each packet of `blocks`.
-fn each_packet(
+/// Calls `visit` with each event of `blocks`, and with its address if it is a packet.
+pub fn each_event(
     store: &Store,
-    blocks: std::ops::Range<usize>,
+    blocks: Range<usize>,
     depth: Depth,
-    mut visit: impl FnMut(Address, &Event, &Packet),
+    mut visit: impl FnMut(&Event, Option<(Address, &Packet)>),
 ) -> Result<()> {
     let mut reader = BlockReader::default();
     for block in blocks {
-        let mut places = 0..;
-        let mut sink = Visit(depth, |event| {
-            if let EventKind::Packet(packet) = &event.kind {
-                visit(Address(block, places.next().unwrap_or_default()), event, packet);
-            }
+        let mut addresses = (0..).map(|place| Address(block, place));
+        let mut sink = Visit(depth, |event| match &event.kind {
+            EventKind::Packet(packet) => visit(event, addresses.next().zip(Some(packet))),
+            _ => visit(event, None),
         });
         store.read_block(&mut reader, block, &mut sink)?;
     }
@@ -83,8 +83,10 @@ fn each_packet(
 
 pub fn at(store: &Store, wanted: Address) -> Result<Found> {
     let (mut found, block) = (None, wanted.0..wanted.0.saturating_add(1));
-    each_packet(store, block, Depth::Everything, |address, event, packet| {
-        if address == wanted {
+    each_event(store, block, Depth::EVERYTHING, |event, packet| {
+        if let Some((address, packet)) = packet
+            && address == wanted
+        {
             let (time, connection, packet) = (event.time, event.connection, packet.clone());
             found = Some(Found { address, time, connection, packet });
         }
@@ -104,22 +106,18 @@ pub fn search(store: &Store, search: &Search) -> Result<Option<Address>> {
 }
 
 fn largest(store: &Store, part: &Part, direction: Direction) -> Result<Option<Address>> {
-    let (from, to) = (part.from().unwrap_or(Micros::MIN), part.to().unwrap_or(Micros::MAX));
+    let (from, to) = part.range();
     let mut best: Option<(u32, Address)> = None;
-    each_packet(
-        store,
-        store.blocks_between(from, to),
-        Depth::Headers,
-        |address, event, packet| {
-            if packet.direction == direction
-                && (from..to).contains(&event.time)
-                && part.connection().is_none_or(|id| event.connection == Some(id))
-                && best.is_none_or(|(bytes, _)| packet.bytes > bytes)
-            {
-                best = Some((packet.bytes, address));
-            }
-        },
-    )?;
+    each_event(store, store.blocks_between(from, to), Depth::HEADERS, |event, packet| {
+        if let Some((address, packet)) = packet
+            && packet.direction == direction
+            && (from..to).contains(&event.time)
+            && part.connection().is_none_or(|id| event.connection == Some(id))
+            && best.is_none_or(|(bytes, _)| packet.bytes > bytes)
+        {
+            best = Some((packet.bytes, address));
+        }
+    })?;
     Ok(best.map(|(_, address)| address))
 }
 
@@ -134,8 +132,9 @@ fn neighbour(
     let flow = (origin.connection, origin.packet.direction);
     for block in blocks {
         let mut nearest = None;
-        each_packet(store, block..block + 1, Depth::Headers, |address, event, packet| {
-            if (event.connection, packet.direction) == flow
+        each_event(store, block..block + 1, Depth::HEADERS, |event, packet| {
+            if let Some((address, packet)) = packet
+                && (event.connection, packet.direction) == flow
                 && lies_beyond(address, from)
                 && nearest.is_none_or(|nearest| lies_beyond(nearest, address))
             {
@@ -176,23 +175,18 @@ fn describe(store: &Store, found: &Found) -> Result<(String, Vec<Row>)> {
     let blocks = store.blocks_with_messages(found.time, found.time)?;
     let blocks =
         blocks.start.min(store.blocks_between(found.time - LEAD, found.time).start)..blocks.end;
-    let (mut reader, mut formatter) = (BlockReader::default(), Formatter::default());
+    let mut formatter = Formatter::new(Filter::default());
     // Labels are numbered within one stream, so the packet is taken again from this one.
     let (mut dump, mut packet) = (String::new(), None);
-    for block in blocks {
-        let mut places = 0..;
-        let mut sink = Visit(Depth::Everything, |event| {
-            let mut is_it = false;
-            if let EventKind::Packet(this) = &event.kind {
-                is_it = places.next().is_some_and(|place| Address(block, place) == found.address);
-                packet = is_it.then(|| this.clone()).or(packet.take());
-            }
-            if event.connection.is_none() || event.connection == found.connection {
-                formatter.format(event, |_| is_it, |_, record| dump.push_str(record));
-            }
-        });
-        store.read_block(&mut reader, block, &mut sink)?;
-    }
+    each_event(store, blocks, Depth::EVERYTHING, |event, this| {
+        let wanted = this.filter(|&(address, _)| address == found.address);
+        if let Some((_, this)) = wanted {
+            packet = Some(this.clone());
+        }
+        if event.connection.is_none() || event.connection == found.connection {
+            formatter.format(event, |_| wanted.is_some(), |_, record| dump.push_str(record));
+        }
+    })?;
     let packet = packet.context("the packet is not where its block's announcement says")?;
     Ok((dump, formatter.outline(found.time, &packet)))
 }

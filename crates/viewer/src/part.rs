@@ -15,12 +15,14 @@ impl Part {
         self.connection.map(ConnectionId)
     }
 
-    pub fn from(&self) -> Option<Micros> {
-        self.from.map(Micros::from_secs_f64)
+    /// Its two times. One that it leaves out is taken from `whole`.
+    pub fn within(&self, whole: (Micros, Micros)) -> (Micros, Micros) {
+        let time = |seconds: Option<f64>, or| seconds.map_or(or, Micros::from_secs_f64);
+        (time(self.from, whole.0), time(self.to, whole.1))
     }
 
-    pub fn to(&self) -> Option<Micros> {
-        self.to.map(Micros::from_secs_f64)
+    pub fn range(&self) -> (Micros, Micros) {
+        self.within((Micros::MIN, Micros::MAX))
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tickscope_capture::random_access::BlockReader;
-use tickscope_model::{Event, Sink};
+use tickscope_model::Sink;
 use tickscope_source::Store;
 
 /// How long one request works on what is left to read.
@@ -15,6 +15,7 @@ pub const FEW_EVENTS: u64 = 200_000;
 /// Of a longer recording, only about this many events around the packet are joined.
 pub const EVENTS_JOINED: u64 = 1_000_000;
 
+#[derive(Default)]
 pub struct Pass<S> {
     pub sink: S,
     reader: BlockReader,
@@ -41,29 +42,5 @@ impl<S: Sink> Pass<S> {
             self.blocks_read += 1;
         }
         Ok(None)
-    }
-}
-
-/// How much of each packet a [`Visit`] is given.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Depth {
-    Headers,
-    Everything,
-}
-
-/// A closure as a sink.
-pub struct Visit<F: FnMut(&Event)>(pub Depth, pub F);
-
-impl<F: FnMut(&Event)> Sink for Visit<F> {
-    fn event(&mut self, event: &Event) {
-        (self.1)(event);
-    }
-
-    fn wants_spans(&self) -> bool {
-        self.0 == Depth::Everything
-    }
-
-    fn wants_contents(&self) -> bool {
-        self.0 == Depth::Everything
     }
 }

@@ -17,6 +17,7 @@ use super::journal::{Journal, Page};
 use super::part::Part;
 use super::pass::Pass;
 
+#[derive(Default)]
 pub struct Survey {
     pass: Mutex<Pass<(Summary, (Doctor, Journal))>>,
     /// The last report whose fixes were tried.
@@ -71,12 +72,6 @@ pub struct Log {
     page: Page,
 }
 
-impl Default for Survey {
-    fn default() -> Self {
-        Self { pass: Mutex::new(Pass::new(Default::default())), tried: Mutex::default() }
-    }
-}
-
 impl Survey {
     pub fn answer(&self, store: &Store, both: Option<Diagnosis>) -> Result<Answer> {
         let mut pass = self.pass.lock();
@@ -105,11 +100,7 @@ impl Survey {
         if let Some(tried) = tried.as_ref().filter(holds) {
             return Ok(tried.after.clone());
         }
-        let after = doctor.report_with_fixes(|sink| {
-            let mut again = Pass::new(sink);
-            while again.advance(store)?.is_some() {}
-            anyhow::Ok(())
-        })?;
+        let after = doctor.report_with_fixes(|sink| store.replay(0..store.block_count(), sink))?;
         *tried = Some(Tried { before, after: after.clone(), when: Instant::now() });
         Ok(after)
     }

@@ -159,14 +159,12 @@ impl Sink for Advisor {
         if let EventKind::Recording(recording) = &event.kind {
             self.tally.is_source_demo = recording.source == "source-demo";
         }
-        let Some(id) = event.connection else { return };
-        self.extent.add(event);
-        match &event.kind {
-            EventKind::Open(info) => self.tally.open(id, info),
-            EventKind::Close { .. } if !self.flattener.is_holding_back() => {
-                self.tally.links.remove(&id);
-            }
-            _ => self.tally.links.get_mut(&id).into_iter().for_each(|it| it.tracker.event(event)),
+        if event.connection.is_some() {
+            self.extent.add(event);
+        }
+        // A connection stays while packets are held back, since some may be its own.
+        if !(matches!(event.kind, EventKind::Close { .. }) && self.flattener.is_holding_back()) {
+            self.tally.links.follow(event, |_| [None; 2], |_, _| {});
         }
     }
 

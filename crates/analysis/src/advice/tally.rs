@@ -1,11 +1,11 @@
 //! Follows values and small packets from one packet to the next.
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{ConnectionId, ConnectionInfo, LabelInfo, LabelKind, Micros, limits};
+use tickscope_model::{ConnectionId, LabelInfo, LabelKind, Micros};
 
 use super::field::{self, Field};
 use crate::flat::{Entry, FlatPacket};
-use crate::link::LinkTracker;
+use crate::link::Connections;
 
 /// The values that are remembered. Past this they are forgotten, which only lowers the estimate.
 const MAX_REMEMBERED: usize = 2_000_000;
@@ -14,7 +14,8 @@ const LONGEST_WAIT: Micros = Micros::from_millis(50);
 
 #[derive(Debug, Default)]
 pub(super) struct Tally {
-    pub links: FxHashMap<ConnectionId, Link>,
+    /// For each direction of each, the time of the last packet, if it was small and is not yet in a pair.
+    pub links: Connections<[Option<Micros>; 2]>,
     /// By the number of their path.
     pub fields: FxHashMap<u32, Field>,
     pub flows: [Flow; 2],
@@ -35,15 +36,6 @@ struct Sent {
     last: Micros,
 }
 
-#[derive(Debug)]
-pub(super) struct Link {
-    pub tracker: LinkTracker,
-    carrier_bits: i64,
-    messages_only: bool,
-    /// For each direction, the time of the last packet, if it was small and is not yet in a pair.
-    unpaired: [Option<Micros>; 2],
-}
-
 /// The packets of one direction.
 #[derive(Debug, Default)]
 pub(super) struct Flow {
@@ -56,33 +48,11 @@ pub(super) struct Flow {
     pub waited: Micros,
 }
 
-impl Link {
-    pub fn new(info: &ConnectionInfo) -> Self {
-        let carrier = info.carrier.filter(|_| !info.messages_only);
-        Self {
-            tracker: LinkTracker::new(info),
-            carrier_bits: carrier.map_or(0, |carrier| i64::from(carrier.header_bytes()) * 8),
-            messages_only: info.messages_only,
-            unpaired: [None; 2],
-        }
-    }
-}
-
 impl Tally {
-    pub fn open(&mut self, id: ConnectionId, info: &ConnectionInfo) {
-        // Captures that were joined end to end may each leave theirs open. The oldest are long over.
-        if self.links.len() >= limits::OPEN_CONNECTIONS {
-            let mut ids: Vec<_> = self.links.keys().copied().collect();
-            ids.sort_unstable();
-            ids[..ids.len() / 4].iter().for_each(|id| drop(self.links.remove(id)));
-        }
-        self.links.insert(id, Link::new(info));
-    }
-
     pub fn packet(&mut self, flat: &FlatPacket<'_>) {
         self.compressed |= flat.packet.content_bytes() != flat.packet.bytes;
         self.headers(flat);
-        let rtt = flat.connection.and_then(|id| self.links.get(&id)?.tracker.latest_rtt());
+        let rtt = flat.connection.and_then(|id| self.links.get(id)?.link.latest_rtt());
         let rtt = rtt.map_or(Micros::ZERO, |rtt| Micros::from_millis_f64(rtt.smoothed_ms));
         self.turns.clear();
         if self.sent.len() > MAX_REMEMBERED {
@@ -135,9 +105,11 @@ impl Tally {
         let (way, bits) = (flat.packet.direction.index(), i64::from(flat.packet.bytes) * 8);
         let flow = &mut self.flows[way];
         (flow.packets, flow.bits) = (flow.packets + 1, flow.bits + bits);
-        let link = flat.connection.and_then(|id| self.links.get_mut(&id));
-        let Some(link) = link.filter(|link| !link.messages_only) else { return };
-        flow.carrier_bits += link.carrier_bits;
+        let link = flat.connection.and_then(|id| self.links.get_mut(id));
+        let Some(link) = link.filter(|link| !link.info.messages_only) else { return };
+        let carrier_bits =
+            link.info.carrier.map_or(0, |carrier| i64::from(carrier.header_bytes()) * 8);
+        flow.carrier_bits += carrier_bits;
 
         let own_header = flat.entries.iter().filter(|entry| {
             let path = flat.paths.get(entry.path);
@@ -146,9 +118,9 @@ impl Tally {
                 && path.kind == Some(LabelKind::Overhead)
                 && !not_header.contains(&flat.paths.name(entry.path))
         });
-        let header = link.carrier_bits + own_header.map(|entry| entry.bits).sum::<i64>().min(bits);
-        let before = link.unpaired[way].take();
-        if flat.packet.setup || header * 2 <= link.carrier_bits + bits {
+        let header = carrier_bits + own_header.map(|entry| entry.bits).sum::<i64>().min(bits);
+        let before = link.state[way].take();
+        if flat.packet.setup || header * 2 <= carrier_bits + bits {
             return;
         }
         flow.small += 1;
@@ -157,7 +129,7 @@ impl Tally {
                 (flow.pairs, flow.saved_bits) = (flow.pairs + 1, flow.saved_bits + header);
                 flow.waited += wait;
             }
-            _ => link.unpaired[way] = Some(flat.time),
+            _ => link.state[way] = Some(flat.time),
         }
     }
 }

@@ -66,8 +66,8 @@ impl Check {
     fn facts(&self) -> Facts {
         let (summary, ledger) = &self.views;
         let mut run = Run::new(summary.report(), ledger.report());
-        // A range of time keeps the definitions of connections that did nothing in it.
-        run.summary.connections.retain(|connection| connection.duration_s.is_some());
+
+        run.summary.drop_idle();
         Facts { run, doctor: self.doctor.as_ref().map(Doctor::report).unwrap_or_default() }
     }
 }

@@ -1,45 +1,32 @@
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 
 use tickscope_model::{
-    ConnectionId, ConnectionInfo, Direction, Event, EventKind, Message, Micros, Packet, Role, Sink,
-    Tier, limits,
+    ConnectionId, Direction, Event, EventKind, Message, Micros, Packet, Role, Tier,
 };
 
 use super::definitions::Definitions;
 use super::text::{Record, Safe, Seconds, Stamp, put};
 use super::tree::Line;
 use super::{Filter, MARKER, Row, commands, outline, records};
-use crate::link::{Arrival, LinkTracker, Observation};
+use crate::link::{Arrival, CLOSED_KEPT, Connections, Followed, LinkTracker, Observation};
 use crate::messages::LATEST_TREE;
 
-/// Closed connections are known a little longer, since packets may still trickle in.
-const MAX_CLOSED: usize = 256;
 const MAX_AWAITED: usize = 65_536;
 
 /// Turns events into the records of any number of connections' dumps.
 ///
 /// It holds no text back: each record is whole, and is given out by the call that had its event. A
 /// connection's records do not depend on which other connections there are or are wanted.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Formatter {
     filter: Filter,
     definitions: Definitions,
     origin: Option<Micros>,
-    connections: BTreeMap<ConnectionId, Connection>,
-    closed: VecDeque<ConnectionId>,
+    /// Each with its tier. Until one is stated, its packets are taken to be stored.
+    connections: Connections<Tier>,
     /// The newest packet of each connection that carried a message before its tree came.
     awaited: BTreeMap<(u64, Option<ConnectionId>), Carrier>,
     text: String,
-}
-
-#[derive(Debug)]
-struct Connection {
-    info: ConnectionInfo,
-    /// From its first packet at this tier, so that the stats tier, which a live dump sees and a
-    /// capture does not, leaves no trace.
-    link: Option<LinkTracker>,
-    stored: bool,
-    open: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -52,13 +39,15 @@ struct Carrier {
 impl Formatter {
     /// A formatter of the records that `filter` lets through.
     pub fn new(filter: Filter) -> Self {
-        Self { filter, ..Self::default() }
+        let (definitions, origin, awaited, text) = Default::default();
+        let connections = Connections::keeping_closed(CLOSED_KEPT);
+        Self { filter, definitions, origin, connections, awaited, text }
     }
 
     /// The line that opens a file of this connection's records. It starts with [`MARKER`].
     pub fn heading(&self, id: ConnectionId) -> String {
         let out = &mut format!("{MARKER} of connection #{}", id.0);
-        if let Some(Connection { info, .. }) = self.connections.get(&id) {
+        if let Some(Followed { info, .. }) = self.connections.get(id) {
             put!(out, ", \"{}\", at the {}", Safe(&info.name), info.role.name());
             info.peer.as_ref().inspect(|peer| put!(out, ", with {}", Safe(peer)));
         }
@@ -100,8 +89,10 @@ impl Formatter {
                 }
             }
             (EventKind::Gap(_), None) => {
-                let live = self.connections.iter().filter(|(_, it)| it.open && it.stored);
-                let live: Vec<_> = live.map(|(&id, _)| Some(id)).collect();
+                let is_live =
+                    |link: &&Followed<Tier>| link.closed.is_none() && link.state > Tier::Stats;
+                let live: Vec<_> =
+                    self.connections.iter().filter(is_live).map(|link| Some(link.id)).collect();
                 for id in if live.is_empty() { vec![None] } else { live } {
                     record(self, id, &|this, out| this.other(out, id, &event.kind));
                 }
@@ -122,60 +113,42 @@ impl Formatter {
         }
     }
 
-    pub(super) fn connections(&self) -> usize {
-        self.connections.len()
-    }
-
-    pub(super) fn knows(&self, id: ConnectionId) -> bool {
-        self.connections.contains_key(&id)
+    pub(super) fn connections(&self) -> &Connections<Tier> {
+        &self.connections
     }
 
     /// Keeps what later records need, and says where a received packet stands.
     fn learn(&mut self, event: &Event) -> Option<Arrival> {
         self.definitions.learn(event);
-        let connection = event.connection.and_then(|id| self.connections.get_mut(&id));
-        match (&event.kind, connection) {
-            (EventKind::Recording(recording), _) => self.origin = recording.origin,
-            (EventKind::Open(info), None) => {
-                let connection =
-                    Connection { info: info.clone(), link: None, stored: true, open: true };
-                // Captures that were joined end to end may each leave theirs open.
-                if self.connections.len() > limits::OPEN_CONNECTIONS + MAX_CLOSED {
-                    self.connections.pop_first();
-                }
-                self.connections.insert(event.connection?, connection);
-            }
-            (EventKind::Close { .. }, Some(connection)) if connection.open => {
-                connection.open = false;
-                self.closed.extend(event.connection);
-                if self.closed.len() > MAX_CLOSED {
-                    self.connections.remove(&self.closed.pop_front()?);
-                }
-            }
-            (EventKind::Tier(tier), Some(connection)) => {
-                (connection.link, connection.stored) = (None, *tier > Tier::Stats);
-            }
-            (EventKind::Gap(_), Some(connection)) => connection.link.as_mut()?.event(event),
-            (EventKind::Gap(_), None) => {
-                let links = self.connections.values_mut().filter_map(|it| it.link.as_mut());
-                links.for_each(|link| link.event(event));
-            }
-            (EventKind::Packet(packet), connection) => {
-                let Connection { info, link, .. } = connection.filter(|it| it.stored)?;
-                let link = link.get_or_insert_with(|| LinkTracker::new(info));
-                if packet.direction == info.role.receives()
-                    && let Observation::Received { arrival, .. } = link.observe(event)
-                {
-                    return Some(arrival);
-                }
-            }
-            _ => {}
+        if let EventKind::Recording(recording) = &event.kind {
+            self.origin = recording.origin;
         }
-        None
+        let mut received = None;
+        self.connections.follow(
+            event,
+            |_| Tier::Packets,
+            |connection, facts| {
+                match (&event.kind, facts.observation) {
+                    // A live dump sees the packets of the stats tier and a capture does not, so those
+                    // must leave no trace.
+                    (&EventKind::Tier(tier), _) if event.connection.is_some() => {
+                        (connection.state, connection.link) =
+                            (tier, LinkTracker::new(&connection.info));
+                    }
+                    (_, Observation::Received { arrival, .. })
+                        if connection.state > Tier::Stats =>
+                    {
+                        received = Some(arrival);
+                    }
+                    _ => {}
+                }
+            },
+        );
+        received
     }
 
     fn role(&self, id: Option<ConnectionId>) -> Role {
-        id.and_then(|id| self.connections.get(&id)).map_or(Role::Client, |it| it.info.role)
+        id.and_then(|id| self.connections.get(id)).map_or(Role::Client, |it| it.info.role)
     }
 
     fn other(&self, out: &mut String, id: Option<ConnectionId>, kind: &EventKind) -> bool {

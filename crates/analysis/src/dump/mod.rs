@@ -20,6 +20,8 @@ pub use outline::Row;
 use rustc_hash::FxHashSet;
 use tickscope_model::{ConnectionId, Event, EventKind, Sink};
 
+use crate::link::CLOSED_KEPT;
+
 /// How every heading starts, and so every dump of a connection.
 #[doc(hidden)]
 pub const MARKER: &str = "# tickscope dump";
@@ -92,10 +94,11 @@ impl<W: Write> Sink for Dump<W> {
             self.records.push((connection, self.text.len()));
         });
         self.error = self.write().err();
+        let known = self.formatter.connections();
         if let EventKind::Close { .. } = event.kind
-            && self.introduced.len() > 2 * self.formatter.connections()
+            && self.introduced.len() > 2 * (known.open_count() + CLOSED_KEPT)
         {
-            self.introduced.retain(|&id| self.formatter.knows(id));
+            self.introduced.retain(|&id| known.get(id).is_some());
         }
     }
 

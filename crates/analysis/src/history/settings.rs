@@ -26,7 +26,7 @@ pub(crate) struct Settings {
 
 impl Settings {
     /// The bytes that renet may send to one peer in a tick.
-    pub const RENET_BUDGET: &str = "available_bytes_per_tick";
+    pub const RENET_BUDGET: &str = crate::meaning::RENET_BUDGET;
 
     pub fn set(&mut self, time: Micros, name: &str, value: &str) {
         if name == names::PROTOCOL && value.len() <= LONGEST_PROTOCOL {

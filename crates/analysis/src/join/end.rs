@@ -8,6 +8,7 @@ use tickscope_model::{
 };
 
 use super::spool::{Rows, Spool};
+use crate::extent::Extent;
 use crate::meaning;
 
 /// One recording, reduced to what recognises each packet and input: some 20 B for each.
@@ -19,8 +20,8 @@ pub struct End {
     pub(super) origin: Option<Micros>,
     pub(super) tracks: BTreeMap<ConnectionId, Track>,
     pub(super) records: usize,
-    /// The last time at which it is known to have been recording.
-    until: Option<Micros>,
+    /// The time in which it is known to have been recording.
+    extent: Extent,
 }
 
 /// One connection at one end.
@@ -206,7 +207,7 @@ impl<'a> Side<'a> {
     /// closed the connection, while a tap on the wire sees them for as long as it runs.
     pub fn listened_until(self) -> Micros {
         let closed = self.track.closed.filter(|_| !self.track.is_passive);
-        let until = self.track.stats_since.or(closed).or(self.end.until);
+        let until = self.track.stats_since.or(closed).or(self.end.extent.end());
         until.unwrap_or(Micros::MIN).max(self.track.last)
     }
 }
@@ -243,10 +244,7 @@ impl Sink for End {
         if self.is_full() {
             return;
         }
-        // A selection hands on definitions and fates from beyond its range.
-        if !event.kind.is_definition() && !matches!(event.kind, EventKind::Fate(_)) {
-            self.until = self.until.max(Some(event.time));
-        }
+        self.extent.add(event);
         let track = event.connection.and_then(|id| self.tracks.get_mut(&id));
         match (&event.kind, track) {
             (EventKind::Recording(recording), _) => {

@@ -4,10 +4,12 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::iter::Peekable;
-use std::sync::mpsc::{SyncSender, sync_channel};
+use std::sync::mpsc::sync_channel;
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{ConnectionId, Direction, Event, EventKind, Micros, Role, Sink};
+use tickscope_model::{
+    ConnectionId, Depth, Direction, Event, EventKind, Micros, Role, Sink, Visit,
+};
 
 use super::pairing::Stretch;
 use super::{Joined, Journey, Pairing, Pairings};
@@ -64,28 +66,6 @@ impl Part {
     }
 }
 
-struct Shared<'a, S> {
-    pairings: &'a [Pairing],
-    part: Part,
-    sink: S,
-}
-
-impl<S: Sink> Sink for Shared<'_, S> {
-    fn event(&mut self, event: &Event) {
-        if self.part.needs(self.pairings, event) {
-            self.sink.event(event);
-        }
-    }
-
-    fn wants_spans(&self) -> bool {
-        self.sink.wants_spans()
-    }
-
-    fn wants_contents(&self) -> bool {
-        self.sink.wants_contents()
-    }
-}
-
 impl Pairings<'_> {
     /// Whether the recording at `file` runs well beyond the time that it shares with the other end.
     pub fn is_longer(&self, file: usize) -> bool {
@@ -96,8 +76,13 @@ impl Pairings<'_> {
     }
 
     /// Gives `sink` only that shared time of the recording at `file`.
-    pub fn shared_part(&self, file: usize, sink: impl Sink) -> impl Sink {
-        Shared { pairings: self.all(), part: Part::new(self.all(), file), sink }
+    pub fn shared_part(&self, file: usize, mut sink: impl Sink) -> impl Sink {
+        let part = Part::new(self.all(), file);
+        Visit(Depth::of(&sink), move |event| {
+            if part.needs(self.all(), event) {
+                sink.event(event);
+            }
+        })
     }
 
     /// Reads all recordings side by side into `sink`. `read` is called for each on a thread of its
@@ -114,8 +99,15 @@ impl Pairings<'_> {
             for file in (0..self.ends.len()).filter(is_joined) {
                 let (channel, batches) = sync_channel(1);
                 readers.push(scope.spawn(move || {
-                    let mut batcher = Batcher { batch: Vec::new(), channel };
-                    read(file, &mut batcher).map(|()| batcher.send())
+                    // The other side hangs up only when it panics.
+                    let (mut batch, send) = (Vec::new(), |batch| drop(channel.send(batch)));
+                    let mut gather = Visit(Depth::HEADERS, |event| {
+                        batch.push(event.clone());
+                        if batch.len() == BATCH {
+                            send(std::mem::take(&mut batch));
+                        }
+                    });
+                    read(file, &mut gather).map(|()| send(batch))
                 }));
                 files.push((file, batches.into_iter().flatten()));
             }
@@ -146,35 +138,6 @@ impl Joined {
 fn of_one_server(pairings: impl Iterator<Item = Pairing>) -> Vec<Pairing> {
     let mut server = None;
     pairings.filter(|pair| *server.get_or_insert(pair.server_file) == pair.server_file).collect()
-}
-
-struct Batcher {
-    batch: Vec<Event>,
-    channel: SyncSender<Vec<Event>>,
-}
-
-impl Batcher {
-    fn send(&mut self) {
-        // The other side hangs up only when it panics.
-        self.channel.send(std::mem::take(&mut self.batch)).ok();
-    }
-}
-
-impl Sink for Batcher {
-    fn event(&mut self, event: &Event) {
-        self.batch.push(event.clone());
-        if self.batch.len() == BATCH {
-            self.send();
-        }
-    }
-
-    fn wants_spans(&self) -> bool {
-        false
-    }
-
-    fn wants_contents(&self) -> bool {
-        false
-    }
 }
 
 fn merge<J: Iterator<Item = Journey>>(

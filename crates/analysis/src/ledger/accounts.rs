@@ -38,12 +38,14 @@ pub(super) struct Accounts {
     now: Micros,
 }
 
-impl Accounts {
-    pub fn new() -> Self {
+impl Default for Accounts {
+    fn default() -> Self {
         let (paths, list) = (Paths::default(), vec![Account::default()]);
         Self { paths, list, overclaimed_bits: 0, parts: Vec::new(), now: Micros::ZERO }
     }
+}
 
+impl Accounts {
     /// Enters a packet, but for its [`Self::parts`].
     #[inline]
     pub fn packet(&mut self, walker: &mut Walker, time: Micros, packet: &Packet) {

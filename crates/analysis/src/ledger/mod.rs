@@ -23,7 +23,7 @@ use stretch::Postponed;
 const MAX_WAITING: usize = 250_000;
 
 /// Sums packets into a [`Report`].
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Ledger {
     accounts: Accounts,
     walker: Walker,
@@ -39,27 +39,10 @@ pub struct Ledger {
     records_dropped: u64,
 }
 
-impl Default for Ledger {
-    fn default() -> Self {
-        Self::new()
-    }
-}
-
 impl Ledger {
     /// An empty ledger.
     pub fn new() -> Self {
-        Self {
-            accounts: Accounts::new(),
-            walker: Walker::default(),
-            messages: Messages::default(),
-            waiting: BTreeMap::new(),
-            queue: VecDeque::new(),
-            turns: 0,
-            postponed: None,
-            extent: Extent::default(),
-            messages_only: false,
-            records_dropped: 0,
-        }
+        Self::default()
     }
 
     /// Adds a ledger of other packets, whatever its label ids.

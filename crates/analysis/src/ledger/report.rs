@@ -1,5 +1,6 @@
 use std::cmp::Reverse;
 
+use tickscope_model::numbers::{bit_rate, count, known, number, percent};
 use tickscope_model::{LabelKind, Micros};
 
 use super::accounts::Accounts;
@@ -133,6 +134,18 @@ impl Node {
     pub fn find<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> Option<&Self> {
         let child = |node: &'_ Self, name| node.children.iter().position(|it| it.name == name);
         path.into_iter().try_fold(self, |node, name| node.children.get(child(node, name)?))
+    }
+
+    /// Its bits, share, count, mean and rate, as a row of a table shows them.
+    #[doc(hidden)]
+    pub fn cells(&self) -> [String; 5] {
+        [
+            format!("{}{}", if self.estimated { "~" } else { "" }, count(self.bits)),
+            known(self.percent, percent),
+            count(self.count),
+            known(self.mean_bits, number),
+            known(self.bits_per_s, bit_rate),
+        ]
     }
 
     /// Drops all that lies more than `depth` levels below this node.

@@ -5,6 +5,10 @@ use std::collections::{BTreeMap, VecDeque};
 use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, limits};
 
 use super::{Facts, LinkTracker};
+use crate::meaning;
+
+/// So many closed connections still take the packets that trickle in, in the views that count those.
+pub const CLOSED_KEPT: usize = 256;
 
 /// Follows each connection of a recording with a [`LinkTracker`] and a view's own state `T`.
 #[derive(Clone, Debug)]
@@ -71,7 +75,7 @@ impl<T> Connections<T> {
         };
         let Some(id) = event.connection else {
             match &event.kind {
-                EventKind::Recording(recording) => self.from_pcap = recording.source == "pcap",
+                EventKind::Recording(recording) => self.from_pcap = meaning::is_pcap(recording),
                 EventKind::Gap(_) | EventKind::Tier(_) => self.iter_mut().for_each(tell),
                 _ => {}
             }

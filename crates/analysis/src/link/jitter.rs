@@ -2,8 +2,8 @@
 
 use tickscope_model::Micros;
 
-/// A greater change is a step of either clock, whatever follows it.
-const LONGEST_DELAY: Micros = Micros::from_secs(10);
+use crate::meaning::CLOCK_STEP;
+
 /// A change is sudden if it is above this, and this many times the usual one.
 const SUDDEN: Micros = Micros::from_millis(20);
 const SUDDEN_FACTOR: i64 = 10;
@@ -35,7 +35,7 @@ impl Jitter {
     #[inline]
     pub fn add(&mut self, transit: Micros) -> Option<Micros> {
         let change = (transit - self.transit.replace(transit)?).abs();
-        if change >= LONGEST_DELAY {
+        if change >= CLOCK_STEP {
             return None;
         }
         let is_settled = change <= SETTLED + self.usual * 4;

@@ -14,12 +14,13 @@ mod observation;
 mod packets;
 mod purpose;
 mod reported;
+mod server_ticks;
 mod silence;
 mod totals;
 mod window;
 
 #[doc(hidden)]
-pub use connections::{Connections, Followed};
+pub use connections::{CLOSED_KEPT, Connections, Followed};
 #[doc(hidden)]
 pub use facts::{Facts, InputCount, Loss, LossBasis, PacketFacts, Unrecorded};
 #[doc(hidden)]
@@ -28,6 +29,9 @@ pub use observation::{Arrival, LatestRtt, Observation, RoundTrip, RttKind, Verdi
 pub(crate) use reported::OutOfRange;
 #[doc(hidden)]
 pub use reported::is_possible;
+#[doc(hidden)]
+pub use server_ticks::ServerTicks;
+use tickscope_model::settings::names;
 use tickscope_model::{
     ConnectionInfo, Direction, Event, EventKind, Figure, Micros, Role, Sample, Sink, Tier,
 };
@@ -36,10 +40,12 @@ pub use window::Recent;
 
 use arrivals::Arrivals;
 use departures::Departures;
-use purpose::{Purposes, RENET_SETTING, Source};
+use purpose::{Purposes, Source};
 use reported::{Inputs, Shares};
 use silence::Silence;
 use window::Window;
+
+use crate::meaning::RENET_BUDGET;
 
 /// Follows one connection. Give it that connection's events and those of no connection, in order.
 ///
@@ -170,12 +176,10 @@ impl LinkTracker {
                 }
             }
             // The search for a header finds updates, but never what they repeat.
-            EventKind::Setting { name, value }
-                if name == tickscope_model::settings::names::PROTOCOL =>
-            {
+            EventKind::Setting { name, value } if name == names::PROTOCOL => {
                 self.knows_resends = value != "discovered";
             }
-            EventKind::Setting { name, .. } if name == RENET_SETTING => self.source = Source::Renet,
+            EventKind::Setting { name, .. } if name == RENET_BUDGET => self.source = Source::Renet,
             _ => {}
         }
         self.inputs.total += facts.inputs;

@@ -5,8 +5,6 @@
 
 use tickscope_model::{Micros, Packet, Purpose};
 
-/// The renet adapter records this setting on each of its connections, and no other source does.
-pub(super) const RENET_SETTING: &str = "available_bytes_per_tick";
 /// Packets of one tick that pass within this time left in one flush. The fastest games tick every
 /// 7.8 ms, and a flush takes some tens of microseconds.
 const ONE_FLUSH: Micros = Micros::from_millis(1);

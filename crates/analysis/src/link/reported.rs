@@ -4,7 +4,7 @@ use tickscope_model::{Direction, Figure, InputStage, Sample};
 
 use super::InputCount;
 
-const SHARES: [Figure; 3] = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
+pub(super) const SHARES: [Figure; 3] = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
 
 /// Whether a figure can have this value. A sample that fails is in no view.
 pub fn is_possible(sample: &Sample) -> bool {

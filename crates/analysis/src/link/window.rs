@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use tickscope_model::{Choke, Direction, Event, EventKind, Figure, Micros, Role};
 
+use super::reported::SHARES;
 use super::{
     Arrival, Facts, LatestRtt, LinkTracker, Loss, Observation, PacketFacts, RttKind, Traffic,
     Unarrived,
@@ -164,8 +165,7 @@ impl Window {
                 }
             }
             (EventKind::Sample(sample), _) if sample.figure != Figure::MissedInputs => {
-                let shares = [Figure::LossDown, Figure::LossUp, Figure::ChokeDown];
-                match shares.iter().position(|&figure| figure == sample.figure) {
+                match SHARES.iter().position(|&figure| figure == sample.figure) {
                     Some(index) => {
                         self.reported[index] = facts.sample.map(|_| (event.time, sample.value))
                     }
@@ -290,18 +290,13 @@ impl Window {
     /// A window that is not yet full runs from the connection's first packet.
     fn rates(&self, side: usize, start: Micros, now: Micros) -> Option<Rates> {
         let start = start.max(self.horizon[side]?);
-        let mut sum = Rates::default();
-        for entry in self.between(side, start, now) {
-            sum.packets += 1.0;
-            sum.updates += f64::from(u8::from(entry.begins_update));
-            sum.bytes += f64::from(entry.bytes);
-        }
-        let rate = |amount| ratio(amount, (now - start).as_secs_f64());
-        Some(Rates {
-            packets: rate(sum.packets)?,
-            updates: rate(sum.updates)?,
-            bytes: rate(sum.bytes)?,
-        })
+        let rate = |amount: fn(&Entry) -> u32| {
+            let sum: u64 =
+                self.between(side, start, now).map(|entry| u64::from(amount(entry))).sum();
+            ratio(sum as f64, (now - start).as_secs_f64())
+        };
+        let updates = rate(|entry| entry.begins_update.into())?;
+        Some(Rates { packets: rate(|_| 1)?, updates, bytes: rate(|entry| entry.bytes)? })
     }
 
     fn traffic(&self, side: usize, start: Micros, now: Micros, may_be_choke: bool) -> Traffic {

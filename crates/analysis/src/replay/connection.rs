@@ -8,7 +8,8 @@ use crate::history::{History, Transmission};
 use crate::meaning;
 use crate::stats::quantile;
 
-pub(super) const FEWEST_UPDATES: usize = 20;
+/// A connection with fewer packets than this is a stray datagram or a query, and no player.
+pub const FEWEST_UPDATES: usize = 20;
 
 #[derive(Clone, Debug)]
 pub(super) struct Connection {

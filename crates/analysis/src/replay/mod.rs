@@ -27,6 +27,8 @@ mod whatif;
 
 use std::fmt;
 
+#[doc(hidden)]
+pub use connection::FEWEST_UPDATES;
 pub use link::JoinedLink;
 pub use recorded_link::RecordedLink;
 pub use streamed::WhatIf;
@@ -95,8 +97,7 @@ impl fmt::Display for ReplayError {
         match self {
             Self::TooLittlePlay => write!(
                 f,
-                "too little to replay: it takes a connection with {} packets of play in one direction",
-                connection::FEWEST_UPDATES
+                "too little to replay: it takes a connection with {FEWEST_UPDATES} packets of play in one direction"
             ),
             Self::NoUpdates => f.write_str("it has no steady stream of updates from a server"),
             Self::TooSparse => f.write_str(

@@ -61,10 +61,9 @@ impl Connection {
         if let Some((rtt, kind)) = facts.rtt() {
             self.round_trips.get_or_insert_default().add(rtt, kind, &facts.observation);
         }
-        if let Some(sample) = facts.sample
-            && !Transport::add(&mut self.transport, sample)
-        {
+        if let Some(sample) = facts.sample {
             self.game.get_or_insert_default().sample(sample);
+            self.transport.get_or_insert_default().sample(sample);
         }
         match &event.kind {
             EventKind::Packet(packet) => {

@@ -1,9 +1,9 @@
 //! The figures of the game above the link: inputs, frames and the server's updates.
 
-use tickscope_model::{EventKind, Figure, InputStage, Micros, Sample, ServerTick};
+use tickscope_model::{Event, EventKind, Figure, InputStage, Micros, Sample};
 
 use super::{FramesReport, InputsReport, ServerReport};
-use crate::link::InputCount;
+use crate::link::{InputCount, ServerTicks};
 use crate::meaning;
 use crate::{Distribution, Percentiles, ratio};
 
@@ -101,25 +101,23 @@ pub(super) fn add_drops(total: &mut Option<u64>, drops: f64) {
 pub(super) struct Server {
     updates: u64,
     batched: u64,
-    previous: Option<Micros>,
+    ticks: ServerTicks,
     intervals: Distribution,
     work: Distribution,
 }
 
 impl Server {
-    pub fn tick(&mut self, start: Micros, tick: &ServerTick) {
+    #[inline]
+    pub fn observe(&mut self, event: &Event) {
+        if let Some(interval) = self.ticks.interval(event) {
+            self.intervals.add_time(interval);
+        }
+        let EventKind::ServerTick(tick) = &event.kind else { return };
         self.updates += 1;
         self.batched += u64::from(tick.batched > 1);
-        if let Some(previous) = self.previous.replace(start).filter(|&previous| previous <= start) {
-            self.intervals.add_time(start - previous);
-        }
         if let Some(work) = tick.work {
             self.work.add_time(work);
         }
-    }
-
-    pub fn interrupt(&mut self) {
-        self.previous = None;
     }
 
     pub fn report(&self) -> Option<ServerReport> {

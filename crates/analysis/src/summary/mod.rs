@@ -15,7 +15,7 @@ use tickscope_model::{Direction, Event, EventKind, Figure, Packet, RecordingInfo
 pub use transport::{IcmpErrors, IcmpReport, TcpReport, TcpWaits, Waits};
 
 use crate::extent::Extent;
-use crate::link::{Connections, is_possible};
+use crate::link::{CLOSED_KEPT, Connections, is_possible};
 use connection::Connection;
 use game::Server;
 
@@ -42,23 +42,12 @@ struct Other {
 }
 
 const OTHER: &str = "(other)";
-/// So many closed connections still take the packets that trickle in.
-const MAX_CLOSED: usize = 256;
 
 impl Default for Summary {
     fn default() -> Self {
-        let (recording, finished, other, server) = Default::default();
-        let live = Connections::keeping_closed(MAX_CLOSED);
-        Self {
-            recording,
-            live,
-            finished,
-            other,
-            server,
-            os_drops: None,
-            gaps: 0,
-            records_dropped: 0,
-        }
+        let (recording, finished, other, server, os_drops) = Default::default();
+        let live = Connections::keeping_closed(CLOSED_KEPT);
+        Self { recording, live, finished, other, server, os_drops, gaps: 0, records_dropped: 0 }
     }
 }
 
@@ -94,9 +83,10 @@ impl Summary {
 
 impl Sink for Summary {
     fn event(&mut self, event: &Event) {
+        self.server.observe(event);
         match (&event.kind, event.connection) {
             (EventKind::Recording(recording), None) => self.recording = recording.clone(),
-            (EventKind::ServerTick(tick), _) => return self.server.tick(event.time, tick),
+            (EventKind::ServerTick(_), _) => return,
             (EventKind::Gap(gap), _) => {
                 self.gaps += 1;
                 self.records_dropped =
@@ -111,9 +101,7 @@ impl Sink for Summary {
             (EventKind::Open(info), _) if info.name == OTHER => return,
             _ => {}
         }
-        if let (EventKind::Gap(_) | EventKind::Tier(_), None) = (&event.kind, event.connection) {
-            self.server.interrupt();
-        }
+
         let mut is_followed = false;
         let left = self.live.follow(
             event,

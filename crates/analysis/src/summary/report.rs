@@ -30,6 +30,14 @@ pub struct Report {
     pub connections: Vec<ConnectionReport>,
 }
 
+impl Report {
+    /// Leaves out the connections that did nothing. A range of time keeps their definitions.
+    #[doc(hidden)]
+    pub fn drop_idle(&mut self) {
+        self.connections.retain(|connection| connection.duration_s.is_some());
+    }
+}
+
 /// The figures of one connection.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize))]

@@ -75,10 +75,9 @@ pub(super) struct Transport {
 }
 
 impl Transport {
-    /// Counts the sample if its figure is one of these. Most connections have none, and stay small.
-    pub fn add(transport: &mut Option<Box<Self>>, Sample { figure, value }: Sample) -> bool {
-        let mut new = transport.as_deref().copied().unwrap_or_default();
-        let Self { tcp, icmp, address_changes } = &mut new;
+    /// Counts the sample if its figure is one of these.
+    pub fn sample(&mut self, Sample { figure, value }: Sample) {
+        let Self { tcp, icmp, address_changes } = self;
         match figure {
             Figure::BlockedDown => tcp.down.blocked.add(value),
             Figure::BlockedUp => tcp.up.blocked.add(value),
@@ -94,10 +93,8 @@ impl Transport {
             Figure::UnreachableDown => count(&mut icmp.down.unreachable, value),
             Figure::UnreachableUp => count(&mut icmp.up.unreachable, value),
             Figure::AddressChanges => count(address_changes, value),
-            _ => return false,
+            _ => {}
         }
-        **transport.get_or_insert_default() = new;
-        true
     }
 }
 

@@ -1,13 +1,13 @@
 use rustc_hash::FxHashSet;
 use tickscope_model::{
-    Allowance, ConnectionId, Event, EventKind, Message, Micros, Packet, Sink, limits,
+    Allowance, ConnectionId, Depth, Event, EventKind, Message, Micros, Packet, Sink, limits,
 };
 
 use super::labels::LabelsIn;
 use super::packets::Packets;
 use super::rows::{Rows, kind};
 use super::spans::SpansIn;
-use super::{ColumnsIn, Wanted, column};
+use super::{ColumnsIn, column};
 use crate::bytes::Cursor;
 use crate::error::Fault;
 
@@ -52,7 +52,7 @@ impl BlockDecoder {
         sink: &mut dyn Sink,
     ) -> Result<(), Fault> {
         self.packed_bytes += packed_bytes as u64;
-        let wanted = Wanted { spans: sink.wants_spans(), contents: sink.wants_contents() };
+        let wanted = Depth::of(sink);
         let mut columns = ColumnsIn::split(block)?;
         self.labels.begin_block(columns[column::LABELS], sink)?;
         let (mut packets, mut rows) = (Packets::default(), Rows::default());

@@ -96,10 +96,3 @@ impl<'a> ColumnsIn<'a> {
         Ok(columns)
     }
 }
-
-/// What a sink has a use for, so that the rest is not decoded.
-#[derive(Clone, Copy)]
-struct Wanted {
-    spans: bool,
-    contents: bool,
-}

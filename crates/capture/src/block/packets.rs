@@ -3,11 +3,11 @@
 
 use rustc_hash::FxHashMap;
 use tickscope_model::{
-    Category, Choke, ConnectionId, Direction, Fragment, MessagePart, Micros, Packet, Purpose,
-    Sequence, limits,
+    Category, Choke, ConnectionId, Depth, Direction, Fragment, MessagePart, Micros, Packet,
+    Purpose, Sequence, limits,
 };
 
-use super::{ColumnsIn, ColumnsOut, Wanted, column};
+use super::{ColumnsIn, ColumnsOut, column};
 use crate::bytes::{Cursor, Put};
 use crate::error::Fault;
 
@@ -148,7 +148,7 @@ impl Packets {
         &mut self,
         (time, connection): (Micros, Option<ConnectionId>),
         columns: &mut ColumnsIn<'a>,
-        wanted: Wanted,
+        wanted: Depth,
         packet: &mut Packet,
         take_spans: impl FnOnce(&mut ColumnsIn<'a>, &mut Packet) -> Result<(), Fault>,
     ) -> Result<(), Fault> {

@@ -1,6 +1,7 @@
 //! Every kind of event but packets and messages: one row each, in the column of its kind.
 
 use rustc_hash::FxHashMap;
+use tickscope_model::limits::LIST_ITEMS;
 use tickscope_model::{
     AckTiming, Carrier, Category, CategoryStyle, ConnectionId, ConnectionInfo, Correction,
     Delivery, Direction, Event, EventKind, Fate, Figure, Frame, Gap, HoldReason, Input, InputStage,
@@ -8,7 +9,7 @@ use tickscope_model::{
 };
 
 use super::labels::{LabelsIn, LabelsOut};
-use crate::bytes::{Cursor, MAX_LIST, Put};
+use crate::bytes::{Cursor, Put};
 use crate::error::Fault;
 
 /// The kinds' numbers.
@@ -78,7 +79,7 @@ pub(super) struct Rows(FxHashMap<Option<ConnectionId>, Previous>);
 
 fn put_count(length: usize, row: &mut Vec<u8>) -> Result<(), Fault> {
     row.uint(length as u64);
-    if length <= MAX_LIST { Ok(()) } else { Err(Fault::OverLimit("65,536 items in a list")) }
+    if length <= LIST_ITEMS { Ok(()) } else { Err(Fault::OverLimit("65,536 items in a list")) }
 }
 
 impl Rows {

@@ -3,14 +3,14 @@
 //! for each label, as distances from the last value of that label in the same instance.
 
 use rustc_hash::FxHashMap;
-use tickscope_model::{LabelId, Span, Value, limits::SPAN_DEPTH};
+use tickscope_model::limits::{self, SPAN_DEPTH};
+use tickscope_model::{LabelId, Span, Value};
 
 use super::labels::{LabelsIn, LabelsOut};
 use super::{ColumnsIn, ColumnsOut, column};
 use crate::bytes::{Cursor, Put};
 use crate::error::Fault;
 
-const MAX_SPANS: usize = 1 << 20;
 /// Room for a full block, and then a packet whose every span is a vector of its own instance.
 const MAX_SERIES: usize = 4 << 20;
 const BAD_DEPTH: Fault = Fault::Malformed("a span is more than one level below the span before it");
@@ -170,7 +170,7 @@ impl SpansOut {
         labels: &mut LabelsOut,
         columns: &mut ColumnsOut,
     ) -> Result<(), Fault> {
-        if spans.len() > MAX_SPANS {
+        if spans.len() > limits::SPANS {
             return Err(Fault::SPAN_COUNT);
         }
         columns[column::SPAN_COUNTS].uint(spans.len() as u64);
@@ -317,7 +317,7 @@ impl<'a> SpansIn<'a> {
         spans: &mut Vec<Span>,
     ) -> Result<(), Fault> {
         let count = columns[column::SPAN_COUNTS].uint()?;
-        if count > MAX_SPANS as u64 {
+        if count > limits::SPANS as u64 {
             return Err(Fault::SPAN_COUNT);
         }
         let mut enclosing = Enclosing::new();

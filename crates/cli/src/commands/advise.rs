@@ -21,9 +21,7 @@ pub fn run(input: &Input, file: &Source, all: bool, json: bool) -> Result<()> {
     if json {
         return output::json(&report);
     }
-    let mut out = output::stdout();
-    write(&mut out, &report, if all { usize::MAX } else { ROWS })?;
-    Ok(out.flush()?)
+    output::print(|out| write(out, &report, if all { usize::MAX } else { ROWS }))
 }
 
 fn write(out: &mut dyn Write, report: &Report, rows: usize) -> io::Result<()> {

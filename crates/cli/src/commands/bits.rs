@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use tickscope_analysis::ledger::{Ledger, Node, Report};
-use tickscope_model::numbers::{bit_rate, count, known, number, percent};
+use tickscope_model::numbers::{bit_rate, count, known, percent};
 
 use crate::input::{self, Input};
 use crate::output;
@@ -70,9 +70,9 @@ pub fn run(args: Args) -> Result<()> {
     if args.json {
         return output::json(&report);
     }
-    let mut out = output::stdout();
-    write(&mut out, &report, if args.all || args.depth.is_some() { 0.0 } else { NOTABLE_PERCENT })?;
-    Ok(out.flush()?)
+    output::print(|out| {
+        write(out, &report, if args.all || args.depth.is_some() { 0.0 } else { NOTABLE_PERCENT })
+    })
 }
 
 /// Writes the ledger and its dearest fields. Rows under `least_percent` of their direction are summed.
@@ -140,17 +140,10 @@ fn rows(table: &mut Table, node: &Node, depth: usize, least_bits: f64) {
     }
 }
 
-fn cells(node: &Node, mut name: String) -> [String; 6] {
+fn cells(node: &Node, mut name: String) -> impl Iterator<Item = String> {
     if node.resent_bits > 0 && node.bits > 0 {
         name +=
             &format!("  [{} resent]", percent(node.resent_bits as f64 * 100.0 / node.bits as f64));
     }
-    [
-        format!("{}{}", if node.estimated { "~" } else { "" }, count(node.bits)),
-        known(node.percent, percent),
-        count(node.count),
-        known(node.mean_bits, number),
-        known(node.bits_per_s, bit_rate),
-        name,
-    ]
+    node.cells().into_iter().chain([name])
 }

@@ -6,10 +6,11 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use tickscope_analysis::budget::{Budget, Check, Status, Verdict};
+use tickscope_model::numbers::{count, known, percent};
 
 use crate::input::{self, Input};
 use crate::output;
-use crate::table::{Table, count, known, percent};
+use crate::table::Table;
 
 /// Hold a run to a budget
 #[derive(clap::Args)]
@@ -58,14 +59,15 @@ pub fn run(args: Args) -> Result<ExitCode> {
     super::diff::warn_of_gaps(&file, report.gaps);
     let Some(budget) = &args.budget else {
         let text = check.first_budget().with_context(|| file.to_string())?;
-        let mut out = output::stdout();
-        out.write_all(text.as_bytes())?;
-        out.flush()?;
+        output::print(|out| out.write_all(text.as_bytes()))?;
         return Ok(ExitCode::SUCCESS);
     };
 
-    let printed =
-        if args.json { output::json(&report) } else { write(&report.limits).map_err(Into::into) };
+    let printed = if args.json {
+        output::json(&report)
+    } else {
+        output::print(|out| write(out, &report.limits))
+    };
     for verdict in report.limits.iter().filter(|verdict| verdict.status == Status::Unchecked) {
         output::error(&anyhow::anyhow!("{}: {verdict}", budget.display()));
     }
@@ -77,7 +79,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
 }
 
-fn write(verdicts: &[Verdict]) -> io::Result<()> {
+fn write(out: &mut dyn Write, verdicts: &[Verdict]) -> io::Result<()> {
     let mut table = Table::new("<<>><<");
     table.row(["", "limit", "is", "at most", "over by", ""]);
     for verdict in verdicts {
@@ -97,14 +99,12 @@ fn write(verdicts: &[Verdict]) -> io::Result<()> {
             detail,
         ]);
     }
-    let mut out = output::stdout();
-    table.write(&mut out, 0)?;
+    table.write(out, 0)?;
     let those = |status| verdicts.iter().filter(|verdict| verdict.status == status).count();
     let all = count(verdicts.len());
     match (those(Status::Broken), those(Status::Unchecked)) {
-        (0, 0) => writeln!(out, "\nThe budget holds.")?,
-        (0, unchecked) => writeln!(out, "\n{unchecked} of {all} limits cannot be checked.")?,
-        (broken, _) => writeln!(out, "\nThe budget is broken: {broken} of {all} limits.")?,
+        (0, 0) => writeln!(out, "\nThe budget holds."),
+        (0, unchecked) => writeln!(out, "\n{unchecked} of {all} limits cannot be checked."),
+        (broken, _) => writeln!(out, "\nThe budget is broken: {broken} of {all} limits."),
     }
-    out.flush()
 }

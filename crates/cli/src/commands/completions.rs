@@ -1,7 +1,5 @@
 //! `tickscope completions`.
 
-use std::io::Write;
-
 use anyhow::Result;
 use clap::CommandFactory;
 use clap_complete::Shell;
@@ -21,8 +19,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     // The generator panics when a write fails, and a vector's never does.
-    let (mut script, mut out) = (Vec::new(), output::stdout());
+    let mut script = Vec::new();
     clap_complete::generate(args.shell, &mut Program::command(), "tickscope", &mut script);
-    out.write_all(&script)?;
-    Ok(out.flush()?)
+    output::print(|out| out.write_all(&script))
 }

@@ -2,7 +2,6 @@
 
 mod page;
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -75,9 +74,7 @@ pub fn run(args: Args) -> Result<()> {
     )?;
     ledger(&mut page, &report, args.all)?;
     link(&mut page, &report, args.all)?;
-    let mut out = output::stdout();
-    out.write_all(&page.into_bytes())?;
-    Ok(out.flush()?)
+    output::print(|out| out.write_all(&page.into_bytes()))
 }
 
 fn read(input: &Input, source: &Source) -> Result<Run> {
@@ -86,7 +83,7 @@ fn read(input: &Input, source: &Source) -> Result<Run> {
     let mut run = Run::new(views.0.report(), views.1.report());
     run.summary.truncated = report.truncated;
     if input.from.or(input.to).is_some() {
-        run.summary.connections.retain(|connection| connection.duration_s.is_some());
+        run.summary.drop_idle();
     }
     warn_of_gaps(source, run.summary.gaps);
     Ok(run)

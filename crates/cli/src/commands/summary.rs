@@ -4,7 +4,6 @@ mod ends;
 mod text;
 mod transport;
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -52,14 +51,12 @@ pub fn run(args: Args) -> Result<()> {
     };
     report.truncated = truncated;
     if args.input.from.or(args.input.to).is_some() {
-        report.connections.retain(|connection| connection.duration_s.is_some());
+        report.drop_idle();
     }
     if args.json {
         return output::json(&report);
     }
-    let mut out = output::stdout();
-    write(&mut out, &report)?;
-    Ok(out.flush()?)
+    output::print(|out| write(out, &report))
 }
 
 /// The report of a server and its clients, and whether a file is cut short.

@@ -1,6 +1,5 @@
 //! `tickscope view`.
 
-use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -83,9 +82,8 @@ pub fn run(args: Args) -> Result<()> {
 
 /// Prints the page's URL, and shows it in a browser if asked to.
 pub fn announce(server: &Server, opens_browser: bool) -> Result<()> {
-    let (url, mut out) = (server.url()?, output::stdout());
-    writeln!(out, "{url}")?;
-    out.flush()?;
+    let url = server.url()?;
+    output::print(|out| writeln!(out, "{url}"))?;
     if opens_browser && open::that_detached(&url).is_err() {
         output::warn("no browser could be started: open that address in one");
     }

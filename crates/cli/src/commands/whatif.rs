@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 use tickscope_analysis::replay::{Outcome, Prediction, Question, WhatIf};
+use tickscope_model::numbers::{byte_rate, known, millis, number, percent, signed};
 use tickscope_model::settings::SettingError;
 use tickscope_model::text::printable;
 use tickscope_source::Source;
 
 use crate::input::Input;
 use crate::output;
-use crate::table::{Table, byte_rate, known, millis, number, percent};
+use crate::table::Table;
 
 /// The same traffic under other settings
 #[derive(clap::Args)]
@@ -87,9 +88,7 @@ pub fn run(args: Args) -> Result<()> {
             "warnings": prediction.warnings,
         }));
     }
-    let mut out = output::stdout();
-    write(&mut out, &prediction)?;
-    Ok(out.flush()?)
+    output::print(|out| write(out, &prediction))
 }
 
 /// Each figure lies where a connection of `summary` has it, so one script reads both.
@@ -132,12 +131,7 @@ fn write(out: &mut dyn Write, it: &Prediction) -> io::Result<()> {
     row("extrapolated frames", |it| it.extrapolated_percent, percent);
     row("missed inputs", |it| it.missed_inputs_percent, percent);
     row("input to screen", |it| it.input_to_screen_ms, millis);
-    table.row([
-        "added delay",
-        "",
-        "",
-        &known(it.added_delay_ms, |ms| tickscope_model::numbers::signed(ms, millis)),
-    ]);
+    table.row(["added delay", "", "", &known(it.added_delay_ms, |ms| signed(ms, millis))]);
     writeln!(out)?;
     table.write(out, 2)?;
 

@@ -1,7 +1,7 @@
 //! Reads one connection of a recording in order to replay it.
 
 use anyhow::{Context, Result};
-use tickscope_analysis::replay::{JoinedLink, ReplayError};
+use tickscope_analysis::replay::{FEWEST_UPDATES, JoinedLink, ReplayError};
 use tickscope_analysis::summary::Summary;
 use tickscope_model::numbers::count;
 use tickscope_model::{ConnectionId, Sink};
@@ -10,9 +10,6 @@ use tickscope_source::Source;
 use super::Input;
 use super::ends::Rereadable;
 use crate::output;
-
-/// A connection with fewer packets than this is a stray datagram or a query, and no player.
-const FEWEST_PACKETS: u64 = 20;
 
 /// The connection that is to be replayed.
 pub struct Replayable<'a> {
@@ -62,7 +59,7 @@ fn busiest(
 ) -> Result<ConnectionId> {
     let report = summary.report();
     let playable = report.connections.iter().filter(|connection| {
-        connection.down.packets.max(connection.up.packets) >= Some(FEWEST_PACKETS)
+        connection.down.packets.max(connection.up.packets) >= Some(FEWEST_UPDATES as u64)
     });
     let mut choices: Vec<_> =
         playable.filter_map(|choice| Some((ConnectionId(choice.id?), &choice.name))).collect();

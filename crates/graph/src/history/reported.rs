@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use tickscope_analysis::link::ServerTicks;
 use tickscope_model::settings::names;
-use tickscope_model::{Figure, Micros, Sample};
+use tickscope_model::{Event, Figure, Micros, Sample};
 use tickscope_timing::Rates;
 
 /// The network settings in effect, as far as they are known.
@@ -69,22 +70,18 @@ impl ServerFrame {
 /// Times a server's frames by their starts.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct ServerClock {
-    last_start: Option<Micros>,
+    ticks: ServerTicks,
     times_ms: VecDeque<f64>,
 }
 
 impl ServerClock {
     const FRAMES: usize = 50;
 
-    pub fn tick(&mut self, start: Micros) {
-        if let Some(last) = self.last_start.replace(start).filter(|&last| last < start) {
-            super::push(&mut self.times_ms, (start - last).as_millis_f64(), Self::FRAMES);
+    #[inline]
+    pub fn observe(&mut self, event: &Event) {
+        if let Some(time) = self.ticks.interval(event).filter(|&time| time > Micros::ZERO) {
+            super::push(&mut self.times_ms, time.as_millis_f64(), Self::FRAMES);
         }
-    }
-
-    /// The time across missing records is not one frame's.
-    pub fn interrupt(&mut self) {
-        self.last_start = None;
     }
 
     pub fn frame(&self) -> ServerFrame {

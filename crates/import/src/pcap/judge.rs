@@ -16,7 +16,7 @@ use super::lookahead::Held;
 use super::moves::Leaving;
 use super::network::Transport;
 use super::profile::{self, Nature};
-use super::table::{Reader, State, Table};
+use super::table::{Reader, State};
 
 /// The connections that are kept for busy conversations, so that a scan cannot crowd a game out.
 const RESERVED: usize = 4_096;

@@ -2,7 +2,7 @@
 
 use super::decoded::{DecodedEntity, DecodedSnapshot};
 use super::reference::Baselines;
-use super::{Preamble, Replica, Statistics, kind_bits, labels, mark_despawn};
+use super::{Preamble, Replica, kind_bits, labels, mark_despawn};
 use crate::channel::Tally;
 use crate::state::{Codec, Schema, Values};
 use crate::wire::{Reader, Stream, WireError};

@@ -88,7 +88,7 @@ fn figures(file: &NamedTempFile, selection: &Selection, seeks: bool) -> String {
     let source = Source::new(file).with_selection(selection.clone());
     let read = |sink: &mut dyn Sink| match seeks {
         true => source.read(sink),
-        false => source.read_bytes(file.reopen().unwrap(), sink),
+        false => source.clone().without_seeking().read(sink),
     };
     // These two want no spans, so other blocks are read for them than for the ledger.
     let (mut link, mut ledger) = ((Summary::new(), Doctor::new()), Ledger::new());

@@ -4,7 +4,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashMap;
-use tickscope_analysis::dump::{Formatter, MARKER};
+use tickscope_analysis::dump::{Filter, Formatter, MARKER};
 use tickscope_model::{ConnectionId, Event, EventKind, Micros, Tier};
 
 use super::shelf::{Kind, OpenFile, Shelf};
@@ -44,7 +44,7 @@ struct Dump {
 impl Dumps {
     pub fn new(place: Place) -> Self {
         Self {
-            formatter: Formatter::default(),
+            formatter: Formatter::new(Filter::default()),
             shelf: Shelf::new(place, KIND),
             dumps: FxHashMap::default(),
             full: Vec::new(),

@@ -1,7 +1,7 @@
 //! The report's ledger, as a tree that folds.
 
 use tickscope_analysis::ledger::{Node, Report};
-use tickscope_model::numbers::{bit_rate, count, known, number, percent};
+use tickscope_model::numbers::count;
 
 use super::html::{Html, put};
 
@@ -65,12 +65,5 @@ fn cells(out: &mut Html, node: &Node, name: &str, depth: usize) {
         "<span><i style=\"width:{:.1}%\"></i></span>",
         node.percent.unwrap_or(0.0).clamp(0.0, 100.0)
     );
-    let figures = [
-        format!("{}{}", if node.estimated { "~" } else { "" }, count(node.bits)),
-        known(node.percent, percent),
-        count(node.count),
-        known(node.mean_bits, number),
-        known(node.bits_per_s, bit_rate),
-    ];
-    figures.iter().for_each(|figure| put!(out, "<span>{}</span>", figure));
+    node.cells().iter().for_each(|figure| put!(out, "<span>{}</span>", figure));
 }

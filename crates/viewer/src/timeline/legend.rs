@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tickscope_graph::{DrawList, NetGraph, Options, Part, Screen};
-use tickscope_model::{
-    Category, CategoryStyle, ConnectionId, ConnectionInfo, Event, EventKind, Micros, Role, Sink,
-};
+use tickscope_graph::Options;
+use tickscope_model::{Category, CategoryStyle};
 
 #[derive(Debug, Serialize)]
 pub struct Key {
@@ -15,27 +13,18 @@ pub struct Key {
     color: String,
 }
 
-/// Every category by its index, given the styles that the game recorded. The colours are read from
-/// a graph's own legend, so that they are chosen in one place.
+/// Every category by its index, given the styles that the game recorded.
 pub fn of(styles: &BTreeMap<usize, CategoryStyle>) -> BTreeMap<usize, Key> {
-    let style =
-        |index| styles.get(&index).cloned().or_else(|| Category::from_index(index).map(plain));
-    let styles: Vec<_> = (0..Category::COUNT).filter_map(style).collect();
-
-    let (mut graph, mut list) = (NetGraph::default(), DrawList::default());
-    let open = EventKind::Open(ConnectionInfo::new(Role::Client, ""));
-    for kind in styles.iter().cloned().map(EventKind::Category).chain([open]) {
-        graph.event(&Event::new(Micros::ZERO, ConnectionId(0), kind));
-    }
-    graph.draw(None, &Options::default().with_level(3), Screen::new(1920, 1080), &mut list);
-
-    let swatches = list.rects.iter().filter(|rect| rect.part == Part::Legend);
-    let keys = swatches.map(|swatch| {
-        let (index, [red, green, blue, _]) = (usize::from(swatch.category), swatch.color);
-        let color = format!("#{red:02x}{green:02x}{blue:02x}");
-        (index, Key { name: styles[index].name.clone(), color })
-    });
-    keys.collect()
+    let graph = Options::default();
+    let key = |category: Category| {
+        let style = styles.get(&category.index()).cloned().unwrap_or_else(|| plain(category));
+        let [red, green, blue, _] = graph.category_color(&style);
+        (
+            category.index(),
+            Key { name: style.name, color: format!("#{red:02x}{green:02x}{blue:02x}") },
+        )
+    };
+    (0..Category::COUNT).filter_map(Category::from_index).map(key).collect()
 }
 
 fn plain(category: Category) -> CategoryStyle {

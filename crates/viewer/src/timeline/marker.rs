@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tickscope_analysis::ledger::Ledger;
-use tickscope_analysis::link::{Connections, is_possible};
+use tickscope_analysis::link::{CLOSED_KEPT, Connections, ServerTicks, is_possible};
 use tickscope_model::Direction::{self, Down, Up};
 use tickscope_model::{
     CategoryStyle, ConnectionId, Event, EventKind, Figure, Input, InputStage, Micros, Packet,
@@ -13,8 +13,6 @@ use tickscope_model::{
 use super::index::{Gauge, Incident, Index, Series};
 use super::link::{self, Known};
 
-/// So many closed connections still take the packets that trickle in, as in the summary.
-const CLOSED_KEPT: usize = 256;
 const MOST_GAPS: usize = 10_000;
 
 /// What an index is of.
@@ -35,7 +33,7 @@ pub struct Marker {
     /// The stretches whose records are missing.
     pub gaps: Vec<(Micros, Micros)>,
     links: Connections<Known>,
-    last_tick: Option<Micros>,
+    ticks: ServerTicks,
     ledger: Ledger,
     /// The bits of each path that have been marked.
     marked: Vec<i64>,
@@ -45,9 +43,9 @@ pub struct Marker {
 impl Marker {
     pub fn new(subject: Subject, index: Index) -> Self {
         let marked = vec![0; subject.paths.len()];
-        let (categories, gaps, last_tick, ledger, last_packet) = Default::default();
+        let (categories, gaps, ticks, ledger, last_packet) = Default::default();
         let links = Connections::keeping_closed(CLOSED_KEPT);
-        Self { subject, index, categories, gaps, links, last_tick, ledger, marked, last_packet }
+        Self { subject, index, categories, gaps, links, ticks, ledger, marked, last_packet }
     }
 
     fn costs(&mut self, event: &Event) {
@@ -98,6 +96,9 @@ impl Marker {
     fn mark(&mut self, event: &Event) {
         let time = event.time;
         let mut gauge = |gauge, value| self.index.add(Series::Gauge(None, gauge), time, value);
+        if let Some(interval) = self.ticks.interval(event) {
+            gauge(Gauge::ServerFrame, interval.as_millis_f64());
+        }
         match &event.kind {
             EventKind::Packet(packet) => self.packet(time, packet),
             EventKind::Input(Input { stage: InputStage::Arrived { margin }, .. }) => {
@@ -110,9 +111,6 @@ impl Marker {
                 }
             }
             EventKind::ServerTick(tick) => {
-                if let Some(last) = self.last_tick.replace(time).filter(|&last| last <= time) {
-                    gauge(Gauge::ServerFrame, (time - last).as_millis_f64());
-                }
                 if let Some(work) = tick.work {
                     gauge(Gauge::ServerWork, work.as_millis_f64());
                 }
@@ -122,12 +120,7 @@ impl Marker {
             EventKind::Category(style) => {
                 self.categories.insert(style.category.index(), style.clone());
             }
-            EventKind::Gap(gap) => {
-                self.last_tick = None;
-                if self.gaps.len() < MOST_GAPS {
-                    self.gaps.push((gap.since, time));
-                }
-            }
+            EventKind::Gap(gap) if self.gaps.len() < MOST_GAPS => self.gaps.push((gap.since, time)),
             _ => {}
         }
     }

@@ -86,7 +86,7 @@ impl Timeline {
         let (first, last) = store.extent().unwrap_or_default();
         let (from, to) = match query.last {
             Some(seconds) => (last - Micros::from_secs_f64(seconds), last),
-            None => (query.part.from().unwrap_or(first), query.part.to().unwrap_or(last)),
+            None => query.part.within((first, last)),
         };
         let grid = Grid::new(from, to, query.columns.clamp(1, MOST_COLUMNS));
         let subject = |paths| Subject { connection: query.part.connection(), paths };

@@ -6,6 +6,7 @@ use tickscope_model::{Direction, Micros};
 use super::spread;
 use crate::history::Transmission;
 use crate::link::LossBasis;
+use crate::meaning::CLOCK_STEP;
 use crate::replay::connection::{Beat, Connection};
 use crate::replay::rhythm;
 use crate::stats::quantile;
@@ -14,8 +15,7 @@ use crate::stats::quantile;
 const STRETCH: Micros = Micros::SECOND;
 /// A steeper trend than this is the path's, and not the clocks'.
 const GREATEST_DRIFT: f64 = 0.002;
-/// A greater change in transit time is a step of either clock.
-const CLOCK_STEP: Micros = Micros::from_secs(10);
+
 /// A longer run of losses is stood for by this many.
 const LONGEST_RUN: i64 = 64;
 

@@ -3,22 +3,22 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::hash::Hasher;
-use std::io::{self, BufRead, BufReader, Seek, Write};
+use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressFinish};
 use tickscope_export::{Parquet, Table, Tables};
+use tickscope_model::numbers::count;
 use tickscope_source::Source;
 use twox_hash::XxHash64;
 
 use crate::input::{Input, meter, warn_of};
 use crate::interrupt;
 use crate::output;
-use crate::table::count;
 
 /// The name of a partition that engines read as null.
 const UNKNOWN: &str = "__HIVE_DEFAULT_PARTITION__";
@@ -95,14 +95,15 @@ impl<'a> Fleet<'a> {
         // Engines pass over a folder whose name starts with a dot.
         let make = || tempfile::Builder::new().prefix(".tickscope-").tempdir_in(self.folder);
         let (_pending, drafts) = interrupt::draft(make).with_context(failed)?;
-        let (file, recording) = open(source, drafts.path())?;
+        let files = in_files(source, drafts.path())?;
+        let recording = name_by_content(files.paths())?;
 
         let writer =
             |table: Table| Parquet::new(table, File::create(drafts.path().join(table.name()))?);
         let writers = Table::ALL.iter().copied().map(writer).collect::<io::Result<_>>();
         let mut tables =
             Tables::new(&recording, &source.to_string(), writers.with_context(failed)?);
-        let report = self.input.apply(source)?.read_bytes(file, &mut tables)?;
+        let report = self.input.apply(&files)?.without_seeking().read(&mut tables)?;
         let partition = format!("date={}", tables.date().as_deref().unwrap_or(UNKNOWN));
         tables.finish(report.truncated).with_context(failed)?;
 
@@ -130,28 +131,27 @@ impl<'a> Fleet<'a> {
     }
 }
 
-/// The file at its start, and a name made of its content, so that exporting it again adds nothing.
-fn open(source: &Source, scratch: &Path) -> Result<(File, String)> {
-    let spool = |source: &mut dyn io::Read| -> io::Result<File> {
-        let mut copy = tempfile::tempfile_in(scratch)?;
-        io::copy(source, &mut copy)?;
-        copy.flush()?;
-        copy.rewind()?;
-        Ok(copy)
-    };
-    let path = &source.paths()[0];
-    let mut file = match fs::metadata(path) {
-        _ if source.can_be_reread() => File::open(path)?,
-        Ok(metadata) if metadata.is_dir() => bail!("this is a folder: name the files in it"),
-        // A pipe can be read only once.
-        _ => spool(&mut source.bytes(&mut meter())?)?,
-    };
-    let (mut hasher, mut reader) = (XxHash64::default(), BufReader::with_capacity(1 << 16, &file));
-    while let chunk @ [_, ..] = reader.fill_buf()? {
-        hasher.write(chunk);
-        let length = chunk.len();
-        reader.consume(length);
+/// The recording in ordinary files. A pipe can be read only once, so it is copied to `scratch`.
+fn in_files(source: &Source, scratch: &Path) -> Result<Source> {
+    if source.can_be_reread() {
+        return Ok(source.clone());
     }
-    file.rewind()?;
-    Ok((file, format!("{:016x}", hasher.finish())))
+    ensure!(!source.paths()[0].is_dir(), "this is a folder: name the files in it");
+    let copy = scratch.join("piped");
+    io::copy(&mut source.bytes(&mut meter())?, &mut File::create(&copy)?)?;
+    Ok(Source::new(copy))
+}
+
+/// A name made of the files' content, so that exporting them again adds nothing.
+fn name_by_content(paths: &[PathBuf]) -> io::Result<String> {
+    let mut hasher = XxHash64::default();
+    for path in paths {
+        let mut reader = BufReader::with_capacity(1 << 16, File::open(path)?);
+        while let chunk @ [_, ..] = reader.fill_buf()? {
+            hasher.write(chunk);
+            let length = chunk.len();
+            reader.consume(length);
+        }
+    }
+    Ok(format!("{:016x}", hasher.finish()))
 }

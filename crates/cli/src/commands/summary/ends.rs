@@ -3,24 +3,21 @@
 use std::io::{self, Write};
 
 use tickscope_analysis::join::{ClockFigures, KeyToResult};
+use tickscope_model::numbers::{count, exact_seconds, millis, number, percent};
 
-use crate::table::{Table, count, millis, number, percent};
+use crate::table::Table;
 
 pub fn clocks(clock: &ClockFigures) -> String {
     let offset = match clock.wall_clock_offset_ms {
         Some(ms) if ms.abs() < 1e3 => format!("the server's is {}", lead(ms, millis)),
-        Some(ms) => format!("the server's is {}", lead(ms / 1e3, seconds)),
-        None => format!("the server's recording is {}", lead(clock.offset_s, seconds)),
+        Some(ms) => format!("the server's is {}", lead(ms / 1e3, exact_seconds)),
+        None => format!("the server's recording is {}", lead(clock.offset_s, exact_seconds)),
     };
     let drift = clock.drift_ppm.map_or_else(String::new, |ppm| {
         format!(", and {} {:.0} ppm", if ppm < -0.5 { "loses" } else { "gains" }, ppm.abs())
     });
     let doubt = if clock.stepped { "; one of them jumped, so the delays are unknown" } else { "" };
     format!("{offset}{drift}{doubt}")
-}
-
-fn seconds(seconds: f64) -> String {
-    format!("{seconds:.3} s")
 }
 
 fn lead(amount: f64, show: fn(f64) -> String) -> String {

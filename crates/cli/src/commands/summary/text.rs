@@ -5,9 +5,10 @@ use std::io::{self, Write};
 use tickscope_analysis::Percentiles;
 use tickscope_analysis::link::RttKind;
 use tickscope_analysis::summary::{ConnectionReport, DirectionReport, InputsReport, Report};
+use tickscope_model::numbers::{byte_rate, count, known, millis, number, percent};
 use tickscope_model::text::printable;
 
-use crate::table::{Table, byte_rate, count, known, millis, number, percent};
+use crate::table::Table;
 
 /// More connections than this get one line each.
 const IN_FULL: usize = 2;
