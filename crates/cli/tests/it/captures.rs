@@ -9,6 +9,7 @@ use tickscope_model::{
 };
 
 use crate::common::{Run, capture, run, shared};
+use crate::export::files_in;
 use crate::tickscope;
 
 fn sample(name: &str) -> PathBuf {
@@ -62,6 +63,21 @@ fn a_missing_file_of_a_ring_is_a_gap_that_lowers_no_rate() {
     let rate = report["connections"][0]["down"]["packets_per_s"].as_f64().unwrap();
     assert!(report["gaps"] == 1 && (19.5..20.5).contains(&rate), "{report}");
     assert!(run.stderr.contains("a gap at 2.0-4.0 s"), "{}", run.stderr);
+}
+
+#[test]
+fn parquet_has_every_file_of_a_ring() {
+    let folder = tempfile::tempdir().unwrap();
+    let [first, last] = ["ring50.pcap", "ring54.pcap"].map(sample);
+    let out = folder.path().join("fleet.parquet");
+    let ring = tickscope!("convert", first, last, "-o", out);
+    assert!(ring.stderr.contains("a gap at 2.0-4.0 s"), "{ring:?}");
+
+    // Its first file alone is another recording, with fewer packets.
+    tickscope!("convert", first, "-o", out).text();
+    let tables = files_in(&out.join("packets"));
+    let sizes: Vec<_> = tables.iter().map(|table| table.metadata().unwrap().len()).collect();
+    assert!(matches!(sizes[..], [one, other] if one != other), "{sizes:?}");
 }
 
 #[test]

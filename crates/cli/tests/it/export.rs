@@ -27,7 +27,7 @@ pub fn ship(folder: &Path, name: &str, field: &str) -> PathBuf {
     path
 }
 
-fn files_in(folder: &Path) -> Vec<PathBuf> {
+pub fn files_in(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let mut files: Vec<_> =
         entries.flat_map(|it| if it.is_dir() { files_in(&it) } else { vec![it] }).collect();
