@@ -47,6 +47,8 @@ struct Counter {
     /// The newest number without its wraps.
     position: i64,
     runs: VecDeque<Run>,
+    /// When numbers last went missing, which spares most searches of the runs.
+    last_hole: Option<Micros>,
     /// The running mean of the numbers in one datagram, and their slowly sinking peak.
     mean_numbers: f32,
     most_numbers: f32,
@@ -86,7 +88,7 @@ impl Spaces {
 
     /// Whether a number that never came was due between these times.
     pub fn has_hole(&self, from: Micros, to: Micros) -> bool {
-        self.counters.iter().any(|counter| {
+        self.counters.iter().filter(|counter| counter.last_hole >= Some(from)).any(|counter| {
             let runs = counter.runs.iter().rev();
             let mut recent = runs.clone().zip(runs.skip(1)).take_while(|(run, _)| run.time >= from);
             recent.any(|(run, before)| run.missing && before.time <= to)
@@ -179,6 +181,7 @@ impl Spaces {
             newest: first,
             position: 0,
             runs: VecDeque::new(),
+            last_hole: None,
             mean_numbers: 1.0,
             most_numbers: 1.0,
             mean_interval: 0.0,
@@ -271,7 +274,7 @@ impl Counter {
         let covers = i64::from(number.covers).min(step - 1);
         let absent = step - 1 - covers;
         let missing = absent - i64::from(number.skipped).min(absent);
-        let holes = self.datagrams_for(missing);
+        let holes = if missing > 0 { self.datagrams_for(missing) } else { 0 };
         let (holes, own) = next.map_or((0..0, 0..0), |next| {
             *next += holes + 1;
             (*next - 1 - holes..*next - 1, *next - 1..*next)
@@ -279,6 +282,7 @@ impl Counter {
         let start = self.position + 1;
         if absent > 0 {
             let positions = start..start + absent;
+            self.last_hole = self.last_hole.max(Some(time));
             self.runs.push_back(Run { positions, time, sent, datagrams: holes, missing: true });
         }
         (self.newest, self.position) = (number.value, self.position + step);
