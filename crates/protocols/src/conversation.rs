@@ -14,8 +14,8 @@ use crate::reading::{Later, Reading};
 use crate::spans::Spans;
 use crate::{Datagram, Output, Recognition};
 
-/// The datagrams that a copy of the dissector tries first: over a minute of most games.
-const TRIAL_DATAGRAMS: usize = 8_192;
+/// The datagrams that a copy of the dissector tries first: twenty seconds or more of most games.
+const TRIAL_DATAGRAMS: usize = 2_048;
 
 /// What the sample shows of the end at which it was captured. Each pair is by side.
 #[derive(Default)]

@@ -15,12 +15,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod ahead;
 mod block_index;
 mod error;
 mod file;
 mod game_only;
 mod parallel;
-
 mod ring;
 mod seek;
 mod source;

@@ -13,7 +13,7 @@ use crate::file::{self, Progress};
 use crate::game_only::GameOnly;
 use crate::store::Store;
 use crate::unpack::Unpacked;
-use crate::{ring, stream};
+use crate::{ahead, ring, stream};
 
 /// Where one recording lies. It prints as the name to use in a message.
 #[derive(Clone, Debug)]
@@ -120,7 +120,13 @@ impl Source {
     fn read_all(&self, progress: Progress<'_>, sink: &mut dyn Sink) -> Result<ReadReport> {
         let mut select = Select::new(self.selection.clone(), self.game_only(sink));
         let report = match &self.paths[..] {
-            [path] => stream::read(file::open(path, progress)?, &self.options, &mut select)?,
+            [path] => match ahead::length_if_worth_it(path, &select) {
+                // A capture is decoded so quickly that to copy its events would gain nothing.
+                Some(length) if self.in_place().is_none() => {
+                    ahead::read((path, length), &self.options, progress, &mut select)?
+                }
+                _ => stream::read(file::open(path, progress)?, &self.options, &mut select)?,
+            },
             ring => ring::read(ring, &self.options, progress, &mut select)?,
         };
         conclude(select, report)

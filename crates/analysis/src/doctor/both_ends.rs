@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use tickscope_model::{ConnectionId, Event, EventKind, Micros, Role, Sink};
 
-use super::collection::Collection;
+use super::collection::{Collection, Stretch};
 use super::recent::{Connection, MOST_EVENTS, Recent, Stretches};
 use super::signals::{End, Signals};
 use super::{Report, vitals};
@@ -233,7 +233,11 @@ impl Client {
             }),
         };
         for signals in views.iter().flatten() {
-            collection.add(id, signals, vitals::of_both_ends(&own.link, all_trips, self.lost));
+            collection.add(Stretch::of(
+                id,
+                signals,
+                vitals::of_both_ends(&own.link, all_trips, self.lost),
+            ));
         }
     }
 }

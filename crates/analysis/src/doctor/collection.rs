@@ -47,18 +47,42 @@ struct Recurring {
     worst_length: f64,
 }
 
+/// One stretch of one connection, once it has been examined.
+pub struct Stretch {
+    id: ConnectionId,
+    name: String,
+    on_server: bool,
+    play: Period,
+    packets: usize,
+    vitals: String,
+    examination: Examination,
+}
+
+impl Stretch {
+    /// `vitals` are those of all of the connection so far.
+    pub fn of(id: ConnectionId, signals: &Signals, vitals: String) -> Self {
+        Self {
+            id,
+            name: signals.own.info.name.clone(),
+            on_server: signals.end(Role::Server).is_some(),
+            play: signals.play,
+            packets: signals.flows.iter().map(|flow| flow.packets.len()).sum(),
+            vitals,
+            examination: Examination::of(signals),
+        }
+    }
+}
+
 impl Collection {
-    /// Examines a stretch of a connection. `vitals` are those of all of it so far.
-    pub fn add(&mut self, id: ConnectionId, signals: &Signals, vitals: String) {
-        let examination = Examination::of(signals);
-        add_new(&mut self.not_checked, &examination.not_checked);
-        self.merge(id, signals, examination).vitals = vitals;
+    pub fn add(&mut self, stretch: Stretch) {
+        add_new(&mut self.not_checked, &stretch.examination.not_checked);
+        self.merge(stretch);
     }
 
     pub fn add_bystander(&mut self, id: ConnectionId, signals: &Signals) {
-        let examination = Examination::of(signals);
-        add_new(&mut self.unwitnessed, &examination.not_checked);
-        self.merge(id, signals, examination).is_bystander = true;
+        let stretch = Stretch::of(id, signals, String::new());
+        add_new(&mut self.unwitnessed, &stretch.examination.not_checked);
+        self.merge(stretch).is_bystander = true;
     }
 
     pub fn rename(&mut self, id: ConnectionId, name: &str) {
@@ -72,34 +96,29 @@ impl Collection {
         self.too_short += u64::from(!self.connections.contains_key(&id));
     }
 
-    fn merge(
-        &mut self,
-        id: ConnectionId,
-        signals: &Signals,
-        examination: Examination,
-    ) -> &mut Results {
+    fn merge(&mut self, stretch: Stretch) -> &mut Results {
+        let Stretch { id, name, on_server, play, packets, vitals, examination } = stretch;
         if self.connections.len() >= MAX_CONNECTIONS && !self.connections.contains_key(&id) {
             self.make_room();
         }
         let results = self.connections.entry(id).or_insert_with(|| Results {
-            name: signals.own.info.name.clone(),
+            name,
             on_server: false,
             is_bystander: false,
-            play: signals.play,
+            play,
             packets: 0,
             vitals: String::new(),
             lacks: None,
             findings: Vec::new(),
         });
-        results.on_server |= signals.end(Role::Server).is_some();
-        results.play = results.play.with(signals.play);
-        let packets = signals.flows.iter().map(|flow| flow.packets.len()).sum::<usize>();
+        results.on_server |= on_server;
+        (results.play, results.vitals) = (results.play.with(play), vitals);
         // The few seconds that a last stretch may have say nothing of what the recording can show.
         if 4 * packets >= results.packets {
             results.lacks = examination.lacks;
         }
         results.packets = results.packets.max(packets);
-        examination.found.into_iter().for_each(|found| results.add(found, signals.play));
+        examination.found.into_iter().for_each(|found| results.add(found, play));
         results
     }
 

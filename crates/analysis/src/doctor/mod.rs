@@ -36,6 +36,8 @@ mod text;
 mod vitals;
 mod wording;
 
+use std::{panic, thread};
+
 #[doc(hidden)]
 pub use both_ends::JoinedDoctor;
 pub use both_ends::{Chart, diagnose_both};
@@ -45,7 +47,7 @@ pub use report::{Basis, Effect, Examined, Finding, NotChecked, Report, Severity,
 use tickscope_model::{Event, Sink};
 
 use crate::replay::Recording;
-use collection::Collection;
+use collection::{Collection, Stretch};
 use recent::{Connection, Recent, Stretches};
 
 /// Examines a recording of any length, from any source.
@@ -78,10 +80,8 @@ impl Doctor {
     /// The findings so far.
     pub fn report(&self) -> Report {
         let mut collection = self.collection.clone();
-        for connection in self.recent.connections.iter() {
-            examine(&self.recent, connection, &mut collection);
-            collection.close(connection.id);
-        }
+        examine_all(&self.recent, &mut collection);
+        self.recent.connections.iter().for_each(|connection| collection.close(connection.id));
         collection.report(|time| time)
     }
 
@@ -101,22 +101,49 @@ impl Doctor {
     }
 }
 
-fn examine(recent: &Recent, connection: &Connection, collection: &mut Collection) {
-    if let Some(signals) = recent.signals(connection) {
-        collection.add(connection.id, &signals, vitals::of_one_end(connection, &signals));
-    }
+fn examine(recent: &Recent, connection: &Connection) -> Option<Stretch> {
+    let signals = recent.signals(connection)?;
+    Some(Stretch::of(connection.id, &signals, vitals::of_one_end(connection, &signals)))
+}
+
+/// Examines every connection, and those of a busy server on every core.
+fn examine_all(recent: &Recent, collection: &mut Collection) {
+    /// To examine this many records takes about a hundred times as long as to start a thread.
+    const RECORDS_FOR_A_THREAD: usize = 20_000;
+    let connections: Vec<_> = recent.connections.iter().collect();
+    let records: usize = connections.iter().map(|each| each.state.history.received().len()).sum();
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let parts = cores.min(records / RECORDS_FOR_A_THREAD).max(1);
+    let examine_part = |part: &[&Connection]| -> Vec<_> {
+        part.iter().filter_map(|connection| examine(recent, connection)).collect()
+    };
+    thread::scope(|threads| {
+        let mut parts = connections.chunks(connections.len().div_ceil(parts).max(1));
+        let own = parts.next().unwrap_or_default();
+        let start =
+            |part| (part, thread::Builder::new().spawn_scoped(threads, move || examine_part(part)));
+        let others: Vec<_> = parts.map(start).collect();
+        examine_part(own).into_iter().for_each(|stretch| collection.add(stretch));
+        for (part, thread) in others {
+            let stretches = match thread {
+                Ok(thread) => thread.join().unwrap_or_else(|cause| panic::resume_unwind(cause)),
+                Err(_) => examine_part(part),
+            };
+            stretches.into_iter().for_each(|stretch| collection.add(stretch));
+        }
+    });
 }
 
 impl Sink for Doctor {
     fn event(&mut self, event: &Event) {
         if let Some(kept) = self.stretches.ends_before(event) {
-            for connection in self.recent.connections.iter() {
-                examine(&self.recent, connection, &mut self.collection);
-            }
+            examine_all(&self.recent, &mut self.collection);
             self.recent.retain(&kept);
         }
         if let Some(left) = self.recent.take(event) {
-            examine(&self.recent, &left, &mut self.collection);
+            if let Some(stretch) = examine(&self.recent, &left) {
+                self.collection.add(stretch);
+            }
             self.collection.close(left.id);
         }
     }

@@ -12,6 +12,8 @@ const MAX_HELD: usize = 65_536;
 const MAX_AGE: Micros = Micros::from_secs(60);
 /// Room for that many datagrams of 256 B. A busy file of larger ones is judged by a shorter time.
 const MAX_PAYLOAD_BYTES: usize = 16 << 20;
+/// Payloads lie in blocks of this size, which wastes a few percent at most, also with jumbo frames.
+const BLOCK_BYTES: usize = 256 << 10;
 
 /// What is kept of a datagram, besides its payload.
 #[derive(Clone, Copy)]
@@ -37,8 +39,9 @@ struct Entry {
     held: Held,
     /// How far behind it the next of its conversation is, or 0.
     next: u32,
-    /// Where its payload begins, counted over all payloads ever held.
-    start: u64,
+    /// Its payload's block, counted over all that there have been, and its place in that.
+    block: u32,
+    start: u32,
     captured: u32,
 }
 
@@ -47,9 +50,10 @@ struct Entry {
 pub(super) struct Lookahead {
     entries: VecDeque<Entry>,
     released: u64,
-    /// The payloads, end to end. Those of released datagrams are dropped now and then.
-    payloads: Vec<u8>,
-    dropped_bytes: u64,
+    /// The payloads, end to end.
+    blocks: VecDeque<Vec<u8>>,
+    dropped_blocks: u32,
+    payload_bytes: usize,
 }
 
 impl Lookahead {
@@ -60,15 +64,39 @@ impl Lookahead {
         if let Some(previous) = previous.filter(|&previous| previous >= self.released) {
             self.entries[(previous - self.released) as usize].next = (number - previous) as u32;
         }
-        let unused = self.payloads.len() - self.payload_bytes();
-        if unused > self.payloads.len() / 2 {
-            self.payloads.drain(..unused);
-            self.dropped_bytes += unused as u64;
+        if self.blocks.back().is_none_or(|block| block.len() + payload.len() > BLOCK_BYTES) {
+            self.begin_block();
         }
-        let start = self.dropped_bytes + self.payloads.len() as u64;
-        self.payloads.extend_from_slice(payload);
-        self.entries.push_back(Entry { held, next: 0, start, captured: payload.len() as u32 });
+        let last = self.blocks.len() - 1;
+        let (block, start) =
+            (self.dropped_blocks.wrapping_add(last as u32), self.blocks[last].len() as u32);
+        self.blocks[last].extend_from_slice(payload);
+        self.payload_bytes += payload.len();
+        self.entries.push_back(Entry {
+            held,
+            next: 0,
+            block,
+            start,
+            captured: payload.len() as u32,
+        });
         number
+    }
+
+    /// Drops the blocks that hold only released payloads, and uses one of them again.
+    #[cold]
+    fn begin_block(&mut self) {
+        let oldest = self.entries.front();
+        let unused = oldest.map_or(self.blocks.len(), |oldest| self.place_of_block(oldest));
+        let reused = self.blocks.drain(..unused).next();
+        self.dropped_blocks = self.dropped_blocks.wrapping_add(unused as u32);
+        let mut block = reused.unwrap_or_else(|| Vec::with_capacity(BLOCK_BYTES));
+        block.clear();
+        self.blocks.push_back(block);
+    }
+
+    #[inline]
+    fn place_of_block(&self, entry: &Entry) -> usize {
+        entry.block.wrapping_sub(self.dropped_blocks) as usize
     }
 
     /// The number that the next datagram will get.
@@ -80,16 +108,10 @@ impl Lookahead {
         self.released
     }
 
-    fn payload_bytes(&self) -> usize {
-        let oldest = self.entries.front();
-        oldest
-            .map_or(0, |oldest| self.payloads.len() - (oldest.start - self.dropped_bytes) as usize)
-    }
-
     /// The oldest datagram, if there is no more room or it has waited long enough by `now`.
     #[inline]
     pub fn due(&self, now: Option<Micros>) -> Option<&Held> {
-        let is_full = self.entries.len() >= MAX_HELD || self.payload_bytes() > MAX_PAYLOAD_BYTES;
+        let is_full = self.entries.len() >= MAX_HELD || self.payload_bytes > MAX_PAYLOAD_BYTES;
         self.oldest()
             .filter(|oldest| is_full || now.is_some_and(|now| (now - oldest.time).abs() > MAX_AGE))
     }
@@ -100,7 +122,7 @@ impl Lookahead {
 
     #[inline]
     pub fn release_oldest(&mut self) {
-        self.entries.pop_front();
+        self.payload_bytes -= self.entries.pop_front().map_or(0, |entry| entry.captured as usize);
         self.released += 1;
     }
 
@@ -121,7 +143,8 @@ impl Lookahead {
     #[inline]
     fn open<'s>(&'s self, entry: &'s Entry) -> (&'s Held, Datagram<'s>) {
         let Entry { held, start, captured, .. } = entry;
-        let payload = &self.payloads[(start - self.dropped_bytes) as usize..][..*captured as usize];
+        let payload =
+            &self.blocks[self.place_of_block(entry)][*start as usize..][..*captured as usize];
         let (side, bytes) = (held.side.into(), held.bytes as usize);
         (held, Datagram { time: held.time, side, bytes, payload })
     }

@@ -9,6 +9,8 @@ use super::{Space, Statements};
 /// A number is forgotten after this, as it is by the views that take its fate.
 const MEMORY: Micros = Micros::from_secs(9);
 const MAX_WAITING: usize = 2_048;
+/// Some protocols ack nothing that can be read. Until the first ack, only this many numbers are kept.
+const MAX_WAITING_UNTIL_ACKED: usize = 64;
 /// An ack that is sent once is waited for this long, and the way back is watched for as long on each side
 /// of the question. At 25 updates a second, a way back that loses 3% shows it in that time 99 times in 100.
 const PATIENCE: Micros = Micros::from_secs(3);
@@ -109,6 +111,7 @@ impl ReturnPath {
 #[derive(Default)]
 pub(super) struct Answers {
     waiting: VecDeque<Waiting>,
+    has_acks: bool,
     /// So many at the front have had their verdict, and wait only for a late ack.
     judged: usize,
     /// The spaces in which each number is acked, and since when that has been so.
@@ -123,7 +126,8 @@ impl Answers {
     #[inline]
     pub fn ask(&mut self, question: Question, is_fragment: bool) {
         let is_old = |old: &Waiting| (question.time - old.question.time).abs() > MEMORY;
-        while self.waiting.len() >= MAX_WAITING || self.waiting.front().is_some_and(is_old) {
+        let most = if self.has_acks { MAX_WAITING } else { MAX_WAITING_UNTIL_ACKED };
+        while self.waiting.len() >= most || self.waiting.front().is_some_and(is_old) {
             self.waiting.pop_front();
             self.judged = self.judged.saturating_sub(1);
         }
@@ -191,6 +195,7 @@ impl Answers {
     ) -> Option<u64> {
         let mut newest = None;
         for ack in acks {
+            self.has_acks |= ack.space != Space::HANDSHAKE;
             let is_once = matches!(ack.proof, Proof::Each | Proof::EachInOrder);
             let Some(index) = self.copy_of(ack) else { continue };
             let waiting = &mut self.waiting[index];

@@ -106,7 +106,8 @@ fn random_headers_give_true_figures_and_most_give_some() {
 
 #[test]
 fn games_of_other_shapes_give_their_loss() {
-    let games: [(&str, fn(&mut End)); 7] = [
+    type Game = fn(&mut End);
+    let games: [(&str, Game); 7] = [
         ("a clear counter before an encrypted body", |end| {
             end.send(Bits::default().put(0x15_u8, 8).put(end.seq, 64));
         }),

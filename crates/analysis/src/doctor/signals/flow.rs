@@ -78,9 +78,9 @@ impl Flow {
             _ => (packets::lost_runs(&packets), by_fates(&packets)),
         };
         let updates = packets::updates(&packets, &numbered, view);
-        let mut crossings: Vec<_> =
-            packets.iter().filter(|packet| packet.arrived.is_some()).copied().collect();
-        crossings.sort_by(|a, b| a.arrival().total_cmp(&b.arrival()));
+        let mut crossings = Vec::with_capacity(packets.len());
+        crossings.extend(packets.iter().filter(|packet| packet.arrived.is_some()).copied());
+        crossings.sort_by(|a: &Packet, b| a.arrival().total_cmp(&b.arrival()));
         let may_skip = info.gaps_may_be_choke && view == View::Arrivals;
         let mut flow = Self {
             direction,

@@ -141,7 +141,8 @@ pub fn lay_out(
 
 /// The packets that have a number, in that order.
 pub fn by_number(packets: &[Packet]) -> Vec<&Packet> {
-    let mut numbered: Vec<_> = packets.iter().filter(|packet| packet.number.is_some()).collect();
+    let mut numbered: Vec<&Packet> = Vec::with_capacity(packets.len());
+    numbered.extend(packets.iter().filter(|packet| packet.number.is_some()));
     numbered.sort_by_key(|packet| packet.number);
     numbered
 }
@@ -149,15 +150,14 @@ pub fn by_number(packets: &[Packet]) -> Vec<&Packet> {
 /// The updates in the order in which they were sent, each with its slot.
 pub fn updates(packets: &[Packet], numbered: &[&Packet], view: View) -> Vec<Packet> {
     let all = packets.iter().filter(|packet| packet.is_update);
+    let mut updates = Vec::with_capacity(packets.len());
     if view != View::Arrivals || share(all.clone(), |update| update.number.is_some()) < NEARLY_ALL {
-        return all
-            .zip(0..)
-            .map(|(&update, slot)| Packet { slot: slot.into(), ..update })
-            .collect();
+        updates.extend(all.zip(0..).map(|(&update, slot)| Packet { slot: slot.into(), ..update }));
+        return updates;
     }
     // Nobody knows what a missing packet was for, so it counts as the usual share of an update.
     let of_an_update = share(numbered, |packet| packet.is_update);
-    let (mut updates, mut slot, mut previous) = (Vec::new(), 0.0, None);
+    let (mut slot, mut previous) = (0.0, None);
     for &&packet in numbered {
         let step = packet.number.zip(previous).map_or(1, |(now, before): (i64, i64)| now - before);
         slot += (step - 1) as f64 * of_an_update;
