@@ -1,5 +1,7 @@
+mod aftermath;
 mod presence;
 
+use aftermath::Aftermath;
 use presence::Presence;
 use rustc_hash::FxHashMap;
 use tickscope_model::{ConnectionId, ConnectionInfo, Event, EventKind, Micros, Sink};
@@ -58,6 +60,7 @@ pub struct Select<S> {
     open: usize,
     passed_over: Vec<String>,
     presence: Presence,
+    aftermath: Aftermath,
     messages: HeldMessages,
     has_packet: bool,
     out_of_range: OutOfRange,
@@ -77,6 +80,7 @@ impl<S: Sink> Select<S> {
             open: 0,
             passed_over: Vec::new(),
             presence: Presence::default(),
+            aftermath: Aftermath::default(),
             messages: HeldMessages::default(),
             has_packet: false,
             out_of_range: OutOfRange::default(),
@@ -145,9 +149,15 @@ impl<S: Sink> Sink for Select<S> {
             return self.messages.event(event, false, &mut self.sink);
         }
         let past_end = self.selection.to.filter(|&to| event.time >= to);
+        match (self.selection.to, past_end) {
+            (Some(_), None) => self.aftermath.prepare(event),
+            (_, Some(to)) if event.time - to <= Selection::AFTERMATH => {
+                self.aftermath.follow(event, to, &mut self.sink);
+            }
+            _ => {}
+        }
         let wanted = match (&event.kind, past_end) {
             _ if self.presence.withholds(event, past_end.is_some()) => false,
-            (EventKind::Fate(_), Some(to)) => event.time - to <= Selection::AFTERMATH,
             (EventKind::Message(_), Some(to)) => event.time - to <= LATEST_TREE,
             (EventKind::Message(_), None) => self.has_packet || self.selection.has_time(event.time),
             (EventKind::Setting { .. } | EventKind::Tier(_), Some(_)) => false,

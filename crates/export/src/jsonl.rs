@@ -32,7 +32,7 @@ impl<W: Write> JsonLines<W> {
 
 impl<W: Write> Sink for JsonLines<W> {
     fn event(&mut self, event: &Event) {
-        if self.error.is_none() {
+        if self.error.is_none() && !matches!(event.kind, EventKind::Later(_)) {
             let line = self.line.of(event).map_err(io::Error::other);
             self.error = line.and_then(|line| self.out.write_all(line)).err();
         }

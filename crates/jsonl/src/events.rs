@@ -184,6 +184,7 @@ fn body<K: Keys>(keys: &mut K, kind: &mut EventKind) -> Result<(), Problem> {
             keys.required("since_us", &mut gap.since)?;
             keys.optional("records", &mut gap.records)
         }
+        EventKind::Later(_) => Ok(()),
         _ => unreachable!("clippy names a variant that is left out"),
     }
 }

@@ -81,6 +81,10 @@ pub enum EventKind {
     Note(Note),
     /// Records are missing here. Nothing about the network follows from their absence.
     Gap(Gap),
+    /// A packet or a fate from after a selected range, which ends at this event's time. It only shows
+    /// what became of the range's own packets, so it is neither counted nor stored.
+    #[doc(hidden)]
+    Later(Box<Event>),
 }
 
 impl EventKind {
@@ -96,6 +100,7 @@ impl EventKind {
                 | Self::Tier(_)
                 | Self::Setting { .. }
                 | Self::Message(_)
+                | Self::Later(_)
         )
     }
 }

@@ -141,6 +141,8 @@ pub struct LinkChange {
     pub change: Option<f64>,
     /// That as a share of `a`.
     pub change_percent: Option<f64>,
+    /// For A and for B, whether it is a loss that may be much greater. There is then no `change`.
+    pub incomplete: [bool; 2],
 }
 
 /// Compares `b` against `a`. A run whose connections span no time has no rates, so the ledger's
@@ -228,11 +230,20 @@ impl Side {
 
 impl LinkChange {
     fn new(measure: Measure, a: &Run, b: &Run) -> Option<Self> {
+        let incomplete = [a, b].map(|run| measure.doubt(&run.summary).is_some());
         let (a, b) = (measure.overall(&a.summary), measure.overall(&b.summary));
-        let change = a.zip(b).map(|(a, b)| b - a);
+        let change = a.zip(b).filter(|_| incomplete == [false; 2]).map(|(a, b)| b - a);
         let change_percent = change.zip(a).and_then(|(change, a)| ratio(change * 100.0, a));
-        a.or(b)?;
-        Some(Self { figure: measure.key(), unit: measure.unit(), a, b, change, change_percent })
+        let (figure, unit) = (measure.key(), measure.unit());
+        (a.or(b).is_some() || incomplete[0] != incomplete[1]).then_some(Self {
+            figure,
+            unit,
+            a,
+            b,
+            change,
+            change_percent,
+            incomplete,
+        })
     }
 
     /// The change as a share of the greater value, which ranks a rise from zero too.

@@ -123,13 +123,14 @@ impl Survey {
     fn of(flow: Flow, first_transit: Micros) -> Option<Self> {
         let mut matcher = Matcher::new(flow, first_transit, None);
         let [mut anchors, mut all, mut medians] = [(); 3].map(|()| Envelope::new(flow.direction));
-        let mut run = Vec::new();
+        let (mut run, mut standing_out) = (Vec::new(), 0);
         // Sizes are counted by their low 16 bits, which bounds the tables.
         let [mut sizes, mut growths] = [(); 2].map(|()| FxHashMap::<u16, usize>::default());
         for sent in matcher.by_ref() {
             let Some(arrival) = sent.first_copy else { continue };
             let left = sent.packet.wire_time;
             all.add(left, arrival.wire_time);
+            standing_out += usize::from(sent.stands_out);
             run.push([left, arrival.wire_time]);
             if run.len() == RUN {
                 run.sort_unstable_by_key(|&[left, arrived]| arrived - left);
@@ -148,6 +149,10 @@ impl Survey {
             [sizes, growths].map(|counts| counts.into_values().max().unwrap_or(0));
         let findable = all.count() + matcher.strays.unexplained;
         let is_explained = matched as f64 >= findable as f64 * LEAST_EXPLAINED;
+        // Packets that all look alike fit any delay, so they say nothing of the clocks.
+        if anchors.count().max(standing_out) < LEAST_ANCHORS.min(matched) {
+            [all, medians] = [(); 2].map(|()| Envelope::new(flow.direction));
+        }
         (is_explained || flow.sender.count(flow.direction) == 0).then(|| Self {
             envelope: if anchors.count() >= LEAST_ANCHORS { anchors } else { all },
             medians,

@@ -95,8 +95,11 @@ impl<'a> Journeys<'a> {
         let until = self.alignment.listened_until[direction.index()];
         let clock = self.alignment.clock;
         let until_recording = clock.delay(direction, sent.packet.wire_time, receiver.track.first);
+        // If packets came and cannot be timed, the first of them may be any that was sent.
+        let least_rtt =
+            clock.least_rtt().or((receiver.count(direction) == 0).then_some(Micros::ZERO));
         let had_begun = self.read_after.is_some()
-            || until_recording <= clock.least_rtt().unwrap_or_default() / 2
+            || least_rtt.is_some_and(|rtt| until_recording <= rtt / 2)
                 && self.matcher.strays.unexplained == 0;
         // Behind the last arrival of a link that was alive to the end, a queue may still hold it.
         let may_be_queued =

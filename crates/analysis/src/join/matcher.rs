@@ -98,6 +98,8 @@ pub(super) struct Sent {
     pub first_copy: Option<Trace>,
     pub copies: u16,
     pub is_anchor: bool,
+    /// Nothing that left shortly before it looks like it, though the sender was recording by then.
+    pub stands_out: bool,
     pub overtaken: bool,
     /// It had to leave a full window before its time.
     pub is_crowded_out: bool,
@@ -183,7 +185,8 @@ impl<'a> Matcher<'a> {
     fn admit(&mut self, packet: Trace) {
         let key = self.flow.keys.of(&packet);
         let lookalike = key.and_then(|key| self.newest_by_key.insert(key, packet.index));
-
+        let last_alike = lookalike.and_then(|index| self.get(index));
+        let since = last_alike.map_or(self.flow.sender.track.first, |sent| sent.packet.wire_time);
         self.window.push_back(Sent {
             packet,
             key,
@@ -191,6 +194,7 @@ impl<'a> Matcher<'a> {
             first_copy: None,
             copies: 0,
             is_anchor: false,
+            stands_out: packet.wire_time - since > CONFUSABLE,
             overtaken: false,
             is_crowded_out: false,
         });
@@ -237,14 +241,26 @@ impl<'a> Matcher<'a> {
         Some((clock.least_rtt()? / 2 - delay, delay))
     }
 
+    /// At an edge of the sender's recording the true packet may be missing, and its only look-alike
+    /// be a lap of a counter away. A stall explains one that left much earlier, if it has the same size.
+    fn is_of_another_lap(&self, origin: &Trace, arrival: &Trace) -> bool {
+        let left = arrival.wire_time - self.transit;
+        let (sender, ahead) = (self.flow.sender.track, origin.wire_time - left);
+        ahead > CONFUSABLE && left < sender.first + CONFUSABLE
+            || origin.bytes != arrival.bytes
+                && ahead.abs() > CONFUSABLE
+                && !sender.has_all(left - CONFUSABLE, left + CONFUSABLE)
+    }
+
     /// No packet arrives before it leaves. One that would be quicker than any other is a later
     /// look-alike, if the sender was not recording when the true one would have left.
     fn is_possible(&self, origin: &Trace, arrival: &Trace) -> bool {
-        self.haste(origin, arrival).is_none_or(|(haste, delay)| {
-            let left = origin.wire_time - haste;
-            haste <= STAMP_NOISE
-                || delay >= -STAMP_NOISE && self.flow.sender.track.has_all(left, left)
-        })
+        !self.is_of_another_lap(origin, arrival)
+            && self.haste(origin, arrival).is_none_or(|(haste, delay)| {
+                let left = origin.wire_time - haste;
+                haste <= STAMP_NOISE
+                    || delay >= -STAMP_NOISE && self.flow.sender.track.has_all(left, left)
+            })
     }
 
     /// The packet that `arrival` is likeliest to be. `next` is the anchor that came after it.

@@ -61,12 +61,16 @@ pub(super) struct Stretch {
 impl Stretch {
     pub const ALL: Self = Self { from: Micros::MIN, to: Micros::MAX };
 
+    pub fn contains(self, time: Micros) -> bool {
+        (self.from..self.to).contains(&time)
+    }
+
     /// Whether a view of this stretch needs the event.
     pub fn needs(self, event: &Event) -> bool {
         match event.kind {
             EventKind::Setting { .. } | EventKind::Tier(_) => event.time < self.to,
             EventKind::Gap(gap) => gap.since < self.to && event.time >= self.from,
-            _ => event.kind.is_definition() || (self.from..self.to).contains(&event.time),
+            _ => event.kind.is_definition() || self.contains(event.time),
         }
     }
 }
@@ -192,21 +196,28 @@ impl<'a> Pairings<'a> {
         &self.all
     }
 
-    /// Leaves out what is not between two times of the first recording.
-    pub fn narrow(&mut self, from: Option<Micros>, to: Option<Micros>) {
+    /// Leaves out what is not between two times of the first recording, and the pairings that have
+    /// no packet there, which may be all.
+    pub fn narrow(&mut self, range: [Option<Micros>; 2]) {
         let first = self.all.iter().find(|pair| pair.client_file == 0).map(|pair| pair.clock);
         let on_server = |time| first.map_or(time, |clock| clock.to_server(time));
-        for pair in &mut self.all {
-            let clock = pair.clock;
+        self.all.retain_mut(|pair| {
+            let (clock, mut has_packets) = (pair.clock, false);
             for (seat, is_client) in pair.seats.iter_mut().zip([true, false]) {
-                let [from, to] = [from, to].map(|time| {
-                    let time = on_server(time.filter(|_| seat.file != 0)?);
-                    Some(if is_client { clock.to_client(time) } else { time })
+                let [from, to] = range.map(|time| match (seat.file, is_client) {
+                    (0, _) => time,
+                    (_, true) => Some(clock.to_client(on_server(time?))),
+                    (_, false) => time.map(on_server),
                 });
-                seat.shared.from = seat.shared.from.max(from.unwrap_or(Micros::MIN));
-                seat.shared.to = seat.shared.to.min(to.unwrap_or(Micros::MAX));
+                let (from, to) = (from.unwrap_or(Micros::MIN), to.unwrap_or(Micros::MAX));
+                seat.shared =
+                    Stretch { from: seat.shared.from.max(from), to: seat.shared.to.min(to) };
+                let track = &self.ends[seat.file].tracks[&seat.id];
+                let start = track.first.max(seat.shared.from);
+                has_packets |= start <= track.last && start < seat.shared.to;
             }
-        }
+            has_packets
+        });
     }
 
     fn sides(&self, pairing: &Pairing) -> [Side<'a>; 2] {
@@ -228,9 +239,9 @@ impl<'a> Pairings<'a> {
         direction: Direction,
     ) -> impl Iterator<Item = Journey> + use<'a> {
         let sender = if direction == Direction::Up { Role::Client } else { Role::Server };
-        let Stretch { from, to } = pairing.seat(sender).shared;
-        let journeys = self.journeys(pairing, direction);
-        journeys.filter(move |journey| (from..to).contains(&journey.origin.time))
+        let shared = pairing.seat(sender).shared;
+        self.journeys(pairing, direction)
+            .filter(move |journey| shared.contains(journey.origin.time))
     }
 
     pub(super) fn lives(&self, pairing: &Pairing) -> impl Iterator<Item = InputLife> + use<'a> {

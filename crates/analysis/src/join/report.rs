@@ -77,7 +77,11 @@ impl Pairings<'_> {
     pub fn summary(&self, ends: &[&EndSummary]) -> Report {
         let tallies = self.all().iter().map(|pairing| {
             let journeys = Direction::BOTH.map(|way| self.shared_journeys(pairing, way));
-            Tally::new(pairing, journeys, self.lives(pairing))
+            let shared = pairing.seat(Role::Client).shared;
+            let lives = self
+                .lives(pairing)
+                .filter(|life| life.sampled.is_some_and(|time| shared.contains(time)));
+            Tally::new(pairing, journeys, lives)
         });
         summarise(ends, tallies)
     }

@@ -80,10 +80,6 @@ impl AckHabit {
         if self.carriers >= FEWEST { now - self.first_carrier } else { Micros::ZERO }
     }
 
-    pub fn count(&self) -> u64 {
-        self.count
-    }
-
     /// The highest number that has been acked, and when the last ack came.
     pub fn newest(&self) -> Option<(i64, Micros)> {
         self.newest

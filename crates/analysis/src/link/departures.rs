@@ -15,6 +15,8 @@ const MAX_WAITING: usize = 32_768;
 const NEAR: i64 = 64;
 /// A packet is passed by once one that left this much later has been acked. Networks reorder by less.
 const REORDERING: Micros = Micros::from_millis(100);
+/// An ack usually reaches back 32 packets, and a few of those are still in flight.
+const ACKS_REACH: i64 = 28;
 /// A source that gives packets up itself is left this long to do so.
 const STATED_PATIENCE: Micros = Micros::from_secs(3);
 /// However slow the link, a packet that has had no fate for this long leaves loss in doubt.
@@ -39,8 +41,11 @@ pub(super) struct Departures {
     ack_delay: Micros,
     /// Inference has dealt with the numbers below this one.
     inferred_until: i64,
+    /// The newest number that had been sent when the peer was last heard.
+    heard_at: Option<i64>,
     states_losses: bool,
     sent: u64,
+    acked: u64,
     /// The place in `sent` of the newest packet that has a fate. Those after it are in flight.
     judged: u64,
     lost: u64,
@@ -60,11 +65,13 @@ struct Waiting {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum State {
+pub(super) enum State {
     InFlight,
     /// Its ack may have come while nothing was recorded, or it is of a kind that needs none.
     Excused,
     Lost(LossBasis),
+    /// It left after a selected range, so it counts for nothing. Its ack may pass others by.
+    Later,
 }
 
 /// A sent packet's number, and whether this is the first packet to have it.
@@ -83,7 +90,7 @@ impl Departures {
     }
 
     pub fn count_into(&self, traffic: &mut Traffic) {
-        let fates = self.acks.count() + self.lost;
+        let fates = self.acked + self.lost;
         let unresolved = self.sent - fates;
         let wait = (Micros::SECOND + self.usual_wait() * 2).min(OVERDUE);
         let young = self.waiting.iter().rev().take_while(|sent| self.last_sent - sent.time <= wait);
@@ -110,13 +117,13 @@ impl Departures {
         self.states_losses
             || self.lost > 0
             || self.acks_prove_loss()
-            || self.judged <= self.acks.count() + self.excused
+            || self.judged <= self.acked + self.excused
     }
 
     /// A game that acks under a third of its packets is likelier to ack only some kind of them, such
     /// as the reliable ones, than to be played at such loss.
     fn acks_prove_loss(&self) -> bool {
-        !self.passive && self.acks.cover_every_packet() && self.acks.count() * 3 >= self.judged
+        !self.passive && self.acks.cover_every_packet() && self.acked * 3 >= self.judged
     }
 
     pub fn is_steadily_acked(&self) -> bool {
@@ -124,7 +131,10 @@ impl Departures {
     }
 
     pub fn in_flight(&self) -> impl Iterator<Item = (i64, Micros)> {
-        let waiting = self.waiting.iter().filter(|packet| !matches!(packet.state, State::Lost(_)));
+        let waiting = self
+            .waiting
+            .iter()
+            .filter(|packet| !matches!(packet.state, State::Lost(_) | State::Later));
         waiting.map(|packet| (packet.number, packet.time))
     }
 
@@ -143,7 +153,7 @@ impl Departures {
         time: Micros,
         sequence: Sequence,
         fragment: Option<Fragment>,
-        needs_ack: bool,
+        state: State,
     ) -> Departure {
         let memory = self.memory();
         if time - std::mem::replace(&mut self.last_sent, time) > memory {
@@ -160,7 +170,7 @@ impl Departures {
             Some((last, newest)) => match sequence.since(last) {
                 step @ 1..=0xffff_ffff => newest + step,
                 step if (-NEAR..=0).contains(&step) => {
-                    return self.add_older(time, newest + step, step == 0, fragment);
+                    return self.add_older(time, newest + step, step == 0, fragment, state);
                 }
                 _ => {
                     self.waiting.clear();
@@ -169,7 +179,8 @@ impl Departures {
             },
         };
         self.newest = Some((sequence, number));
-        let packet = self.count(time, number, needs_ack);
+        self.heard_at.get_or_insert(number);
+        let packet = self.count(time, number, state);
         self.waiting.push_back(packet);
         Departure { number, is_first: true }
     }
@@ -180,6 +191,7 @@ impl Departures {
         number: i64,
         known: bool,
         fragment: Option<Fragment>,
+        state: State,
     ) -> Departure {
         let place = self.place(number);
         let is_acked = known || self.acks.newest().is_some_and(|(newest, _)| number <= newest);
@@ -191,7 +203,7 @@ impl Departures {
             Ok(index) => self.waiting[index].repeated = true,
             Err(_) if is_acked => {}
             Err(index) => {
-                let packet = self.count(time, number, true);
+                let packet = self.count(time, number, state);
                 self.waiting.insert(index, packet);
             }
         }
@@ -199,10 +211,9 @@ impl Departures {
     }
 
     #[inline]
-    fn count(&mut self, time: Micros, number: i64, needs_ack: bool) -> Waiting {
-        self.sent += 1;
-        self.excused += u64::from(!needs_ack);
-        let state = if needs_ack { State::InFlight } else { State::Excused };
+    fn count(&mut self, time: Micros, number: i64, state: State) -> Waiting {
+        self.sent += u64::from(state != State::Later);
+        self.excused += u64::from(state == State::Excused);
         Waiting { number, place: self.sent, time, state, repeated: false }
     }
 
@@ -223,18 +234,21 @@ impl Departures {
         let behind = Sequence::new(behind, last.bits().min(fate.sequence.bits())).value();
         let index = self.place(newest.checked_sub_unsigned(behind)?).ok()?;
         let Waiting { number, place, time: sent, state, repeated } = self.waiting[index];
-        let was_given_up = state == State::Lost(LossBasis::Stated);
+        let (was_given_up, counts) =
+            (state == State::Lost(LossBasis::Stated), state != State::Later);
         let mut verdict =
             Verdict { number, behind, sent, lost: false, late_ack: false, round_trip: None };
         self.judged = self.judged.max(place);
         let Outcome::Acked(timing) = fate.outcome else {
             self.states_losses = true;
             self.set_state(index, State::Lost(LossBasis::Stated), losses);
-            return (!was_given_up).then_some(Verdict { lost: true, ..verdict });
+            return (counts && !was_given_up).then_some(Verdict { lost: true, ..verdict });
         };
         self.set_state(index, State::InFlight, losses);
         self.waiting.remove(index);
         self.acks.acked(time, number);
+        self.acked += u64::from(counts);
+        self.pass_over_unheard();
         self.late_acks += u64::from(was_given_up);
         verdict.late_ack = was_given_up;
         if (sent..=sent + self.memory()).contains(&time) {
@@ -246,12 +260,23 @@ impl Departures {
             let patience = if self.states_losses { STATED_PATIENCE } else { REORDERING };
             self.give_up(number, sent - patience, losses);
         }
-        Some(verdict)
+        counts.then_some(verdict)
+    }
+
+    /// The peer is heard. If more packets have left since the last time than an ack reaches back, the
+    /// older ones may have arrived and their acks been lost, so no loss is inferred of them.
+    #[inline]
+    fn pass_over_unheard(&mut self) {
+        let Some((_, newest)) = self.newest else { return };
+        if self.heard_at.replace(newest).is_some_and(|then| newest - then > ACKS_REACH) {
+            self.inferred_until = self.inferred_until.max(newest - ACKS_REACH);
+        }
     }
 
     /// The peer is heard at `now`. If its acks have stopped all the same, nothing is reaching it.
     #[inline]
     pub fn heard_peer(&mut self, now: Micros, losses: &mut Vec<Loss>) {
+        self.pass_over_unheard();
         if self.acks.unanswering_for(now) <= DEAD_AFTER + self.ack_delay {
             return;
         }
@@ -302,6 +327,9 @@ impl Departures {
     #[inline]
     fn set_state(&mut self, index: usize, state: State, losses: &mut Vec<Loss>) {
         let packet = &mut self.waiting[index];
+        if packet.state == State::Later {
+            return;
+        }
         let before = std::mem::replace(&mut packet.state, state);
         self.excused += u64::from(state == State::Excused);
         self.excused -= u64::from(before == State::Excused);

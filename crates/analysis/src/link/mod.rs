@@ -33,7 +33,7 @@ pub use reported::is_possible;
 pub use server_ticks::ServerTicks;
 use tickscope_model::settings::names;
 use tickscope_model::{
-    ConnectionInfo, Direction, Event, EventKind, Figure, Micros, Role, Sample, Sink, Tier,
+    ConnectionInfo, Direction, Event, EventKind, Fate, Figure, Micros, Role, Sample, Sink, Tier,
 };
 pub use totals::{Traffic, Unarrived};
 pub use window::Recent;
@@ -74,6 +74,8 @@ pub struct LinkTracker {
     /// What the last event changed in the counts of lost packets.
     losses: Vec<Loss>,
     window: Option<Box<Window>>,
+    /// The accounts of the received direction, once a selected range has ended.
+    received_in_range: Option<Box<Traffic>>,
 }
 
 /// What is followed alike in both directions.
@@ -113,6 +115,7 @@ impl LinkTracker {
             unrecorded_since: None,
             losses: Vec::new(),
             window: None,
+            received_in_range: None,
         }
     }
 
@@ -161,10 +164,12 @@ impl LinkTracker {
         self.losses.clear();
         match &event.kind {
             EventKind::Packet(packet) => facts = self.packet(time, packet),
-            EventKind::Fate(fate) => {
-                let verdict = self.departures.resolve(time, fate, &mut self.losses);
-                facts.observation = verdict.map_or(Observation::Nothing, Observation::Fate);
-            }
+            EventKind::Fate(fate) => facts = self.fate(time, fate),
+            EventKind::Later(later) => match &later.kind {
+                EventKind::Packet(packet) => self.later_packet(time, later.time, packet),
+                EventKind::Fate(fate) => facts = self.fate(later.time, fate),
+                _ => {}
+            },
             EventKind::Input(input) => facts.inputs = self.inputs.step(input.stage),
             EventKind::Sample(sample) => facts = self.sample(time, sample),
             EventKind::Gap(gap) => facts = self.interrupt(gap.since, gap.since, time),
@@ -218,17 +223,20 @@ impl LinkTracker {
     /// As [`Self::totals`], with what the stack reported of a direction that the source cannot see.
     pub(crate) fn traffic(&self, direction: Direction) -> Traffic {
         let mut traffic = self.flows[direction.index()].traffic;
-        traffic.reported_loss = self.shares.loss(direction);
-        traffic.reported_choke = self.shares.choke(direction);
         if direction == self.role.receives() {
-            self.arrivals.count_into(&mut traffic, self.gaps_may_be_choke);
-            self.silence.count_into(&mut traffic);
+            match &self.received_in_range {
+                Some(in_range) => traffic = **in_range,
+                None => self.arrivals.count_into(&mut traffic, self.gaps_may_be_choke),
+            }
+            self.silence.count_into(&mut traffic, Micros::MAX);
         } else {
             self.departures.count_into(&mut traffic);
             if let Some(lost) = self.reported_lost {
                 traffic.add_reported(self.reported_sent, lost);
             }
         }
+        traffic.reported_loss = self.shares.loss(direction);
+        traffic.reported_choke = self.shares.choke(direction);
         traffic
     }
 
@@ -250,6 +258,14 @@ impl LinkTracker {
 
     fn sees(&self, direction: Direction) -> bool {
         self.only_direction.is_none_or(|only| only == direction)
+    }
+
+    fn fate(&mut self, time: Micros, fate: &Fate) -> Facts {
+        let verdict = self.departures.resolve(time, fate, &mut self.losses);
+        Facts {
+            observation: verdict.map_or(Observation::Nothing, Observation::Fate),
+            ..Facts::NONE
+        }
     }
 
     fn sample(&mut self, time: Micros, sample: &Sample) -> Facts {

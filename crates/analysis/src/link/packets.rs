@@ -2,10 +2,12 @@
 
 use tickscope_model::{Micros, Packet, Purpose};
 
+use super::departures::State;
 use super::purpose::Source;
-use super::{Arrival, Facts, LinkTracker, Observation, PacketFacts};
+use super::{Arrival, Facts, LinkTracker, LossBasis, Observation, PacketFacts};
 
 /// Where a datagram stands among those that share its number.
+#[derive(Default)]
 struct Piece {
     number: Option<i64>,
     is_first: bool,
@@ -15,7 +17,7 @@ struct Piece {
 impl LinkTracker {
     #[inline]
     pub(super) fn packet(&mut self, handled: Micros, packet: &Packet) -> Facts {
-        self.unrecorded_since = None;
+        (self.unrecorded_since, self.received_in_range) = (None, None);
         let time = handled - packet.socket_wait.unwrap_or_default().max(Micros::ZERO);
         let is_sent = packet.direction == self.role.sends();
         let mut piece = Piece {
@@ -24,7 +26,7 @@ impl LinkTracker {
             completes: packet.fragment.is_none_or(|part| part.count == part.index.checked_add(1)),
         };
         let arrival = match is_sent {
-            true => self.send(handled, packet, &mut piece),
+            true => self.send(handled, Micros::MAX, packet, &mut piece),
             false => self.receive(handled, packet, &mut piece),
         };
         let is_copy = matches!(arrival, Arrival::Duplicate { .. });
@@ -81,15 +83,42 @@ impl LinkTracker {
         Facts { observation, packet: Some(packet), ..Facts::NONE }
     }
 
+    /// Takes a packet from after the `end` of a selected range, and of all that it shows keeps only
+    /// the losses that lie in the range.
+    pub(super) fn later_packet(&mut self, end: Micros, time: Micros, packet: &Packet) {
+        let mut in_range = self.received_in_range.take().unwrap_or_else(|| {
+            let mut traffic = self.flows[self.role.receives().index()].traffic;
+            self.arrivals.count_into(&mut traffic, self.gaps_may_be_choke);
+            Box::new(traffic)
+        });
+        match packet.direction == self.role.sends() {
+            true => self.send(time, end, packet, &mut Piece::default()),
+            false => self.receive(time, packet, &mut Piece::default()),
+        };
+        self.losses.retain(|loss| loss.time < end);
+        if let Some(missing) = in_range.lost.as_mut().or(in_range.skipped.as_mut()) {
+            for hole in self.losses.iter().filter(|loss| loss.basis == LossBasis::Hole) {
+                missing.count = missing.count.saturating_add_signed(hole.count);
+                missing.out_of += hole.count.max(0) as u64;
+            }
+        }
+        self.received_in_range = Some(in_range);
+    }
+
+    /// Nothing from `end` on is counted.
     #[inline]
-    fn send(&mut self, time: Micros, packet: &Packet, piece: &mut Piece) -> Arrival {
+    fn send(&mut self, time: Micros, end: Micros, packet: &Packet, piece: &mut Piece) -> Arrival {
         if let Some(sequence) = packet.sequence {
-            let needs_ack = !matches!(packet.purpose, Some(Purpose::Ack | Purpose::Ping));
-            let departure = self.departures.add(time, sequence, packet.fragment, needs_ack);
+            let state = match packet.purpose {
+                _ if time >= end => State::Later,
+                Some(Purpose::Ack | Purpose::Ping) => State::Excused,
+                _ => State::InFlight,
+            };
+            let departure = self.departures.add(time, sequence, packet.fragment, state);
             (piece.number, piece.is_first) = (Some(departure.number), departure.is_first);
         }
         // A game's messages may stop when it has nothing to say, while its transport lives on.
-        if !packet.setup && self.source != Source::Messages && self.silence.sent(time) {
+        if !packet.setup && self.source != Source::Messages && self.silence.sent(time, end) {
             let is_expected = self.departures.is_steadily_acked() && !self.gaps_may_be_choke;
             let interval = self.arrivals.interval().filter(|_| is_expected);
             self.losses.extend(interval.and_then(|interval| self.silence.presume_loss(interval)));
@@ -101,7 +130,7 @@ impl LinkTracker {
     fn receive(&mut self, time: Micros, packet: &Packet, piece: &mut Piece) -> Arrival {
         // A goodbye does not show what became of the packets before it, unless it has a number.
         if !packet.setup || packet.sequence.is_some() {
-            self.losses.extend(self.silence.heard(time));
+            self.losses.extend(self.silence.heard(time, packet.sequence));
         }
         let arrival = packet.sequence.map_or(Arrival::Unnumbered, |sequence| {
             self.arrivals.add(time, sequence, packet.fragment, &mut self.losses)

@@ -1,6 +1,6 @@
 //! A peer that falls silent for good. No later number will show what was lost, so the clock must.
 
-use tickscope_model::{Direction, Micros};
+use tickscope_model::{Direction, Micros, Sequence};
 
 use super::departures::DEAD_AFTER;
 use super::{Loss, LossBasis, Traffic};
@@ -25,6 +25,8 @@ pub(super) struct Silence {
     /// Its length so far, once it is long enough for a dead link.
     length: Option<Micros>,
     presumed_lost: i64,
+    /// The recording, or a range of it, began in such a silence. No earlier number shows its losses.
+    began_unheard: bool,
 }
 
 impl Silence {
@@ -34,7 +36,11 @@ impl Silence {
 
     /// Ends the silence, and gives the loss that is taken back.
     #[inline]
-    pub fn heard(&mut self, time: Micros) -> Option<Loss> {
+    pub fn heard(&mut self, time: Micros, sequence: Option<Sequence>) -> Option<Loss> {
+        // A peer whose numbers are only starting had sent nothing.
+        self.began_unheard |= self.last_heard.is_none()
+            && self.is_dead(time)
+            && sequence.is_some_and(|first| first.value() >= FEWEST_UNANSWERED.into());
         let pause = self.last_heard.map_or(Micros::ZERO, |then| time - then);
         self.longest_pause = pause.max(self.longest_pause - self.longest_pause / FORGETTING);
         let taken_back = self.interrupt();
@@ -50,20 +56,24 @@ impl Silence {
         taken_back
     }
 
-    /// This end sent a packet. Says whether the link now looks dead.
+    /// This end sent a packet. Says whether the link now looks dead. Only the silence before `end` counts.
     #[inline]
-    pub fn sent(&mut self, time: Micros) -> bool {
-        let Some(last_heard) = self.last_heard else { return false };
+    pub fn sent(&mut self, time: Micros, end: Micros) -> bool {
         if self.unanswered == 0 {
             self.first_unanswered = time;
         }
         self.unanswered = self.unanswered.saturating_add(1);
-        let is_dead = self.unanswered >= FEWEST_UNANSWERED
-            && time - self.first_unanswered > DEAD_AFTER.max(self.longest_pause * PAUSE_FACTOR);
-        if is_dead {
-            self.length = Some(time - last_heard);
+        if let Some(last_heard) = self.last_heard.filter(|&heard| heard < end && self.is_dead(time))
+        {
+            self.length = Some(time.min(end) - last_heard);
         }
-        is_dead
+        self.length.is_some()
+    }
+
+    #[inline]
+    fn is_dead(&self, time: Micros) -> bool {
+        self.unanswered >= FEWEST_UNANSWERED
+            && time - self.first_unanswered > DEAD_AFTER.max(self.longest_pause * PAUSE_FACTOR)
     }
 
     /// Takes a packet for lost in each `interval` of the silence, and gives the further loss.
@@ -84,9 +94,15 @@ impl Silence {
         })
     }
 
-    pub fn count_into(&self, traffic: &mut Traffic) {
-        (traffic.silent_for, traffic.presumed_lost) = (self.length, self.presumed_lost as u64);
-        if let Some(lost) = &mut traffic.lost {
+    /// Counts the losses of as much of the silence as `window` holds.
+    pub fn count_into(&self, traffic: &mut Traffic, window: Micros) {
+        traffic.began_unheard = self.began_unheard;
+        let Some(length) = self.length else { return };
+        let share = (window.as_secs_f64() / length.as_secs_f64()).min(1.0);
+        traffic.silent_for = Some(length);
+        traffic.presumed_lost = (self.presumed_lost as f64 * share).ceil() as u64;
+        if traffic.presumed_lost > 0 {
+            let lost = traffic.lost.get_or_insert_default();
             lost.count += traffic.presumed_lost;
             lost.out_of += traffic.presumed_lost;
         }

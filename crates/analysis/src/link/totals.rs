@@ -35,12 +35,13 @@ pub struct Traffic {
     /// Sent packets that are known to have arrived or to be lost. Not for a window.
     pub fates: Option<u64>,
     /// How long the peer has been silent while this end went on sending, if that is long enough for
-    /// a dead link. Only a receiver knows, and not for a window.
+    /// a dead link. Only a receiver knows.
     pub silent_for: Option<Micros>,
     /// Those of `lost` that are presumed from that silence, and go if the peer is heard again.
     pub presumed_lost: u64,
     /// Those of `unresolved` that should have had a fate by now.
     pub(super) overdue: u64,
+    pub(super) began_unheard: bool,
     /// The mean of what the stack reported.
     pub(super) reported_loss: Option<f64>,
     pub(super) reported_choke: Option<f64>,
@@ -86,12 +87,13 @@ impl Traffic {
     }
 
     /// Whether much more may have been lost than is known: many sent packets have no fate, or the
-    /// peer has fallen silent.
+    /// peer was silent at the start or the end.
     pub fn loss_is_incomplete(&self) -> bool {
         let numbers = self.fates.unwrap_or(0) + self.overdue;
         let only_reported = self.lost.is_none() && self.reported_loss.is_some();
         self.overdue * PACKETS_FOR_AN_OVERDUE > numbers && !only_reported
             || self.silent_for.is_some() && self.presumed_lost == 0
+            || self.began_unheard && self.lost.is_some()
     }
 
     /// Updates a second in steady play, which leaves out loading and missing records.

@@ -266,7 +266,9 @@ impl Window {
         for direction in Direction::BOTH.into_iter().filter(|&direction| link.sees(direction)) {
             let side = direction.index();
             let mut traffic = self.traffic(side, start, now, link.gaps_may_be_choke);
-            if direction == link.role.sends() && !link.departures.knows_loss() {
+            if direction == link.role.receives() {
+                link.silence.count_into(&mut traffic, self.length);
+            } else if !link.departures.knows_loss() {
                 traffic.lost = None;
             }
             if let Some(lost) = lost.filter(|_| direction == link.role.sends()) {

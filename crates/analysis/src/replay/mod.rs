@@ -189,7 +189,39 @@ impl Recording {
         connection: ConnectionId,
         question: &Question,
     ) -> Result<Prediction, ReplayError> {
-        whatif::predict(self.connection(connection)?, &self.shared.ticks, question)?.checked()
+        self.checked(
+            connection,
+            whatif::predict(self.connection(connection)?, &self.shared.ticks, question)?,
+        )
+    }
+
+    /// A replay lasts as long as updates came, and takes a packet without a fate for one that arrived.
+    /// This says where that hides something, and leaves out the figure that would be false.
+    fn checked(
+        &self,
+        id: ConnectionId,
+        mut prediction: Prediction,
+    ) -> Result<Prediction, ReplayError> {
+        let followed = self.connections.get(id).ok_or(ReplayError::TooLittlePlay)?;
+        let (link, sends) = (&followed.link, followed.info.role.sends());
+        let silence = link.traffic(Direction::Down).silent_for;
+        prediction.warnings.extend(silence.map(|silence| {
+            let seconds = number(silence.as_secs_f64());
+            format!("Nothing came down in the last {seconds} s, which the replay leaves out: the link died or the server left.")
+        }));
+        if followed.state.joined.is_none() && link.traffic(sends).loss_is_incomplete() {
+            let mut was_predicted = false;
+            for outcome in [&mut prediction.replayed, &mut prediction.predicted] {
+                was_predicted |= match sends {
+                    Direction::Down => outcome.extrapolated_percent.take().is_some(),
+                    Direction::Up => outcome.missed_inputs_percent.take().is_some(),
+                };
+            }
+            prediction.warnings.extend(was_predicted.then(|| {
+                format!("Many packets {sends} have no fate, so what their loss does is not predicted. Add a recording of the other end.")
+            }));
+        }
+        prediction.checked()
     }
 
     fn connection(&self, id: ConnectionId) -> Result<&Connection, ReplayError> {

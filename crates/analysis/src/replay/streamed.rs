@@ -27,7 +27,7 @@ impl<'a> WhatIf<'a> {
     /// The answer for all that it has been given.
     pub fn finish(mut self) -> Result<Prediction, ReplayError> {
         self.replay_stretch();
-        self.answer?.checked()
+        self.recording.checked(self.connection, self.answer?)
     }
 
     fn replay_stretch(&mut self) {

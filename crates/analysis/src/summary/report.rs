@@ -199,6 +199,9 @@ impl DirectionReport {
         let (sent, fates) =
             (self.packets.filter(|_| self.loss_incomplete)?, self.fates.unwrap_or(0));
         let meaning = match self.lost {
+            Some(_) if self.fates.is_none() => {
+                return Some("nothing came at first; what was lost then is not known".to_owned());
+            }
             Some(_) => format!("loss is known only of the other {}", count(fates)),
             None if fates > 0 => "the acks do not show whether they arrived".to_owned(),
             None => "no ack is known".to_owned(),

@@ -1,11 +1,14 @@
 //! What the tracker works out where the source is silent: losses, purposes and steps of a clock.
 
+use tickscope_analysis::diff::{Run, compare};
 use tickscope_analysis::link::{LinkTracker, RttKind};
-use tickscope_analysis::summary::{DirectionReport, Summary};
+use tickscope_analysis::replay::{Question, Recording};
+use tickscope_analysis::summary::{ConnectionReport, DirectionReport, Summary};
+use tickscope_analysis::{Select, Selection};
 use tickscope_model::settings::names;
 use tickscope_model::*;
 
-use crate::common::{Script, ms, numbered};
+use crate::common::{PLAYER, Script, ms, numbered};
 
 /// A server that sends every 20 ms for 20 s over a link of 25 ms each way, and its client's acks.
 #[derive(Clone, Copy)]
@@ -149,6 +152,92 @@ fn a_link_that_dies_is_loss_in_the_direction_that_died() {
     let report = Exchange { up_dies: ms(12_000), ..CLEAN }.record().0.summary();
     assert_about(report.up, 400, 3);
     assert_eq!((report.down.lost, report.down.loss_incomplete), (Some(0), true));
+}
+
+/// A server that sends every 20 ms for 30 s with numbers of 8 bits, and a client whose answers ack the
+/// last 32 that it has. One direction is out for these milliseconds.
+fn outage(direction: Direction, out: std::ops::Range<i64>) -> Script {
+    let (mut server, mut unacked) = (Script::new(Role::Server), Vec::new());
+    for n in 0..1_500 {
+        let (time, is_out) = (ms(20) * n, |way| way == direction && out.contains(&(20 * n)));
+        server.sent(time, n as u8);
+        unacked.extend((!is_out(Direction::Down)).then_some(n));
+        if !is_out(Direction::Up) {
+            server.received(time + ms(50), n as u16);
+            let reached = unacked.drain(..).filter(|acked| n - acked < 32);
+            reached.for_each(|acked| server.acked(time + ms(50), acked as u8));
+        }
+    }
+    server
+}
+
+fn between(end: &Script, from: i64, to: i64) -> ConnectionReport {
+    let range = Selection::default().with_from(ms(from)).with_to(ms(to));
+    end.play(Select::new(range, Summary::new())).into_inner().report().connections.remove(0)
+}
+
+#[test]
+fn a_range_that_ends_in_an_outage_has_the_losses_until_then() {
+    for until in [11_000, 16_000, 30_000] {
+        let report = between(&outage(Direction::Down, 10_000..until), 5_000, 10_600);
+        assert_eq!((report.down.lost, report.down.loss_incomplete), (Some(30), false), "{until}");
+        assert_eq!((report.down.packets, report.up.lost), (Some(280), Some(0)));
+
+        let report = between(&outage(Direction::Up, 10_000..until), 5_000, 10_650);
+        assert_about(report.up, 30, 1);
+        assert_eq!((report.up.packets, report.down.lost), (Some(252), Some(0)));
+        assert!(report.down.loss_incomplete, "{until}");
+    }
+    let report = between(&outage(Direction::Down, 10_000..30_000), 5_000, 10_000);
+    assert_eq!((report.down.lost, report.down.unresolved), (Some(0), Some(0)));
+}
+
+#[test]
+fn acks_of_a_later_lap_of_the_counter_are_not_those_of_a_range() {
+    let report = between(&outage(Direction::Down, 10_000..16_000), 5_000, 14_000);
+    assert_eq!((report.down.lost, report.rtt_ms.unwrap().max), (Some(200), 50.0));
+}
+
+#[test]
+fn a_range_that_begins_in_an_outage_does_not_know_its_loss() {
+    let server = outage(Direction::Up, 10_000..16_000);
+    assert!(between(&server, 11_000, 20_000).up.doubt().unwrap().contains("nothing came at first"));
+    assert!(!between(&server, 16_000, 20_000).up.loss_incomplete);
+}
+
+#[test]
+fn packets_whose_acks_were_lost_are_not() {
+    for out in [10_000..14_000, 0..4_000] {
+        let down = outage(Direction::Up, out).summary().down;
+        assert_eq!((down.lost, down.unresolved, down.loss_incomplete), (Some(0), Some(169), true));
+    }
+}
+
+#[test]
+fn the_window_of_a_dead_link_has_lost_everything() {
+    let server = outage(Direction::Up, 10_000..30_000);
+    let recent = server.play(LinkTracker::with_window(&server.info, ms(1_000))).recent(ms(29_980));
+    assert_eq!(recent.loss_share(Direction::Up), Some(1.0));
+}
+
+#[test]
+fn what_if_and_diff_say_what_they_cannot_know() {
+    let (clean, deaf) = (CLEAN.record().0, Exchange { up_dies: ms(9_000), ..CLEAN }.record().0);
+    let predict = |end: &Script| end.play(Recording::new()).predict(PLAYER, &Question::new());
+    assert!(predict(&clean).unwrap().predicted.extrapolated_percent.is_some());
+    let prediction = predict(&deaf).unwrap();
+    assert_eq!(prediction.predicted.extrapolated_percent, None);
+    assert!(prediction.warnings[0].contains("packets down have no fate"), "{prediction:?}");
+
+    let mut client = Script::new(Role::Client);
+    (0..500u16).for_each(|n| client.received(ms(20) * n.into(), n));
+    (0..751u16).for_each(|n| client.sent(ms(20) * n.into(), n));
+    assert!(predict(&client).unwrap().warnings[0].contains("Nothing came down in the last 5.0"));
+
+    let run = |end: &Script| Run::new(end.play(Summary::new()).report(), Default::default());
+    let rows = compare(&run(&clean), &run(&deaf)).link;
+    let loss = rows.iter().find(|row| row.figure == "down.loss").unwrap();
+    assert_eq!((loss.incomplete, loss.change), ([false, true], None));
 }
 
 #[test]

@@ -96,6 +96,35 @@ fn packets_of_the_same_bytes_are_told_apart() {
 }
 
 #[test]
+fn a_direction_whose_packets_are_all_alike_gives_no_delay_and_no_false_loss() {
+    let mut ends = Game { delay: |_, _| Some(110), ..GAME }.play(1);
+    for packet in ends.iter_mut().flat_map(packets).filter(|sent| sent.direction == Direction::Up) {
+        *packet = Packet::new(Direction::Up, 40).with_content_hash(7).with_head_hash(7);
+    }
+    let pair = pair(&ends[0], &ends[1]);
+    assert!(!pair.is_timed());
+    assert_eq!(Direction::BOTH.map(|way| lost(&pair, way)), [0; 2]);
+}
+
+#[test]
+fn a_short_recording_of_numbers_that_wrap_finds_its_own_lap() {
+    let mut ends = [Script::new(Role::Client), Script::new(Role::Server)];
+    let (mut random, recorded) = (fastrand::Rng::with_seed(3), ms(60_000)..ms(90_000));
+    // At 20 packets a second, one lap is within the reach of the next.
+    for (tick, way) in (0..2_400).flat_map(|tick| Direction::BOTH.map(|way| (tick, way))) {
+        let packet = Packet::new(way, random.u32(80..200)).with_sequence(Some((tick as u8).into()));
+        let sender = usize::from(way == Direction::Down);
+        ends[sender].packet(ms(50) * tick, packet.clone());
+        if tick % 20 != 10 {
+            ends[1 - sender].packet(ms(50) * tick + ms(25), packet);
+        }
+    }
+    ends[0].events.retain(|event| event.kind.is_definition() || recorded.contains(&event.time));
+    let pair = pair(&ends[0], &ends[1]);
+    assert_eq!(Direction::BOTH.map(|way| lost(&pair, way)), [30; 2]);
+}
+
+#[test]
 fn a_queue_of_seconds_is_followed_and_is_no_drift() {
     let delay = |_, tick: i64| (tick < 100 || tick % 3 != 1).then_some((30 + tick * 40).min(8_000));
     let game = Game { delay, ticks: 0..1_000, ..GAME };

@@ -39,7 +39,7 @@ pub(super) mod kind {
 #[deny(clippy::wildcard_enum_match_arm)]
 pub(super) fn kind_of(event: &EventKind) -> Option<u8> {
     Some(match event {
-        EventKind::Label(..) => return None,
+        EventKind::Label(..) | EventKind::Later(_) => return None,
         EventKind::Recording(_) => kind::RECORDING,
         EventKind::Category(_) => kind::CATEGORY,
         EventKind::Open(_) => kind::OPEN,
@@ -177,6 +177,7 @@ impl Rows {
                 row.micros(gap.since);
                 row.optional(gap.records, Put::uint);
             }
+            EventKind::Later(_) => {}
             _ => unreachable!("clippy names a variant that is left out"),
         }
         Ok(())

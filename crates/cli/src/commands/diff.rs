@@ -166,14 +166,17 @@ fn ledger_row(row: &LedgerChange) -> [String; 6] {
 }
 
 fn link(page: &mut Page, report: &Report, all: bool) -> Result<()> {
-    let shows =
-        |row: &LinkChange| row.a.map(|a| figure(a, row.unit)) != row.b.map(|b| figure(b, row.unit));
+    let cell = |row: &LinkChange, side: usize| {
+        let value = known([row.a, row.b][side], |value| figure(value, row.unit));
+        value + if row.incomplete[side] { " (incomplete)" } else { "" }
+    };
+    let shows = |row: &LinkChange| cell(row, 0) != cell(row, 1) || row.incomplete[0];
     let rows = report.link.iter().filter(|row| all || shows(row)).map(|row| {
         [
             known(row.change, |change| signed(change, row.unit)),
             known(row.change_percent, |change| signed(change, Unit::Percent)),
-            known(row.a, |value| figure(value, row.unit)),
-            known(row.b, |value| figure(value, row.unit)),
+            cell(row, 0),
+            cell(row, 1),
             row.figure.clone(),
         ]
     });

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, ensure};
 use tickscope_analysis::join::{End, JoinedSink, Pairings, Spool};
-use tickscope_model::{ReadReport, Sink};
+use tickscope_model::{Micros, ReadReport, Sink};
 use tickscope_source::{Source, Store};
 
 use super::{Input, meter, warn_of};
@@ -42,22 +42,26 @@ pub struct Ends {
     pub files: Vec<Rereadable>,
     ends: Vec<End>,
     spool: Spool,
+    /// The range that the flags choose, on the first file's clock.
+    range: [Option<Micros>; 2],
     /// One of the files is cut short.
     pub truncated: bool,
 }
 
 impl Input {
-    /// Reads each file, into its sink too where `sinks` has one. The flags choose a part of the first.
+    /// Reads each file, into its sink too where `sinks` has one. Only whole files show how their
+    /// packets and clocks relate, so a range of time is left to [`Ends::join`].
     pub fn read_ends(&self, sources: &[Source], sinks: &mut [impl Sink]) -> Result<Ends> {
         let pipes = sources.iter().filter(|source| source.is_standard_input()).count();
         ensure!(pipes < 2, "standard input can be read only once: name the other end's file");
-        let whole = Self { connection: None, from: None, to: None, ..self.clone() };
+        self.check_range()?;
         let spool = Spool::new(tempfile::tempfile().context(NO_ROOM)?);
-        let mut all = Ends { files: Vec::new(), ends: Vec::new(), spool, truncated: false };
+        let range = [self.from, self.to];
+        let mut all = Ends { files: Vec::new(), ends: Vec::new(), spool, range, truncated: false };
         for (place, source) in sources.iter().enumerate() {
-            let input = if place == 0 { self } else { &whole };
-            let (file, mut end) =
-                (Rereadable::new(input.clone(), source)?, End::spooled(&all.spool));
+            let connection = self.connection.clone().filter(|_| place == 0);
+            let input = Self { connection, from: None, to: None, ..self.clone() };
+            let (file, mut end) = (Rereadable::new(input, source)?, End::spooled(&all.spool));
             all.truncated |= match sinks.get_mut(place) {
                 Some(sink) => file.read_first(&mut (&mut end, sink))?,
                 None => file.read_first(&mut end)?,
@@ -81,7 +85,6 @@ impl Ends {
             all => format!("{} and {} other files", all[0].source, all.len() - 1),
         })?;
         let flags = &self.files[0].input;
-        pairings.narrow(flags.from, flags.to);
         for (place, file) in self.files.iter().enumerate() {
             let is_joined = pairings.all().iter().any(|pair| pair.in_file(place).is_some());
             if !is_joined && flags.connection.is_none() {
@@ -91,6 +94,12 @@ impl Ends {
                 ));
             }
         }
+        pairings.narrow(self.range);
+        let first = &self.files[0].source;
+        ensure!(
+            !pairings.all().is_empty(),
+            "{first}: the range holds no packet of a joined connection"
+        );
         let answer = view(&pairings)?;
         self.spool.check().context(NO_ROOM)?;
         Ok(answer)

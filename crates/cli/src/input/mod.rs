@@ -77,11 +77,16 @@ impl Input {
 
     /// `source` with what the flags say of it.
     pub fn apply(&self, source: &Source) -> Result<Source> {
+        self.check_range()?;
+        let source = source.clone().with_background(self.keeps_background);
+        Ok(source.with_options(self.import.options()).with_selection(self.selection()))
+    }
+
+    fn check_range(&self) -> Result<()> {
         if self.from.zip(self.to).is_some_and(|(from, to)| from > to) {
             bail!("--from is later than --to");
         }
-        let source = source.clone().with_background(self.keeps_background);
-        Ok(source.with_options(self.import.options()).with_selection(self.selection()))
+        Ok(())
     }
 }
 

@@ -138,13 +138,17 @@ fn connections(out: &mut Html, connections: &[Connection]) {
     for it in connections.iter().take(MOST_ROWS) {
         let problems: Vec<_> = it.problems.iter().map(|cause| cause.name()).collect();
         put!(out, "\n<tr><td>{}<td>{}", it.name, problems.join(", "));
-        let shares = it.loss_percent.into_iter().chain([it.skipped_percent, it.choke_percent]);
+        let loss = |way: usize| {
+            let doubt = if it.loss_incomplete[way] { " (incomplete)" } else { "" };
+            known(it.loss_percent[way], |share| percent(share) + doubt)
+        };
         let cells = [known(it.duration_s, |seconds| format!("{} s", number(seconds)))]
             .into_iter()
             .chain([it.rtt_ms, it.rtt_p95_ms].map(|rtt| known(rtt, millis)))
             .chain(it.packets.map(|packets| known(packets, count)))
             .chain(it.bytes_per_s.map(|rate| known(rate, byte_rate)))
-            .chain(shares.map(|share| known(share, percent)));
+            .chain([0, 1].map(loss))
+            .chain([it.skipped_percent, it.choke_percent].map(|share| known(share, percent)));
         cells.for_each(|cell| put!(out, "<td>{}", cell));
     }
     put!(out, "</table>");

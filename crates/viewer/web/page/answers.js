@@ -87,6 +87,7 @@
  * @property {Array<number?>} packets
  * @property {Array<number?>} bytes_per_s
  * @property {Array<number?>} loss_percent
+ * @property {boolean[]} loss_incomplete Much more may be lost than `loss_percent` says.
  * @property {number?} skipped_percent
  * @property {number?} choke_percent
  * @property {number?} missed_percent

@@ -46,6 +46,27 @@ fn where_many_packets_have_no_fate_the_text_says_so_and_a_budget_does_not_pass()
 }
 
 #[test]
+fn a_range_of_two_ends_is_cut_from_their_whole_join() {
+    let game = Game::play(Kind::Plain, 1);
+    // From 15 s on, nothing arrives at either end.
+    let [client, server] = [Role::Client, Role::Server].map(|role| {
+        let mut events = game.recording(role);
+        events.retain(|event| match &event.kind {
+            EventKind::Packet(packet) if packet.direction == role.sends() => true,
+            _ => event.time < Micros::from_secs(15),
+        });
+        saved(&events)
+    });
+    let summary = tickscope!("summary", client.1, server.1, "--from", "20", "--to", "25", "--json");
+    let report: Value = serde_json::from_str(summary.text()).unwrap();
+    for way in ["down", "up"] {
+        assert_eq!(report["connections"][0][way]["loss_percent"], 100.0, "{way}");
+    }
+    let beyond = tickscope!("summary", client.1, server.1, "--from", "900");
+    assert!(beyond.error().contains("the range holds no packet"), "{beyond:?}");
+}
+
+#[test]
 fn a_reported_loss_that_is_out_of_range_gets_one_warning_and_is_in_no_view() {
     let mut events = Game::play(Kind::Reported, 1).recording(Role::Client);
     for event in &mut events {

@@ -22,12 +22,23 @@ function figure(title, rank, format) {
   return { title, rank, show: (/** @type {Connection} */ it) => format(rank(it)) };
 }
 
+/**
+ * @param {string} title
+ * @param {number} way 0 is down, and 1 is up.
+ */
+function loss(title, way) {
+  const rank = (/** @type {Connection} */ it) => it.loss_percent[way];
+  const doubt = (/** @type {Connection} */ it) =>
+    it.loss_incomplete[way] && rank(it) !== null ? " (incomplete)" : "";
+  return { title, rank, show: (/** @type {Connection} */ it) => percent(rank(it)) + doubt(it) };
+}
+
 const FIGURES = [
   figure("Lasted", (it) => it.duration_s, duration),
   figure("RTT", (it) => it.rtt_ms, millis),
   figure("RTT p95", (it) => it.rtt_p95_ms, millis),
-  figure("Loss ↓", (it) => it.loss_percent[0], percent),
-  figure("Loss ↑", (it) => it.loss_percent[1], percent),
+  loss("Loss ↓", 0),
+  loss("Loss ↑", 1),
   figure("Skipped", (it) => it.skipped_percent, percent),
   figure("Choke", (it) => it.choke_percent, percent),
   figure("Missed", (it) => it.missed_percent, percent),
