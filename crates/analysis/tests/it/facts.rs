@@ -184,7 +184,8 @@ fn a_range_that_ends_in_an_outage_has_the_losses_until_then() {
         assert_eq!((report.down.packets, report.up.lost), (Some(280), Some(0)));
 
         let report = between(&outage(Direction::Up, 10_000..until), 5_000, 10_650);
-        assert_about(report.up, 30, 1);
+        // A receiver places a long run of losses in time in 64 lumps, here of five packets.
+        assert_about(report.up, 30, 3);
         assert_eq!((report.up.packets, report.down.lost), (Some(252), Some(0)));
         assert!(report.down.loss_incomplete, "{until}");
     }

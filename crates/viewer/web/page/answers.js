@@ -199,6 +199,7 @@
  * @property {number?} b
  * @property {number?} change
  * @property {number?} change_percent
+ * @property {boolean[]} incomplete For `a` and `b`, whether it is a loss that may be much greater.
  */
 
 /**

@@ -40,11 +40,14 @@ function change(amount, format) {
 /** @type {(row: LinkChange, value: number?) => string} */
 const inUnit = (row, value) => (value === null ? "-" : (UNITS[row.unit] ?? number)(value));
 
+/** @type {(row: LinkChange, side: number) => string} */
+const doubt = (row, side) => (row.incomplete[side] ? " (incomplete)" : "");
+
 /** @type {Column<LinkChange>[]} */
 const LINK = [
   { title: "Link", kind: "name", show: (row) => row.figure },
-  { title: "Before", show: (row) => inUnit(row, row.a) },
-  { title: "After", show: (row) => inUnit(row, row.b) },
+  { title: "Before", show: (row) => inUnit(row, row.a) + doubt(row, 0) },
+  { title: "After", show: (row) => inUnit(row, row.b) + doubt(row, 1) },
   { title: "Change", show: (row) => change(row.change, (value) => inUnit(row, value)) },
 ];
 
