@@ -26,7 +26,7 @@ impl LinkTracker {
             completes: packet.fragment.is_none_or(|part| part.count == part.index.checked_add(1)),
         };
         let arrival = match is_sent {
-            true => self.send(handled, Micros::MAX, packet, &mut piece),
+            true => self.send(handled, None, packet, &mut piece),
             false => self.receive(handled, packet, &mut piece),
         };
         let is_copy = matches!(arrival, Arrival::Duplicate { .. });
@@ -92,7 +92,7 @@ impl LinkTracker {
             Box::new(traffic)
         });
         match packet.direction == self.role.sends() {
-            true => self.send(time, end, packet, &mut Piece::default()),
+            true => self.send(time, Some(end), packet, &mut Piece::default()),
             false => self.receive(time, packet, &mut Piece::default()),
         };
         self.losses.retain(|loss| loss.time < end);
@@ -105,12 +105,18 @@ impl LinkTracker {
         self.received_in_range = Some(in_range);
     }
 
-    /// Nothing from `end` on is counted.
+    /// `end` is that of a selected range, if the packet left after it.
     #[inline]
-    fn send(&mut self, time: Micros, end: Micros, packet: &Packet, piece: &mut Piece) -> Arrival {
+    fn send(
+        &mut self,
+        time: Micros,
+        end: Option<Micros>,
+        packet: &Packet,
+        piece: &mut Piece,
+    ) -> Arrival {
         if let Some(sequence) = packet.sequence {
             let state = match packet.purpose {
-                _ if time >= end => State::Later,
+                _ if end.is_some() => State::Later,
                 Some(Purpose::Ack | Purpose::Ping) => State::Excused,
                 _ => State::InFlight,
             };

@@ -58,14 +58,15 @@ impl Silence {
 
     /// This end sent a packet. Says whether the link now looks dead. Only the silence before `end` counts.
     #[inline]
-    pub fn sent(&mut self, time: Micros, end: Micros) -> bool {
+    pub fn sent(&mut self, time: Micros, end: Option<Micros>) -> bool {
         if self.unanswered == 0 {
             self.first_unanswered = time;
         }
         self.unanswered = self.unanswered.saturating_add(1);
-        if let Some(last_heard) = self.last_heard.filter(|&heard| heard < end && self.is_dead(time))
+        if let Some(last_heard) =
+            self.last_heard.filter(|&heard| end.is_none_or(|end| heard < end) && self.is_dead(time))
         {
-            self.length = Some(time.min(end) - last_heard);
+            self.length = Some(end.unwrap_or(time) - last_heard);
         }
         self.length.is_some()
     }
