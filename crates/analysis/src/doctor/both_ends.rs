@@ -224,7 +224,10 @@ impl Client {
         // Where a clock stepped, no delay is known, and each end must speak for itself.
         let views = match self.pairing.is_timed() {
             true if own.state.has_news => {
-                [Signals::new(self.recent.end(own), Some(server.end(at_server)), trips), None]
+                let signals =
+                    Signals::new(self.recent.end(own), Some(server.end(at_server)), trips);
+                let least_rtt_ever = self.pairing.clock.least_rtt().map(Micros::as_secs_f64);
+                [signals.map(|signals| Signals { least_rtt_ever, ..signals }), None]
             }
             true => [None, None],
             false => [(&self.recent, own), (server, at_server)].map(|(recent, connection)| {

@@ -90,6 +90,13 @@ fn answers_that_stop_show_a_fault_on_the_way_up() {
 }
 
 #[test]
+fn a_range_in_which_a_queue_stays_full_is_no_long_route() {
+    let files = ["pcap", "server.pcap"].map(|end| clip(format!("ddnet-bufferbloat.{end}.gz")));
+    let report = doctor(&["--from", "9", "--to", "15"], &files);
+    assert_eq!(problems(&report), exactly(&["bufferbloat"]), "{report:#}");
+}
+
+#[test]
 fn a_snap_length_makes_no_problem_and_shortens_no_round_trip() {
     for (name, true_ms) in [("ddnet-clean", 30.0), ("nexuiz-clean", 20.0)] {
         for snap_length in [64, 80, 96, 128, 160] {

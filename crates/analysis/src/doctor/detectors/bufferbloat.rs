@@ -46,7 +46,9 @@ impl Detector for Bufferbloat {
 
     fn signs(signals: &Signals, direction: Direction) -> Signs<Queue> {
         let flow = signals.flow(direction);
-        let Some((periods, queue)) = queue(signals, flow) else {
+        let Some((periods, queue)) =
+            full_throughout(signals, flow).or_else(|| queue(signals, flow))
+        else {
             let is_seen = flow.delays.yardstick != Yardstick::Unknown;
             return if is_seen { Ok(Vec::new()) } else { Err(Needs::for_path(signals, flow)) };
         };
@@ -65,6 +67,18 @@ impl Detector for Bufferbloat {
                 .undirected_if(yardstick == Yardstick::RoundTrips && back != Yardstick::Departures),
         )
     }
+}
+
+/// A queue that is full for all of a chosen range does not build up within it. It overflows, and even
+/// the quickest packets take longer than they did at another time.
+fn full_throughout(signals: &Signals, flow: &Flow) -> Option<(Periods, Queue)> {
+    let added = signals.trips.floor()? - signals.least_rtt_ever?;
+    let lost: usize = flow.holes.iter().map(|hole| hole.count).sum();
+    let overflows = flow.holes.len() >= FEWEST_OVERFLOWS
+        && lost as f64 >= OVERFLOW_LOSS * flow.chances_in(signals.play);
+    let rate = flow.bottleneck.as_ref().map(|narrow| narrow.rate);
+    (added >= LEAST_RISE_S && overflows)
+        .then(|| (signals.play.into(), Queue { peak: None, drained: false, rate }))
 }
 
 fn queue(signals: &Signals, flow: &Flow) -> Option<(Periods, Queue)> {

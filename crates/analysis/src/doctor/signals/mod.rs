@@ -70,6 +70,8 @@ pub struct Signals<'a> {
     pub blind: Periods,
     pub flows: [Flow; 2],
     pub trips: Trips,
+    /// The least round trip that the join found in the whole of both recordings.
+    pub least_rtt_ever: Option<f64>,
     pub longer_routes: Vec<Rise>,
     pub game: Game,
 }
@@ -132,6 +134,7 @@ impl<'a> Signals<'a> {
             gaps,
             uncaptured,
             host_pauses: host_pauses.into_iter().collect(),
+            least_rtt_ever: None,
             longer_routes: trips.longer_routes(&blind),
             blind,
             flows,
