@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Guards the counts of instructions and the size of captures, and runs the benchmark briefly so that it
 # keeps working. It judges no time.
-# apt: g++ time tshark valgrind
+# apt: g++ socat time tshark valgrind
 set -euo pipefail
 export CARGO_TARGET_DIR=$PWD/target
 

@@ -13,13 +13,13 @@ use crate::measure::{Goal, Spread, rounds, row};
 use crate::{Options, files};
 
 #[derive(Clone, Copy, Default)]
-struct Cost {
-    seconds: f64,
-    kilobytes: f64,
+pub struct Cost {
+    pub seconds: f64,
+    pub kilobytes: f64,
 }
 
 /// The time by the clock, and the most memory, that a command takes.
-fn cost(words: &[&dyn AsRef<OsStr>]) -> Result<Cost> {
+pub fn cost(words: &[&dyn AsRef<OsStr>]) -> Result<Cost> {
     let mut command = Command::new("time");
     command.args(["-f", "%M"]).args(words).stdout(Stdio::null());
     let start = Instant::now();

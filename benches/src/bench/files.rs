@@ -130,11 +130,27 @@ pub fn scan(path: &Path, conversations: usize) -> Result<()> {
 
 /// Writes a server's pcap of 16 players, with 60 packets a second each way and 1% lost on the way up.
 pub fn pcap(path: &Path, bytes: usize, header: Header) -> Result<()> {
+    players_pcap(path, 16, header, |_, written| written >= bytes).map(drop)
+}
+
+/// The same of any number of `players`, for so many `ticks`. Gives its packets.
+pub fn crowded_pcap(path: &Path, players: u16, ticks: usize, header: Header) -> Result<usize> {
+    players_pcap(path, players, header, |tick, _| tick as usize >= ticks)
+}
+
+/// `is_enough` is asked after each tick, with its number and the bytes so far.
+fn players_pcap(
+    path: &Path,
+    players: u16,
+    header: Header,
+    is_enough: impl Fn(u32, usize) -> bool,
+) -> Result<usize> {
     let (mut out, mut random) = (create_pcap(path)?, fastrand::Rng::with_seed(1));
-    let mut written = 0;
+    let (mut written, mut packets) = (0, 0);
+    let spacing = 6_400 / u64::from(players);
     for tick in 1u32.. {
-        for slot in 0..32u8 {
-            let player = ([198, 51, 100, slot / 2 + 1], 50_000 + u16::from(slot / 2));
+        for slot in 0..2 * players {
+            let player = ([198, 51, 100, (slot / 2 % 250) as u8 + 1], 50_000 + slot / 2);
             let is_up = slot % 2 == 1;
             let mut payload =
                 vec![0; if is_up { random.usize(30..50) } else { random.usize(60..300) }];
@@ -146,17 +162,18 @@ pub fn pcap(path: &Path, bytes: usize, header: Header) -> Result<()> {
                 frame(SERVER, player, &payload)
             };
             let micros =
-                u64::from(tick) * TICK.0 as u64 + u64::from(slot) * 400 + random.u64(..300);
+                u64::from(tick) * TICK.0 as u64 + u64::from(slot) * spacing + random.u64(..spacing * 3 / 4);
             if !is_up || random.u8(..100) > 0 {
                 out.write_all(&record(micros, &frame))?;
-                written += 16 + frame.len();
+                (written, packets) = (written + 16 + frame.len(), packets + 1);
             }
         }
-        if written >= bytes {
+        if is_enough(tick, written) {
             break;
         }
     }
-    Ok(out.flush()?)
+    out.flush()?;
+    Ok(packets)
 }
 
 /// Writes a player's pcap and the server's: 60 packets a second each way, which take 5 ms, and of

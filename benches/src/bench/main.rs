@@ -4,6 +4,7 @@ mod commands;
 mod crowd;
 mod files;
 mod hot_path;
+mod live;
 mod measure;
 mod peers;
 mod renet_server;
@@ -43,6 +44,8 @@ enum Part {
     Protocols,
     Scaling,
     Join,
+    Relay,
+    Watch,
     /// Last, since Tracy's threads never end and would count as ours
     HotPath,
 }
@@ -67,6 +70,8 @@ fn main() -> Result<()> {
                 Part::Protocols => commands::protocols(&options)?,
                 Part::Scaling => commands::scaling(&options)?,
                 Part::Join => commands::joining(&options)?,
+                Part::Relay => live::relay(&options)?,
+                Part::Watch => live::watch(&options)?,
                 Part::Crowd => crowd::run(&options)?,
             }
         }

@@ -2,7 +2,7 @@
 //! no drafts.
 
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
 use std::time::Duration;
 use std::{fs, io, thread};
@@ -13,6 +13,28 @@ type Chore = Box<dyn FnOnce() + Send>;
 
 /// Whoever holds this keeps the program from being ended.
 static CHORES: Mutex<Vec<Option<Chore>>> = Mutex::new(Vec::new());
+
+/// The first Ctrl-C or `kill` only asks the program to end, and it has been asked.
+static MAY_ASK: AtomicBool = AtomicBool::new(false);
+static HAS_ASKED: AtomicBool = AtomicBool::new(false);
+
+/// For a command that runs until it is stopped and then reports. From now on the first Ctrl-C or
+/// `kill` only makes [`has_asked`] true.
+pub fn ask_first() {
+    drop(chores());
+    MAY_ASK.store(true, Relaxed);
+}
+
+/// Whether the user has asked the program to end, after [`ask_first`].
+pub fn has_asked() -> bool {
+    HAS_ASKED.load(Relaxed)
+}
+
+/// Lets a signal end the program again. Says whether none has asked for that so far.
+pub fn stop_asking() -> bool {
+    MAY_ASK.store(false, Relaxed);
+    !has_asked()
+}
 
 /// A chore, which is forgotten when this is dropped.
 pub struct Pending(usize);
@@ -63,10 +85,14 @@ fn watch() -> io::Result<()> {
     let seen = Arc::clone(&caught);
     // A flag and a poll are what works on every platform.
     thread::Builder::new().spawn(move || {
-        while seen.load(Relaxed) == 0 {
-            thread::sleep(Duration::from_millis(50));
-        }
-        let (mut chores, signal) = (chores(), seen.load(Relaxed) as i32);
+        let signal = loop {
+            match seen.swap(0, Relaxed) as i32 {
+                0 => thread::sleep(Duration::from_millis(50)),
+                SIGINT | SIGTERM if MAY_ASK.swap(false, Relaxed) => HAS_ASKED.store(true, Relaxed),
+                signal => break signal,
+            }
+        };
+        let mut chores = chores();
         chores.iter_mut().filter_map(Option::take).for_each(|chore| chore());
         let _ = signal_hook::low_level::emulate_default_handler(signal);
         std::process::exit(128 + signal)

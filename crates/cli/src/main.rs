@@ -5,6 +5,7 @@ mod files;
 mod input;
 mod interrupt;
 mod output;
+mod screen;
 mod table;
 
 use std::io;
@@ -23,6 +24,8 @@ struct Program {
 const HELP: &str = "\
 Examples:
   tickscope demo                                 Play a small game over a bad link, and record it
+  tickscope watch                                The live net graph of a game on this machine
+  tickscope relay --to 7777 --link wifi          Any game over a bad link
   tickscope summary match.dem                    Packets, loss, choke and round trip
   tickscope bits server.tickscope --depth 3      Where the bits went
   tickscope doctor evening.pcap                  Why it lagged

@@ -28,6 +28,9 @@ pub use flight::Datagram;
 pub use link::Link;
 #[cfg(feature = "relay")]
 pub use relay::{Relay, RunningRelay};
+#[cfg(feature = "relay")]
+#[doc(hidden)]
+pub use relay::{Seen, Tap};
 pub use text::{Key, ParseError};
 pub use tickscope_model::trace::{LinkTrace, Passage};
 pub use tickscope_model::{Direction, Micros};

@@ -29,7 +29,8 @@ impl Link {
 
     /// An empty link with the same conditions and schedules.
     #[cfg(feature = "relay")]
-    pub(crate) fn reseeded(&self, seed: u64) -> Self {
+    #[doc(hidden)]
+    pub fn reseeded(&self, seed: u64) -> Self {
         let mut seeds = Random::new(seed);
         let shapers = self.shapers.each_ref().map(|shaper| shaper.reseeded(seeds.next()));
         let log = self.log.as_ref().map(|_| Vec::new());

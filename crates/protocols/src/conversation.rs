@@ -90,6 +90,11 @@ impl Conversation {
         self.protocol
     }
 
+    /// Whether its headers are read, by a protocol's rules or by a layout.
+    pub fn is_dissected(&self) -> bool {
+        self.dissection.is_some()
+    }
+
     /// The datagrams so far that broke the protocol's rules.
     pub fn malformed(&self) -> u64 {
         self.malformed

@@ -41,6 +41,11 @@ impl<'s> Output<'s> {
         }
     }
 
+    /// Keeps no payloads from now on, whatever the sink wants. Values and hashes stay.
+    pub fn drop_payloads(&mut self) {
+        self.wants_payloads = false;
+    }
+
     /// Puts the description into `packet`. With `is_cut`, it ends where the capture does.
     pub(crate) fn describe(&mut self, packet: &mut Packet, datagram: &Datagram, is_cut: bool) {
         let Description { bits, unpacked, .. } = &self.description;

@@ -60,6 +60,8 @@ pub use drain::Drain;
 pub use files::claim::Claim;
 #[cfg(feature = "background")]
 pub use flight::FlightSave;
+#[doc(hidden)]
+pub use flight::redact;
 pub use label::Label;
 pub use marks::{Checkpoint, Marks, Scalar};
 pub use packet::PacketRecord;

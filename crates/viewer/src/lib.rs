@@ -19,9 +19,9 @@ mod survey;
 mod timeline;
 mod watch;
 
-pub use game::{Game, Status, Target};
+pub use game::{Game, Host, Status, Target};
 pub use http::Server;
 pub use library::Library;
-pub use net_graph::{feed as feed_net_graph, history as net_graph_history};
+
 pub use report::of_all as report;
 pub use watch::attach;

@@ -42,11 +42,11 @@ impl Library {
     pub(crate) fn add(
         &self,
         name: String,
-        store: Store,
+        store: impl Into<Arc<Store>>,
         game: Option<Arc<Game>>,
     ) -> Arc<Recording> {
         let mut recordings = self.recordings.lock();
-        let (number, store) = (recordings.len(), Arc::new(store));
+        let (number, store) = (recordings.len(), store.into());
         let (timeline, ledgers, survey, both_ends) = Default::default();
         let recording =
             Arc::new(Recording { number, name, store, game, timeline, ledgers, survey, both_ends });

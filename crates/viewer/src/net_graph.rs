@@ -36,7 +36,7 @@ pub struct Drawing {
 }
 
 /// The blocks that the graph shows `at` that moment.
-pub fn history(store: &Store, at: Micros) -> Range<usize> {
+fn history(store: &Store, at: Micros) -> Range<usize> {
     let mut history = LONGEST_HISTORY;
     let blocks = |history| store.blocks_between(at - history, at);
     while history > SHORTEST_HISTORY && store.events_in(blocks(history)) > FEW_EVENTS {
@@ -46,7 +46,7 @@ pub fn history(store: &Store, at: Micros) -> Range<usize> {
 }
 
 /// Gives `graph` what it needs to stand as it did `at` that moment.
-pub fn feed(
+fn feed(
     store: &Store,
     at: Micros,
     chosen: Option<ConnectionId>,

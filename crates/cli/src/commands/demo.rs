@@ -1,8 +1,7 @@
 //! `tickscope demo`.
 
-mod replay;
+mod console;
 mod report;
-mod screen;
 mod watch;
 
 use std::io::{self, IsTerminal, Write};
@@ -18,9 +17,10 @@ use tickscope_arena::{settings, udp};
 use tickscope_linksim::{Conditions, LinkTrace};
 use tickscope_model::settings::Settings;
 
+use super::link_from::LinkFrom;
+use super::live::duration;
 use crate::{files, interrupt, output};
-use replay::LinkFrom;
-use screen::Screen;
+use console::Console;
 use watch::Watch;
 
 /// A link that shows in every view, and is still fit to play on.
@@ -81,11 +81,6 @@ fn long_help() -> String {
     format!("{EXAMPLES}\n\nFaults:\n{}\n\nSettings:\n{settings}", Conditions::help())
 }
 
-fn duration(text: &str) -> Result<Micros, String> {
-    let duration = tickscope_model::units::moment(text)?;
-    if duration > Micros::ZERO { Ok(duration) } else { Err("it must be above zero".to_owned()) }
-}
-
 pub fn run(args: Args) -> Result<()> {
     let assignments = args.assignments()?;
     let mut trace = args.replay.trace()?;
@@ -94,11 +89,13 @@ pub fn run(args: Args) -> Result<()> {
     let folder = files::Folder::take(&args.out, &[args.capture("client"), args.capture("server")])?;
 
     let is_headless = args.headless || args.watch.view;
-    let mut screen = (!is_headless && io::stdout().is_terminal()).then(Screen::new);
-    let mut ends = args.watch.attach(["server", "client"].map(|end| args.scope(end, &assignments)));
-    if let Some(screen) = &screen {
-        ends = screen.attach(ends);
-    }
+    let ends = args.watch.attach(["server", "client"].map(|end| args.scope(end, &assignments)));
+    let (mut screen, ends) = if !is_headless && io::stdout().is_terminal() {
+        let (console, ends) = Console::attach(ends);
+        (Some(console), ends)
+    } else {
+        (None, ends)
+    };
     let [server, client] = ends.map(ScopeBuilder::build);
     let (server, client) = (server?, client?);
     let ends = [client.clone(), server.clone()];
@@ -142,7 +139,7 @@ pub fn run(args: Args) -> Result<()> {
         (game.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), shown)
     });
     let finished = [client.finish(), server.finish()];
-    screen.into_iter().try_for_each(Screen::leave)?;
+    screen.into_iter().try_for_each(Console::leave)?;
     shown.context("cannot use the terminal")?;
     if let Some(why) = played.context("cannot play over loopback UDP")? {
         output::warn(format_args!("the connection ended early: {why}"));

@@ -78,7 +78,7 @@ pub fn one_end(input: &Input, file: &Source) -> Result<(Report, bool)> {
 const EVENTS_TRIED: usize = 400_000;
 
 /// The report on a server and its clients, and whether a file is cut short.
-fn joined(input: &Input, files: &[Source]) -> Result<(Report, bool)> {
+pub fn joined(input: &Input, files: &[Source]) -> Result<(Report, bool)> {
     let ends = input.read_ends(files, &mut [Discard; 0])?;
     ends.join(|pairings| {
         let mut doctor = JoinedDoctor::new();

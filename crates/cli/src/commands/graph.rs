@@ -25,8 +25,6 @@ use crate::output;
 const PICTURE_SIZE: (u16, u16) = (800, 600);
 const MAX_SIDE: u16 = 16_384;
 const MAX_GRID_SIDE: u16 = 2_000;
-const SHORT_SEEK: Micros = Micros::from_secs(5);
-const LONG_SEEK: Micros = Micros::from_secs(60);
 const EXAMPLES: &str = "\
 Examples:
   tickscope graph match.dem --at 300                   In the terminal, as it stood at 5:00

@@ -11,8 +11,12 @@ mod doctor;
 mod dump;
 mod game_flags;
 mod graph;
+mod link_from;
+mod live;
+mod relay;
 mod summary;
 mod view;
+mod watch;
 mod whatif;
 
 use std::process::ExitCode;
@@ -22,6 +26,8 @@ use anyhow::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Demo(Box<demo::Args>),
+    Watch(watch::Args),
+    Relay(Box<relay::Args>),
     Summary(summary::Args),
     Bits(bits::Args),
     Dump(dump::Args),
@@ -39,6 +45,8 @@ impl Command {
     pub fn run(self) -> Result<ExitCode> {
         match self {
             Self::Demo(args) => demo::run(*args)?,
+            Self::Watch(args) => watch::run(args)?,
+            Self::Relay(args) => relay::run(*args)?,
             Self::Summary(args) => summary::run(args)?,
             Self::Bits(args) => bits::run(args)?,
             Self::Dump(args) => dump::run(args)?,

@@ -8,7 +8,7 @@ mod replay;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
-use import_flags::ImportFlags;
+pub use import_flags::ImportFlags;
 pub use progress::meter;
 use tickscope_analysis::Selection;
 use tickscope_analysis::ledger::Ledger;

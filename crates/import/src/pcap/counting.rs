@@ -17,6 +17,10 @@ pub(super) struct Head([u8; Self::BYTES]);
 impl Head {
     const BYTES: usize = 24;
 
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
     pub fn of(payload: &[u8]) -> Self {
         let mut bytes = [0; Self::BYTES];
         bytes.iter_mut().zip(payload).for_each(|(byte, &value)| *byte = value);

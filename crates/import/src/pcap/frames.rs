@@ -5,15 +5,15 @@ use tickscope_model::{Event, EventKind, Micros, ReadReport, RecordingInfo, Sink}
 use super::clock::Clock;
 use super::container::Frame;
 use super::importer::Importer;
-use super::link::{self, Closed};
-use super::network::{self, Content, Transport};
+use super::link::{self, Carried, Closed};
+use super::network::{self, Content, IpPacket, Transport};
 use super::silence;
 use crate::error::caught;
 use crate::{Format, ImportError, Options};
 
 pub(super) struct Frames<'a> {
-    importer: Importer<'a>,
-    clock: Clock,
+    pub importer: Importer<'a>,
+    pub clock: Clock,
     /// The next frame is the first of its file.
     begins_file: bool,
     counts: Counts,
@@ -54,8 +54,9 @@ impl<'a> Frames<'a> {
         self.counts.dropped = self.counts.dropped.saturating_add(dropped_frames);
     }
 
+    /// Moves the clock on to a frame, whatever it holds.
     #[inline]
-    pub fn take(&mut self, frame: &Frame) {
+    pub fn arrive(&mut self, frame: &Frame) {
         let Self { importer, clock, counts, .. } = self;
         if counts.frames == 0 {
             let recording = RecordingInfo::new(Format::Pcap.name()).with_origin(frame.time);
@@ -71,6 +72,19 @@ impl<'a> Frames<'a> {
         } else if clock.now - before >= silence::SHORTEST {
             importer.silence(before, clock.now, begins_file);
         }
+    }
+
+    /// Takes a packet that came in no frame, after [`Self::arrive`].
+    pub fn take_bare(&mut self, packet: &IpPacket) {
+        self.counts.packets += 1;
+        let carried = Carried { packet: &[], outgoing: None, place: 0, is_retry: false };
+        self.importer.packet(self.clock.now, packet, &carried);
+    }
+
+    #[inline]
+    pub fn take(&mut self, frame: &Frame) {
+        self.arrive(frame);
+        let Self { importer, clock, counts, .. } = self;
         let opened = link::unwrap(frame, |carried| {
             let content = caught(|| network::dissect(carried.packet, frame.cut_bytes));
             match content.unwrap_or(Content::Unreadable(Transport::Udp)) {

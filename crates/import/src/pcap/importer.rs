@@ -16,6 +16,7 @@ use super::counting::HEADS;
 use super::fragments::{DatagramId, Fragments};
 use super::games::{BUSY_PACKETS, Games};
 use super::link::Carried;
+use super::live::Live;
 use super::lookahead::{Held, Lookahead};
 use super::moves::Moves;
 use super::network::{Complaint, IpPacket, Transport};
@@ -48,6 +49,8 @@ pub(super) struct Importer<'a> {
     pub open: usize,
     other: Option<ConnectionId>,
     pub remarks: Remarks,
+    /// Present if the traffic is read as it happens.
+    pub live: Option<Box<Live>>,
 }
 
 impl<'a> Importer<'a> {
@@ -71,6 +74,7 @@ impl<'a> Importer<'a> {
             open: 0,
             other: None,
             remarks,
+            live: None,
         }
     }
 
@@ -87,6 +91,9 @@ impl<'a> Importer<'a> {
     #[inline]
     pub fn packet(&mut self, time: Micros, packet: &IpPacket, carried: &Carried) {
         let IpPacket { transport, bytes, piece, complaint, .. } = *packet;
+        if self.live.as_ref().is_some_and(|live| live.leaves_out(packet)) {
+            return;
+        }
         if transport == Transport::Udp && complaint.is_none() {
             self.reads_tcp.get_or_insert(false);
         } else if self.skips_tcp()
@@ -102,7 +109,7 @@ impl<'a> Importer<'a> {
         };
         // While there has been only TCP, it waits for UDP as long as there is room.
         let now = self.reads_tcp.map(|_| time);
-        while let Some(&held) = self.lookahead.due(now) {
+        while let Some(&held) = self.lookahead.due(now).filter(|_| self.live.is_none()) {
             self.release(&held);
         }
         if let Some(piece) = piece {
@@ -141,7 +148,9 @@ impl<'a> Importer<'a> {
 
     /// The capture has no frame of any kind between these times.
     pub fn silence(&mut self, since: Micros, until: Micros, is_between_files: bool) {
-        if let Some(silence) = Silence::suspect(since, until, is_between_files, &self.lookahead) {
+        let past = self.live.iter().flat_map(|live| live.past());
+        let before = self.lookahead.all().rev().chain(past);
+        if let Some(silence) = Silence::suspect(since, until, is_between_files, before) {
             self.hold(silence);
         }
     }
@@ -157,7 +166,13 @@ impl<'a> Importer<'a> {
         self.hold(Silence::step_back(step.at, now, step.is_another_part()));
     }
 
-    fn hold(&mut self, silence: Silence) {
+    /// Whether the oldest datagram is the first after a silence that is still to be judged.
+    #[inline]
+    pub fn follows_silence(&self) -> bool {
+        self.silences.front().is_some_and(|(number, _)| *number <= self.lookahead.oldest_number())
+    }
+
+    pub fn hold(&mut self, silence: Silence) {
         let number = self.lookahead.next_number();
         match self.silences.back_mut().filter(|(last, _)| *last == number) {
             Some((_, earlier)) if silence.ends_part => {
@@ -181,12 +196,8 @@ impl<'a> Importer<'a> {
 
     /// Writes the events of `held`, which is the oldest in the lookahead.
     #[inline]
-    fn release(&mut self, held: &Held) {
-        if self
-            .silences
-            .front()
-            .is_some_and(|(number, _)| *number <= self.lookahead.oldest_number())
-        {
+    pub fn release(&mut self, held: &Held) {
+        if self.follows_silence() {
             self.end_silence();
         }
         if let Some(complaint) = held.complaint {

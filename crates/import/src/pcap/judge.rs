@@ -98,6 +98,7 @@ impl Importer<'_> {
         if !info.background && (header_warning.is_some() || self.choice.header.is_some()) {
             self.remarks.of_header.offer(count, || header_warning.into_iter().collect());
         }
+        self.table[first.slot].role = role;
         let id = self.announce(first.time, info);
         match &mut reader {
             Reader::Udp(conversation) => conversation.begin(first.time, id, role, &mut self.output),

@@ -14,7 +14,9 @@ mod frames;
 mod games;
 mod importer;
 mod judge;
+mod lessons;
 mod link;
+mod live;
 mod lookahead;
 mod moves;
 mod network;
@@ -31,6 +33,7 @@ use tickscope_model::{ReadReport, Sink};
 
 use self::container::{Container, Step};
 use self::frames::Frames;
+pub use self::live::{LiveReader, Passed};
 pub use self::outline::PcapOutline;
 use crate::input::Window;
 use crate::{Format, ImportError, Options};
@@ -66,12 +69,25 @@ impl<'a> PcapReader<'a> {
         let mut window = Window::new(input);
         let mut container = Container::open(&mut window)?;
         self.frames.begin_file();
-        let ending = loop {
+        let ending = self.read_on(&mut container, &mut window, |frames| !frames.is_done())?;
+        self.frames.end_file(container.dropped());
+        Ok(ending)
+    }
+
+    /// Takes frames while `goes_on`. After an error of the input, it can be called again.
+    #[inline]
+    fn read_on(
+        &mut self,
+        container: &mut Container,
+        window: &mut Window,
+        mut goes_on: impl FnMut(&mut Frames) -> bool,
+    ) -> Result<Option<String>, ImportError> {
+        Ok(loop {
             let offset = window.offset();
-            if self.frames.is_done() {
+            if !goes_on(&mut self.frames) {
                 break None;
             }
-            match container.next(&mut window)? {
+            match container.next(window)? {
                 Step::Frame(frame) => self.frames.take(&frame),
                 Step::Other => {}
                 Step::End => break None,
@@ -89,9 +105,7 @@ impl<'a> PcapReader<'a> {
                     ));
                 }
             }
-        };
-        self.frames.end_file(container.dropped());
-        Ok(ending)
+        })
     }
 
     pub fn finish(self) -> Result<ReadReport, ImportError> {

@@ -16,8 +16,8 @@ pub(super) const SHORTEST: Micros = Micros::from_millis(125);
 /// Games give a peer up after about this long, so play that goes on afterwards never stopped.
 const LONGER_THAN_TIMEOUTS: Micros = Micros::from_secs(5);
 /// How much of the traffic on each side of the silence is looked at.
-const WINDOW: Micros = Micros::from_secs(2);
-const WINDOW_PACKETS: usize = 4_096;
+pub(super) const WINDOW: Micros = Micros::from_secs(2);
+pub(super) const WINDOW_PACKETS: usize = 4_096;
 /// The conversations that are asked, of those that sent last before the silence.
 const WITNESSES: usize = 8;
 /// Datagrams closer together than this are one burst, as those of one tick are.
@@ -71,16 +71,16 @@ impl Silence {
         matches!(self.evidence, Evidence::StepBack)
     }
 
-    /// Looks at the end of the lookahead, before the frame that ends the silence is added. Gives
-    /// nothing if there is no reason to doubt the capture.
+    /// Looks at the datagrams `before` the silence, newest first. Gives nothing if there is no reason
+    /// to doubt the capture.
     #[cold]
-    pub fn suspect(
+    pub fn suspect<'l>(
         since: Micros,
         until: Micros,
         is_between_files: bool,
-        lookahead: &Lookahead,
+        before: impl Iterator<Item = (&'l Held, Datagram<'l>)>,
     ) -> Option<Self> {
-        let before = Window::new(since, lookahead.all().rev());
+        let before = Window::new(since, before);
         let pauses = before.beats.windows(2).map(|pair| pair[1].distance - pair[0].distance);
         if is_between_files && until - since > pauses.max().unwrap_or(WINDOW) * 2 {
             return Some(Self { since, until, ends_part: false, evidence: Evidence::BetweenFiles });

@@ -6,7 +6,7 @@ use std::hash::{Hash, Hasher};
 use std::net::{IpAddr, SocketAddr};
 use std::ops::{Index, IndexMut};
 
-use tickscope_model::{ConnectionId, Micros};
+use tickscope_model::{ConnectionId, Micros, Role};
 use tickscope_protocols::TcpConnection;
 
 use super::copies::Copies;
@@ -32,9 +32,15 @@ pub(super) struct Conversation {
     /// The ICMP errors about it that are in the lookahead.
     pub held_complaints: u32,
     pub state: State,
+    /// The end at which it is captured, once it is open.
+    pub role: Role,
 }
 
 impl Conversation {
+    pub fn is_open(&self) -> bool {
+        matches!(self.state, State::Open(..) | State::Moved { .. })
+    }
+
     pub fn is_held(&self) -> bool {
         self.held != [0; 2] || self.held_complaints > 0
     }
@@ -188,6 +194,7 @@ impl Table {
             held: [0; 2],
             held_complaints: 0,
             state: State::Unjudged,
+            role: Role::Client,
         };
         let slot = self.free.pop().unwrap_or(self.slots.len() as u32);
         match self.slots.get_mut(slot as usize) {
@@ -244,11 +251,15 @@ impl Table {
         })
     }
 
+    /// The last times of the open or moved conversations that have been silent since `time`.
+    pub fn idle_since(&self, time: Micros) -> Vec<Micros> {
+        let open = self.slots.iter().filter(|each| each.is_open());
+        open.map(|each| each.last_time).filter(|&last| last < time).collect()
+    }
+
     /// Takes away the `count` open or moved conversations that have been silent for longest.
     pub fn remove_idlest(&mut self, count: usize) -> Vec<State> {
-        let is_open =
-            |each: &Conversation| matches!(each.state, State::Open(..) | State::Moved { .. });
-        let open = self.slots.iter().zip(0..).filter(|(each, _)| is_open(each));
+        let open = self.slots.iter().zip(0..).filter(|(each, _)| each.is_open());
         let mut idlest: Vec<_> = open.map(|(each, slot)| (each.last_time, slot)).collect();
         idlest.sort_unstable();
         idlest.truncate(count);

@@ -1,6 +1,7 @@
 //! A link between real UDP sockets.
 
 mod running;
+mod tap;
 
 use std::collections::HashMap;
 use std::io::{self, ErrorKind};
@@ -9,9 +10,10 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use mio::net::UdpSocket;
 use mio::{Interest, Registry, Token};
 pub use running::RunningRelay;
+pub use tap::{Seen, Tap};
 use tickscope_model::{Direction, Micros};
 
-use crate::{Conditions, Counts, Link, LinkTrace, LogEntry};
+use crate::{Conditions, Counts, Datagram, Link, LinkTrace, LogEntry};
 
 /// A client that has been silent both ways for this long gives its socket back.
 const IDLE_LIMIT: Micros = Micros::from_secs(300);
@@ -39,6 +41,8 @@ pub struct Relay {
     departed_log: Vec<(SocketAddr, LogEntry)>,
     registry: Option<Registry>,
     buffer: Vec<u8>,
+    most_clients: usize,
+    tap: Tap,
 }
 
 #[derive(Debug)]
@@ -53,12 +57,27 @@ struct Client {
 impl Relay {
     /// A relay to `server`, on a free loopback port.
     pub fn bind(server: SocketAddr, conditions: Conditions, seed: u64) -> io::Result<Self> {
-        let front = UdpSocket::bind((loopback_like(server), 0).into())?;
+        let front = std::net::UdpSocket::bind((loopback_like(server), 0))?;
+        Self::on(front, server, Link::new(conditions, seed), seed, usize::MAX, Tap::default())
+    }
+
+    /// A relay that listens on `front`, and gives each of its clients a copy of `pattern`.
+    #[doc(hidden)]
+    pub fn on(
+        front: std::net::UdpSocket,
+        server: SocketAddr,
+        pattern: Link,
+        seed: u64,
+        most_clients: usize,
+        tap: Tap,
+    ) -> io::Result<Self> {
+        front.set_nonblocking(true)?;
+        let front = UdpSocket::from_std(front);
         Ok(Self {
             address: front.local_addr()?,
             front,
             server,
-            pattern: Link::new(conditions, seed),
+            pattern,
             seed,
             clients: Vec::new(),
             index_of: HashMap::new(),
@@ -67,6 +86,8 @@ impl Relay {
             departed_log: Vec::new(),
             registry: None,
             buffer: vec![0; 1 << 16],
+            most_clients,
+            tap,
         })
     }
 
@@ -126,13 +147,25 @@ impl Relay {
         let mut more = ready(FRONT) && self.read_front(now)?;
         for client in &mut self.clients {
             if ready(client.token) {
-                more |= client.read(now, &mut self.buffer)?;
+                more |= client.read(now, &mut self.buffer, &self.tap)?;
             }
-            while let Some(datagram) = client.link.receive(now, Direction::Up) {
-                pass_on(|| client.socket.send(datagram.bytes))?;
-            }
-            while let Some(datagram) = client.link.receive(now, Direction::Down) {
-                pass_on(|| self.front.send_to(datagram.bytes, client.address))?;
+            for direction in [Direction::Up, Direction::Down] {
+                while let Some(Datagram { bytes, .. }) = client.link.receive(now, direction) {
+                    let send = || match direction {
+                        Direction::Up => client.socket.send(bytes),
+                        Direction::Down => self.front.send_to(bytes, client.address),
+                    };
+                    self.tap.tell(client.address, Seen::Left(direction, bytes));
+                    // An error left over from an earlier packet takes the place of this send, so
+                    // try once more.
+                    let sent = send().or_else(|error| {
+                        self.tap.note_refusal(client.address, &error);
+                        send()
+                    });
+                    if let Err(error) = sent {
+                        self.tap.survive(client.address, Seen::Unsent(direction, &error))?;
+                    }
+                }
             }
         }
         self.forget_idle_clients(now);
@@ -149,8 +182,15 @@ impl Relay {
             };
             let index = match self.index_of.get(&from) {
                 Some(&index) => index,
-                None => self.admit(now, from)?,
+                None => match self.admit(now, from) {
+                    Ok(index) => index,
+                    Err(error) => {
+                        self.tap.survive(from, Seen::TurnedAway(&error))?;
+                        continue;
+                    }
+                },
             };
+            self.tap.tell(from, Seen::Entered(Direction::Up, &self.buffer[..length]));
             let client = &mut self.clients[index];
             client.last_heard = now;
             client.link.send(now, Direction::Up, &self.buffer[..length]);
@@ -159,6 +199,9 @@ impl Relay {
     }
 
     fn admit(&mut self, now: Micros, address: SocketAddr) -> io::Result<usize> {
+        if self.clients.len() >= self.most_clients {
+            return Err(ErrorKind::QuotaExceeded.into());
+        }
         let local = match self.server.ip() {
             ip if ip.is_loopback() || ip.is_unspecified() => loopback_like(self.server),
             IpAddr::V4(_) => Ipv4Addr::UNSPECIFIED.into(),
@@ -203,15 +246,16 @@ impl Relay {
 }
 
 impl Client {
-    fn read(&mut self, now: Micros, buffer: &mut [u8]) -> io::Result<bool> {
+    fn read(&mut self, now: Micros, buffer: &mut [u8], tap: &Tap) -> io::Result<bool> {
         for _ in 0..READS_PER_TURN {
             match self.socket.recv(buffer) {
                 Ok(length) => {
                     self.last_heard = now;
+                    tap.tell(self.address, Seen::Entered(Direction::Down, &buffer[..length]));
                     self.link.send(now, Direction::Down, &buffer[..length]);
                 }
                 Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
-                Err(error) if is_passing(&error) => {}
+                Err(error) if is_passing(&error) => tap.note_refusal(self.address, &error),
                 Err(error) => return Err(error),
             }
         }
@@ -220,14 +264,6 @@ impl Client {
 
     fn move_log_to(&mut self, log: &mut Vec<(SocketAddr, LogEntry)>) {
         log.extend(self.link.take_log().into_iter().map(|entry| (self.address, entry)));
-    }
-}
-
-fn pass_on(send: impl Fn() -> io::Result<usize>) -> io::Result<()> {
-    // An error left over from an earlier packet takes the place of this send, so try once more.
-    match send().or_else(|_| send()) {
-        Err(error) if !is_passing(&error) && error.kind() != ErrorKind::WouldBlock => Err(error),
-        _ => Ok(()),
     }
 }
 

@@ -90,6 +90,12 @@ impl RunningRelay {
         self.shared.relay().take_log()
     }
 
+    /// Whether it has stopped. If an error stopped it, [`Self::stop`] gives that.
+    #[doc(hidden)]
+    pub fn has_stopped(&self) -> bool {
+        self.thread.as_ref().is_none_or(JoinHandle::is_finished)
+    }
+
     /// Takes in what has been sent so far and stops; packets that are not due stay undelivered. The
     /// counts and the log are then final. Returns the socket error that stopped it early, if any.
     pub fn stop(&mut self) -> io::Result<()> {

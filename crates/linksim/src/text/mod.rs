@@ -1,6 +1,7 @@
 //! Conditions as text: `loss=5%,delay=40ms,up.jitter=10ms`.
 
 mod keys;
+mod profiles;
 mod values;
 
 use std::fmt;
@@ -8,6 +9,7 @@ use std::str::FromStr;
 
 pub use keys::Key;
 use keys::{KEYS, OTHER_NAMES};
+use profiles::PROFILES;
 use tickscope_model::{Direction, text};
 
 use crate::{Conditions, Faults};
@@ -33,8 +35,11 @@ impl Conditions {
     /// A table of the keys, for a `--help` or a console.
     pub fn help() -> String {
         let rows: String = KEYS.iter().map(|key| format!("{key}\n")).collect();
+        let profiles: String =
+            PROFILES.iter().map(|(name, faults)| format!("\n{name:<21}{faults}")).collect();
         rows + "A key applies to each direction, or to one with `up.` or `down.` before it.\n\
-                `KEY=off` ends one fault, and `none` ends them all."
+                `KEY=off` ends one fault, and `none` ends them all. A profile replaces them all:"
+            + &profiles
     }
 
     /// Changes the faults that `text` names and leaves the others. An error changes nothing.
@@ -62,6 +67,10 @@ impl Conditions {
         for &direction in directions {
             if is_off(name) && value.is_empty() {
                 self[direction] = Faults::default();
+                continue;
+            }
+            if let Some((_, faults)) = PROFILES.iter().find(|it| (it.0, "") == (name, value)) {
+                self[direction] = faults.parse::<Self>().map_err(|error| error.0)?[direction];
                 continue;
             }
             let key = find_key(name)?;
@@ -114,7 +123,7 @@ fn find_key(name: &str) -> Result<&'static Key, String> {
         if matches!(name, "rtt" | "ping") {
             return "no such key; use `delay`, which is half the round trip".into();
         }
-        match text::nearest(name, names()) {
+        match text::nearest(name, names().chain(PROFILES.map(|(name, _)| name))) {
             Some(nearest) => format!("no such key; did you mean `{nearest}`?"),
             None => format!("no such key; the keys are {}", names().collect::<Vec<_>>().join(", ")),
         }

@@ -12,6 +12,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use redact::Keep;
+pub use redact::redact;
 pub use requests::FlightSave;
 use requests::Request;
 pub(crate) use requests::Requests;

@@ -104,6 +104,18 @@ impl Sink for Redact<'_> {
     }
 }
 
+/// Gives `sink` what a player can send in of `connections`, from the capture that `read` streams.
+pub fn redact<E>(
+    read: impl Fn(&mut dyn Sink) -> Result<(), E>,
+    connections: Vec<ConnectionId>,
+    sink: &mut dyn Sink,
+) -> Result<(), E> {
+    let mut subject = Subject::new(Some(connections));
+    read(&mut subject)?;
+    let keep = Keep { contents: false, addresses: false };
+    read(&mut Redact { sink, subject, keep, reason: "key" })
+}
+
 fn without_addresses(text: &str) -> String {
     let may_be_in_one = |c: char| c.is_ascii_hexdigit() || ".:[]%".contains(c);
     let (mut clean, mut rest) = (String::new(), text);

@@ -50,6 +50,9 @@ struct Fault {
 impl Game {
     /// Runs a console line, and gives the game's answer.
     pub fn run(&self, line: &str) -> Result<String> {
+        if let Some(host) = &self.host {
+            return host.run(line);
+        }
         self.ask(|remote| remote.run(line))?.map_err(|complaint| anyhow!(complaint))
     }
 
@@ -59,6 +62,10 @@ impl Game {
     }
 
     pub(crate) fn controls(&self) -> Result<Controls> {
+        if let Some(host) = &self.host {
+            let link = host.link().as_ref().map(faults);
+            return Ok(Controls { settings: Vec::new(), connections: Vec::new(), link });
+        }
         let settings = self.ask(Remote::settings)?;
         let link = settings.iter().find(|setting| setting.name == LINK);
         let link = link.map(|link| faults(&link.value.parse().unwrap_or_default()));

@@ -4,10 +4,16 @@ mod console;
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use anyhow::Result;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tickscope::live::Remote;
+use tickscope_linksim::Conditions;
+use tickscope_source::Store;
+
+use crate::{Library, Server};
 
 /// How to reach a game, and what to do with what it sends.
 #[derive(Clone, Debug)]
@@ -24,11 +30,21 @@ pub struct Target {
     pub patient: bool,
 }
 
+/// A part of this process that records a game from outside, and so answers the page in its place.
+pub trait Host: Send + Sync {
+    /// Its simulated link, if it has one.
+    fn link(&self) -> Option<Conditions>;
+
+    /// Runs a console line.
+    fn run(&self, line: &str) -> Result<String>;
+}
+
 /// A game that is being watched.
 pub struct Game {
     pub(crate) target: Target,
     pub(crate) status: Mutex<Status>,
     remote: Mutex<Option<Remote>>,
+    host: Option<Arc<dyn Host>>,
 }
 
 /// Whether a game is attached, and where its events go.
@@ -47,7 +63,27 @@ pub struct Status {
 impl Game {
     pub(crate) fn new(target: Target, trouble: Option<String>) -> Self {
         let status = Mutex::new(Status { trouble, patient: target.patient, ..Status::default() });
-        Self { target, status, remote: Mutex::default() }
+        Self { target, status, remote: Mutex::default(), host: None }
+    }
+
+    /// Shows the growing `store`, which `host` fills, as a running game of `library`.
+    pub fn hosted(
+        library: &Library,
+        name: &str,
+        store: Arc<Store>,
+        host: Arc<dyn Host>,
+    ) -> Arc<Self> {
+        let (address, name) = (Server::ANY_PORT, name.to_owned());
+        let target =
+            Target { address, name: name.clone(), token: None, save: None, patient: false };
+        let game = Arc::new(Self { host: Some(host), ..Self::new(target, None) });
+        game.status.lock().recording = library.add(name, store, Some(Arc::clone(&game))).number;
+        game
+    }
+
+    /// Says that no more will be recorded, and why.
+    pub fn end(&self, why: &str) {
+        self.status.lock().trouble = Some(why.to_owned());
     }
 
     /// How it is doing now.

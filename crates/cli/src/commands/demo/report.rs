@@ -1,14 +1,14 @@
 //! What the demo prints at its end.
 
-use std::io::{self, Write};
+use std::io::Write;
 use std::path::Path;
 
 use anyhow::Result;
 use tickscope_analysis::ledger::Ledger;
 use tickscope_analysis::summary::Summary;
-use tickscope_graph::paint::terminal::Style;
 use tickscope_source::Source;
 
+use crate::commands::live::{for_shell, heading};
 use crate::commands::{bits, doctor, summary};
 use crate::input::Input;
 use crate::output;
@@ -17,7 +17,6 @@ use crate::table::Table;
 /// Rows of the ledger under this percentage of their direction are summed as one.
 const LEDGER_PERCENT: f64 = 12.0;
 const DEAREST_FIELDS: usize = 4;
-const RULE_WIDTH: usize = 78;
 
 /// Prints what the client's capture holds, read back as any other command would.
 pub fn print(client: &Path, server: &Path, dumps: Option<&Path>) -> Result<()> {
@@ -51,26 +50,4 @@ pub fn print(client: &Path, server: &Path, dumps: Option<&Path>) -> Result<()> {
     files.row(["both ends", &format!("tickscope doctor {client} {server}")]);
     files.write(&mut out, 0)?;
     Ok(out.flush()?)
-}
-
-fn heading(out: &mut dyn Write, title: &str) -> io::Result<()> {
-    let rest = RULE_WIDTH - title.len() - 4;
-    match Style::of_stdout() {
-        Style::Color => writeln!(out, "── \x1b[1m{title}\x1b[0m {}", "─".repeat(rest)),
-        _ => writeln!(out, "== {title} {}", "=".repeat(rest)),
-    }
-}
-
-/// A path as it can be pasted into a command.
-fn for_shell(path: &Path) -> String {
-    let text = path.to_string_lossy();
-    let is_plain =
-        |c: char| c.is_alphanumeric() || "-_.:".contains(c) || std::path::is_separator(c);
-    if text.chars().all(is_plain) {
-        text.into_owned()
-    } else if cfg!(windows) {
-        format!("\"{text}\"")
-    } else {
-        format!("'{}'", text.replace('\'', r"'\''"))
-    }
 }

@@ -3,12 +3,12 @@
 use std::io::Write;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use std::thread::{self, JoinHandle};
 
 use anyhow::{Context, Result};
 use tickscope::{Scope, ScopeBuilder};
-use tickscope_viewer::{Library, Server, Target, attach};
+use tickscope_viewer::{Library, Target, attach};
 
+use crate::commands::live::Page;
 use crate::commands::{game_flags, view};
 use crate::output;
 
@@ -26,9 +26,6 @@ pub struct Watch {
     #[arg(value_parser = port)]
     listen: Option<u16>,
 }
-
-/// The page's server, if there is one.
-pub struct Page(Option<JoinHandle<Result<()>>>);
 
 fn port(text: &str) -> Result<u16, String> {
     match game_flags::address(text)? {
@@ -57,7 +54,7 @@ impl Watch {
     /// Says how to watch, and serves the page if it was asked for.
     pub fn begin(&self, [server, client]: [&Scope; 2]) -> Result<Page> {
         if !self.is_on() {
-            return Ok(Page(None));
+            return Ok(Page::default());
         }
         let address =
             |scope: &Scope| scope.live_address().context("cannot listen: is the port taken?");
@@ -66,23 +63,13 @@ impl Watch {
             let mut out = output::stdout();
             writeln!(out, "tickscope view --connect {client} --connect {server}")?;
             out.flush()?;
-            return Ok(Page(None));
+            return Ok(Page::default());
         }
-        let (page, library) = (Server::bind(Server::ANY_PORT, None)?, Arc::new(Library::default()));
+        let library = Arc::new(Library::default());
         for (name, address) in [("client", client), ("server", server)] {
             let name = name.to_owned();
             attach(&library, Target { address, name, token: None, save: None, patient: false })?;
         }
-        view::announce(&page, !self.no_open)?;
-        Ok(Page(Some(thread::spawn(move || page.serve(library)))))
-    }
-}
-
-impl Page {
-    /// Goes on serving until the process is stopped.
-    pub fn linger(self) -> Result<()> {
-        let Some(server) = self.0 else { return Ok(()) };
-        let _ = writeln!(std::io::stderr(), "\nThe page stays up until Control-C.");
-        server.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        Page::serve(library, |page| view::announce(page, !self.no_open))
     }
 }

@@ -12,8 +12,9 @@ use tickscope_model::settings::Settings;
 use tickscope_model::{Event, Micros, Sink};
 use tickscope_source::Source;
 
-use super::{Args, LONG_SEEK, SHORT_SEEK, time_of};
+use super::{Args, time_of};
 use crate::interrupt::{self, Pending};
+use crate::screen::{LONG_SEEK, SHORT_SEEK};
 use crate::{input, output};
 
 const HELP: &str = "space pause  arrows 5 s  [ ] 60 s  +- speed";

@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
@@ -60,6 +61,10 @@ pub struct LiveTerminal {
     style: Style,
     is_interactive: bool,
     connection: Option<ConnectionId>,
+    /// The connections that the caller offers, best first, and whether the user has chosen among them.
+    offered: Option<Vec<ConnectionId>>,
+    has_chosen: bool,
+    footer: Vec<String>,
     /// The lines on the screen, so that only those that change are sent.
     shown: Vec<String>,
     last_printed: Instant,
@@ -84,6 +89,9 @@ impl LiveTerminal {
             is_interactive: stdout_takes_escapes()
                 && crossterm::terminal::enable_raw_mode().is_ok(),
             connection: None,
+            offered: None,
+            has_chosen: false,
+            footer: Vec::new(),
             shown: Vec::new(),
             last_printed: Instant::now(),
             typed: None,
@@ -98,6 +106,36 @@ impl LiveTerminal {
     /// Whether there is a terminal, and so keys.
     pub fn is_interactive(&self) -> bool {
         self.is_interactive
+    }
+
+    /// Has Tab go through these connections. The first is shown until the user chooses another.
+    #[doc(hidden)]
+    pub fn offer(&mut self, connections: Vec<ConnectionId>) {
+        let is_kept =
+            self.has_chosen && self.connection.is_some_and(|id| connections.contains(&id));
+        if !is_kept {
+            (self.connection, self.has_chosen) = (connections.first().copied(), false);
+        }
+        self.offered = Some(connections).filter(|offered| !offered.is_empty());
+    }
+
+    /// The connection that is shown.
+    #[doc(hidden)]
+    pub fn connection(&self) -> Option<ConnectionId> {
+        self.connection
+    }
+
+    /// Shows `lines` beneath the graph, on at most half of the screen.
+    #[doc(hidden)]
+    pub fn set_footer(&mut self, lines: &[String]) {
+        self.footer = lines.iter().map(|line| printable(line).into_owned()).collect();
+    }
+
+    fn connections(&self, overlay: &Overlay) -> Vec<(ConnectionId, String)> {
+        let all = overlay.connections();
+        let Some(offered) = &self.offered else { return all };
+        let mut names: HashMap<_, _> = all.into_iter().collect();
+        offered.iter().filter_map(|id| names.remove_entry(id)).collect()
     }
 
     /// Draws the graph under `title`, then waits up to 50 ms for a key.
@@ -131,7 +169,7 @@ impl LiveTerminal {
     /// Draws the graph under `title` at once.
     pub fn draw(&mut self, overlay: &mut Overlay, title: &str) -> io::Result<()> {
         let (columns, rows) = size();
-        let connections = overlay.connections();
+        let connections = self.connections(overlay);
         let place = connections.iter().position(|&(id, _)| Some(id) == self.connection);
         let place = place.unwrap_or(0);
         self.connection = connections.get(place).map(|&(id, _)| id);
@@ -142,18 +180,21 @@ impl LiveTerminal {
         };
         let title = printable(&format!("{whose}   {title}")).into_owned();
 
-        let graph_rows = rows.saturating_sub(2);
+        let footer = &self.footer[..self.footer.len().min(usize::from(rows / 2))];
+        let graph_rows = rows.saturating_sub(2 + footer.len() as u16);
         let options = Options::from_settings(&self.settings);
         let list = overlay.draw(self.connection, &options, Screen::cells(columns, graph_rows));
         let graph = lines(list, self.style);
         if !self.is_interactive {
             self.last_printed = Instant::now();
-            return send(&format!("{title}\n{}\n\n", graph.join("\n")));
+            return send(&format!("{title}\n{}\n\n", [&graph, footer].concat().join("\n")));
         }
 
         let mut screen = vec![title];
         screen.resize(1 + usize::from(graph_rows).saturating_sub(graph.len()), String::new());
         screen.extend(graph);
+        // With wrapping off, the end of a long line would pile up in the last column.
+        screen.extend(footer.iter().map(|line| line.chars().take(columns.into()).collect()));
         screen.push(self.bottom_line());
         screen.truncate(rows.into());
         let pen = match self.style {
@@ -222,10 +263,10 @@ impl LiveTerminal {
     }
 
     fn turn(&mut self, overlay: &Overlay, step: isize) {
-        let connections = overlay.connections();
+        let connections = self.connections(overlay);
         if let Some(place) = connections.iter().position(|&(id, _)| Some(id) == self.connection) {
             let next = (place as isize + step).rem_euclid(connections.len() as isize);
-            self.connection = Some(connections[next as usize].0);
+            (self.connection, self.has_chosen) = (Some(connections[next as usize].0), true);
         }
     }
 }

@@ -16,6 +16,7 @@ const NOT_LIVE =
   "`tickscope view --connect ADDR`. `tickscope demo --view` shows how it works.";
 const NO_LINK =
   "This game offers none. It needs a setting named `link` whose text it gives to the link simulator.";
+const NO_RELAY = "`tickscope watch` only listens. To change the link, use `tickscope relay`.";
 
 const query = new Query("controls");
 const changed = changes();
@@ -69,6 +70,16 @@ export function drawGame() {
 function sections({ settings, connections, link }) {
   /** @type {(title: string, ...children: Child[]) => HTMLElement} */
   const section = (title, ...children) => h("section", {}, h("h3", {}, title), ...children);
+  // A game that is recorded from outside, by `watch` or `relay`, has nothing to set but its link.
+  if (settings.length === 0)
+    return h(
+      "div",
+      { class: "sections" },
+      section(
+        "Simulated link",
+        ...(link ? faultsTable(link) : [h("p", { class: "quiet padded" }, ...prose(NO_RELAY))]),
+      ),
+    );
   const level = settings.find((setting) => setting.name === "log_level");
   /** @type {Column<Setting>[]} */
   const columns = [

@@ -23,6 +23,11 @@ pub struct LinkFrom {
 }
 
 impl LinkFrom {
+    /// For a command whose own flags have the names of `input`'s.
+    pub fn new(link_from: Vec<PathBuf>, input: Input) -> Self {
+        Self { link_from, input }
+    }
+
     pub fn is_given(&self) -> bool {
         !self.link_from.is_empty()
     }

@@ -1,0 +1,84 @@
+//! Reads the journal as two captures, one made at each side of the link.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::thread;
+
+use anyhow::Result;
+use tickscope_import::{LiveReader, Options, Passed};
+use tickscope_model::{Direction, Event, EventKind, Level, Micros, Note, Role};
+use tickscope_source::Store;
+
+use super::Relay;
+use super::journal::{Kind, Page};
+use crate::Board;
+use crate::worker::{Keeper, POLL};
+
+/// Records until `stopping` is set, stops the relay, and gives the warnings.
+pub fn run(
+    relay: &Relay,
+    options: Options,
+    mut board: Board,
+    stores: [Arc<Store>; 2],
+    stopping: &AtomicBool,
+) -> Result<Vec<String>> {
+    let journal = &relay.journal;
+    let options = options.with_server(journal.server.to_string().parse().ok());
+    let options = [Role::Client, Role::Server].map(|side| options.clone().with_captured_at(side));
+    let [at_client, mut at_server] = stores.map(|store| Keeper::new(Some(store)));
+    let mut at_client = (&mut board, at_client);
+    let mut readers = [
+        LiveReader::new(&options[0], None, &mut at_client),
+        LiveReader::new(&options[1], None, &mut at_server),
+    ];
+    readers.iter_mut().for_each(|reader| reader.arrive(journal.origin));
+
+    let (mut page, mut notes) = (Page::default(), [VecDeque::new(), VecDeque::new()]);
+    let (mut has_traffic, mut has_gap) = (false, false);
+    let stopped = loop {
+        let stopped = (stopping.load(Relaxed) || relay.has_failed()).then(|| relay.stop());
+        let now = journal.turn(&mut page);
+        for entry in &page.entries {
+            let bytes = &page.bytes[entry.bytes.clone()];
+            let passed = match entry.kind {
+                Kind::Datagram => Passed::Datagram(bytes),
+                Kind::Segment => Passed::Segment(bytes),
+                Kind::PortClosed => Passed::PortClosed,
+            };
+            let reader = &mut readers[usize::from(entry.side == Role::Server)];
+            reader.arrive(journal.origin + entry.time);
+            match entry.direction {
+                Direction::Up => reader.take(entry.client, journal.server, passed),
+                Direction::Down => reader.take(journal.server, entry.client, passed),
+            }
+        }
+        has_traffic |= !page.entries.is_empty();
+        has_gap |= page.has_overflowed;
+        for (reader, notes) in readers.iter_mut().zip(&mut notes) {
+            if page.has_overflowed {
+                reader.miss(now);
+            }
+            notes.extend(page.notes.iter().cloned());
+            let written = if stopped.is_some() { Micros::MAX } else { reader.advance(now) };
+            while let Some((time, text)) = notes.pop_front_if(|note| note.0 <= written) {
+                let note = Note { level: Some(Level::Notify), text };
+                reader.sink().event(&Event::global(time, EventKind::Note(note)));
+            }
+        }
+        page.notes.clear();
+        match stopped {
+            Some(stopped) => break stopped,
+            None => thread::sleep(POLL),
+        }
+    };
+    let [client, server] = readers.map(LiveReader::finish);
+    server?;
+    // The server's side would only say the same again.
+    let mut warnings = if has_traffic { client?.warnings } else { Vec::new() };
+    if has_gap {
+        warnings
+            .push("the recording could not keep up, and has gaps; forwarding went on".to_owned());
+    }
+    stopped.map(|()| warnings)
+}
