@@ -10,6 +10,7 @@ use crate::bytes::Stop;
 use crate::dissector::Dissector;
 use crate::loading::Loading;
 use crate::matcher::{Findings, Flow};
+use crate::own_header::DISCOVERED;
 use crate::reading::{Later, Reading};
 use crate::spans::Spans;
 use crate::{Datagram, Output, Recognition};
@@ -35,6 +36,7 @@ pub struct Conversation {
     /// Absent where the protocol is unknown, as it is for most of a desktop's conversations.
     dissection: Option<Box<Dissection>>,
     loading: Option<Loading>,
+    lacks_foresight: bool,
     malformed: u64,
     remark: Option<String>,
 }
@@ -71,7 +73,29 @@ impl Conversation {
         let begins_haltingly = Loading::steady_from(by_client.clone()) > by_client.next();
         let loading = sample.first().filter(|_| !is_known && begins_haltingly);
         let loading = loading.map(|first| Loading::new(first.time));
-        (Self { server, protocol, dissection, loading, malformed: 0, remark }, signs)
+        (
+            Self {
+                server,
+                protocol,
+                dissection,
+                loading,
+                lacks_foresight: false,
+                malformed: 0,
+                remark,
+            },
+            signs,
+        )
+    }
+
+    /// Says that it will be shown only moments ahead, too few to see a client's loading end. So it takes
+    /// a client that is not yet steady to be loading. `sample` is the one that it was made with.
+    pub fn lack_foresight(&mut self, sample: &[Datagram]) {
+        self.lacks_foresight = true;
+        let by_client = sample.iter().filter(|each| each.side != self.server).map(|each| each.time);
+        let is_known = self.protocol.is_some() && !self.is_discovered();
+        if !is_known && Loading::steady_from(by_client).is_none() {
+            self.loading = sample.first().map(|first| Loading::assumed(first.time));
+        }
     }
 
     /// Call it after the connection's `Open` event. `role` is the end at which the capture was made.
@@ -93,6 +117,16 @@ impl Conversation {
     /// Whether its headers are read, by a protocol's rules or by a layout.
     pub fn is_dissected(&self) -> bool {
         self.dissection.is_some()
+    }
+
+    /// Whether its header was found by search.
+    pub fn is_discovered(&self) -> bool {
+        self.protocol == Some(DISCOVERED)
+    }
+
+    /// How much of what follows a datagram that comes `now` it should be given, if more than usual.
+    pub fn foresight(&self, now: Micros) -> Option<Micros> {
+        self.dissection.as_ref()?.dissector.foresight(now)
     }
 
     /// The datagrams so far that broke the protocol's rules.
@@ -135,13 +169,14 @@ impl Conversation {
             if output.said.connects && self.loading.is_none() {
                 // A client that never sends steadily would seem to be loading for good.
                 let by_client = later.filter(|each| each.side != self.server).map(|each| each.time);
-                self.loading = Loading::steady_from(by_client).map(|_| Loading::new(time));
+                let seen = Loading::steady_from(by_client).map(|_| Loading::new(time));
+                self.loading = seen.or(self.lacks_foresight.then(|| Loading::assumed(time)));
             }
         }
         let is_handshake = packet.purpose == Some(Purpose::Handshake);
         if let Some(loading) = self.loading.as_mut().filter(|_| packet.direction == Direction::Up) {
             if is_handshake {
-                *loading = Loading::new(time);
+                loading.begin_again(time);
             } else if loading.ends_with(time) {
                 self.loading = None;
             }

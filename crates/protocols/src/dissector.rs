@@ -18,6 +18,11 @@ pub(crate) trait Dissector: CloneBox + Send {
         false
     }
 
+    /// How far it may have to look beyond a datagram that comes `now`, if its figures depend on that.
+    fn foresight(&self, _now: Micros) -> Option<Micros> {
+        None
+    }
+
     /// A field that it has stopped believing, when, and why.
     fn given_up(&self) -> Option<&str> {
         None

@@ -8,17 +8,34 @@ const STEADY_PACKETS: i64 = 10;
 const ORDINARY_SILENCE: Micros = Micros::from_millis(100);
 /// A client that is never steady is playing all the same after this.
 const LONGEST: Micros = Micros::from_secs(60);
+/// Where loading is only assumed, the client may be one that never sends steadily. It is taken to be
+/// playing once it has been heard each second for three, as it would not be behind a loading screen,
+/// and at the latest after the time that a slow machine takes to load a map.
+const HEARD_EVERY: Micros = Micros::SECOND;
+const HEARD_FOR: Micros = Micros::from_secs(3);
+const LONGEST_ASSUMED: Micros = Micros::from_secs(15);
 
 pub(crate) struct Loading {
     began: Micros,
     run_began: Micros,
     run_packets: i64,
     last: Micros,
+    /// Present if loading is only assumed.
+    heard_since: Option<Micros>,
 }
 
 impl Loading {
     pub fn new(time: Micros) -> Self {
-        Self { began: time, run_began: time, run_packets: 0, last: time }
+        Self { began: time, run_began: time, run_packets: 0, last: time, heard_since: None }
+    }
+
+    /// For a client that has not been seen to become steady.
+    pub fn assumed(time: Micros) -> Self {
+        Self { heard_since: Some(time), ..Self::new(time) }
+    }
+
+    pub fn begin_again(&mut self, time: Micros) {
+        *self = Self { heard_since: self.heard_since.and(Some(time)), ..Self::new(time) };
     }
 
     /// Takes a packet of the client's, and tells whether loading is over.
@@ -30,9 +47,14 @@ impl Loading {
         } else {
             self.run_packets += 1;
         }
+        if time - self.last > HEARD_EVERY {
+            self.heard_since = self.heard_since.and(Some(time));
+        }
         self.last = time;
+        let is_heard = |since| time - since >= HEARD_FOR || time - self.began > LONGEST_ASSUMED;
         (time - self.run_began >= STEADY_FOR && self.run_packets >= STEADY_PACKETS)
             || time - self.began > LONGEST
+            || self.heard_since.is_some_and(is_heard)
     }
 
     /// When steady play begins for a client that sends at these times, if it does.

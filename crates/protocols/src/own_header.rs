@@ -8,7 +8,7 @@ use crate::layout::{self, Layout};
 use crate::recognition::{OwnHeader, Recognition};
 
 /// The name of every protocol whose header the search found.
-const DISCOVERED: &str = "discovered";
+pub(crate) const DISCOVERED: &str = "discovered";
 /// A header is judged by so many datagrams at once, which is a minute of most games. Later ones are
 /// judged as they come.
 const JUDGED_DATAGRAMS: usize = 8_192;

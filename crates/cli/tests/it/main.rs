@@ -18,6 +18,7 @@ mod graph;
 mod input;
 mod join;
 mod keeping;
+mod live;
 mod manual;
 mod program;
 mod protocols;

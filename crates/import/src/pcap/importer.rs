@@ -49,7 +49,8 @@ pub(super) struct Importer<'a> {
     pub open: usize,
     other: Option<ConnectionId>,
     pub remarks: Remarks,
-    /// Present if the traffic is read as it happens.
+    /// The traffic is read as it happens. What that takes is lent out while datagrams are released.
+    pub is_live: bool,
     pub live: Option<Box<Live>>,
 }
 
@@ -74,6 +75,7 @@ impl<'a> Importer<'a> {
             open: 0,
             other: None,
             remarks,
+            is_live: false,
             live: None,
         }
     }
@@ -109,7 +111,7 @@ impl<'a> Importer<'a> {
         };
         // While there has been only TCP, it waits for UDP as long as there is room.
         let now = self.reads_tcp.map(|_| time);
-        while let Some(&held) = self.lookahead.due(now).filter(|_| self.live.is_none()) {
+        while let Some(&held) = self.lookahead.due(now).filter(|_| !self.is_live) {
             self.release(&held);
         }
         if let Some(piece) = piece {

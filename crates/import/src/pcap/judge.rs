@@ -133,7 +133,10 @@ impl Importer<'_> {
 
         let (reader, signs) = match recognition {
             Some(recognition) => {
-                let (conversation, signs) = Conversation::new(recognition, sample, server.side);
+                let (mut conversation, signs) = Conversation::new(recognition, sample, server.side);
+                if self.is_live {
+                    conversation.lack_foresight(sample);
+                }
                 (Reader::Udp(conversation), signs)
             }
             None => {

@@ -17,7 +17,7 @@ use super::lessons::Lessons;
 use super::lookahead::Held;
 use super::network::{Complaint, IpPacket, Transport};
 use super::silence::{self, Silence};
-use super::table::State;
+use super::table::{Reader, State};
 use crate::input::Window;
 use crate::{ImportError, Options};
 
@@ -25,7 +25,10 @@ use crate::{ImportError, Options};
 /// make a dead link and a report each second, an outage shows within 4 s.
 const LAG: Micros = Micros::from_millis(500);
 /// How long the first datagram of a conversation waits, if that holds up no play.
-const FIRST_LAG: Micros = Micros::from_secs(3);
+pub(super) const FIRST_LAG: Micros = Micros::from_secs(3);
+/// A dissector that asks for longer gets it, unless an end has been silent for this long: no evidence
+/// is coming then, and an outage must not wait.
+const ONE_SIDED: Micros = Micros::SECOND;
 /// A conversation that has been silent for this long is over. Games time out well before.
 const IDLE: Micros = Micros::from_secs(60);
 /// tcpdump hands over what it has captured once a second, so a shorter lull is no silence.
@@ -73,6 +76,10 @@ impl Importer<'_> {
                 FIRST_LAG
             } else if self.follows_silence() {
                 silence::WINDOW
+            } else if let State::Open(_, Reader::Udp(reader)) = &conversation.state
+                && conversation.last_times.iter().all(|&last| now - last < ONE_SIDED)
+            {
+                reader.foresight(held.time).unwrap_or(LAG)
             } else {
                 LAG
             };
@@ -136,6 +143,7 @@ impl<'a> LiveReader<'a> {
     /// With a `port`, it reads only what goes to that or comes from it.
     pub fn new(options: &'a Options, port: Option<u16>, sink: &'a mut dyn Sink) -> Self {
         let mut reader = PcapReader::new(options, sink);
+        reader.frames.importer.is_live = true;
         reader.frames.importer.live = Some(Box::new(Live { port, ..Live::default() }));
         Self { reader, identification: 0 }
     }

@@ -26,6 +26,8 @@ pub(super) struct Conversation {
     pub profile: Profile,
     pub copies: Copies,
     pub last_time: Micros,
+    /// When each side's newest datagram entered the lookahead.
+    pub last_times: [Micros; 2],
     /// The number of its newest datagram in the lookahead, and how many of each side's are there.
     pub last_held: Option<u64>,
     pub held: [u32; 2],
@@ -153,6 +155,7 @@ impl Table {
         let conversation = &mut self.slots[slot as usize];
         conversation.packets = conversation.packets.saturating_add(1);
         conversation.last_time = time;
+        conversation.last_times[usize::from(side)] = time;
         conversation.profile.add(time, side.into(), packet);
         if conversation.packets == LASTING_PACKETS {
             for (key, _) in share_keys(conversation.ends, conversation.part) {
@@ -190,6 +193,7 @@ impl Table {
             profile: Profile::default(),
             copies: Copies::NONE,
             last_time: Micros::ZERO,
+            last_times: [Micros::ZERO; 2],
             last_held: None,
             held: [0; 2],
             held_complaints: 0,

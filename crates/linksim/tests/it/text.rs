@@ -83,3 +83,17 @@ fn an_error_says_what_to_type() {
         assert!(error.contains(expected), "{error}");
     }
 }
+
+#[test]
+fn a_profile_replaces_the_faults_of_its_directions_and_later_items_change_it() {
+    let link = |text: &str| text.parse::<Conditions>().map(|link| link.to_string());
+    assert_eq!(link("mtu=500,satellite,loss=1%").unwrap(), "delay=100ms,jitter=10ms,loss=1%");
+    assert_eq!(link("up.geostationary").unwrap(), "up.delay=239ms");
+    assert!(link("satelite").unwrap_err().to_string().contains("did you mean `satellite`"));
+    let help = Conditions::help();
+    let profiles = Vec::from_iter(help.split_once("them all:\n").unwrap().1.lines());
+    assert_eq!(profiles.len(), 9);
+    for (name, faults) in profiles.iter().filter_map(|line| line.split_once(' ')) {
+        assert_eq!(link(name).unwrap(), faults.trim());
+    }
+}

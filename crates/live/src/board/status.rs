@@ -75,7 +75,9 @@ impl Status {
         };
         // They come busiest first, and each sort keeps the order of equals.
         let mut rows: Vec<_> = connections.into_iter().filter_map(row).collect();
-        rows.sort_by_key(|row| (row.is_gone, !row.speaks_a_games_protocol()));
+        rows.sort_by_key(|row| {
+            (row.is_gone, !row.speaks_a_games_protocol(), row.problems.is_empty())
+        });
         let game = rows.first().map(Row::game);
         let (mut players, others): (Vec<_>, _) =
             rows.into_iter().partition(|row| Some(row.game()) == game);

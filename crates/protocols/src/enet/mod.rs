@@ -6,7 +6,7 @@
 mod command;
 mod throttle;
 
-use tickscope_model::{Fragment, Purpose, Sequence, Value};
+use tickscope_model::{Fragment, Micros, Purpose, Sequence, Value};
 
 use self::command::{CONNECTION_CHANNEL, Command, Header, Kind};
 use self::throttle::{Place, Throttle};
@@ -86,6 +86,10 @@ fn fit(sample: &[Datagram], has_checksum: bool) -> f64 {
 }
 
 impl Dissector for Enet {
+    fn foresight(&self, now: Micros) -> Option<Micros> {
+        self.throttle.foresight(now)
+    }
+
     fn read(&mut self, datagram: &Datagram, reading: &mut Reading) -> Result<(), Stop> {
         let (header, commands) = command::parse(datagram, self.has_checksum)?;
         describe_header(&header, &mut reading.spans);

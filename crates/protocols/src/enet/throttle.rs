@@ -104,6 +104,12 @@ impl Throttle {
         *deviation_ms += (excess.abs() - *deviation_ms) / 4.0;
     }
 
+    /// How far ahead it would look at a hole `now`.
+    pub fn foresight(&self, now: Micros) -> Option<Micros> {
+        let is_active = self.active_until.is_some_and(|until| now <= until);
+        (is_active || within(self.rose_at.max(self.own_skip_at), now, WINDOW)).then_some(WINDOW)
+    }
+
     /// How many of the `absent` numbers just before `place` the peer never sent.
     pub fn skipped(
         &mut self,
@@ -115,8 +121,7 @@ impl Throttle {
     ) -> u32 {
         let now = datagram.time;
         let is_active = |throttle: &Self| throttle.active_until.is_some_and(|until| now <= until);
-        let may_throttle =
-            within(self.rose_at.max(self.own_skip_at), now, WINDOW) || is_active(self);
+        let may_throttle = self.foresight(now).is_some();
         if may_throttle && !within(self.looked_at, now, LOOK_EVERY) {
             self.look_ahead(datagram, has_checksum, later);
         }
