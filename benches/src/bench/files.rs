@@ -161,8 +161,9 @@ fn players_pcap(
             } else {
                 frame(SERVER, player, &payload)
             };
-            let micros =
-                u64::from(tick) * TICK.0 as u64 + u64::from(slot) * spacing + random.u64(..spacing * 3 / 4);
+            let micros = u64::from(tick) * TICK.0 as u64
+                + u64::from(slot) * spacing
+                + random.u64(..spacing * 3 / 4);
             if !is_up || random.u8(..100) > 0 {
                 out.write_all(&record(micros, &frame))?;
                 (written, packets) = (written + 16 + frame.len(), packets + 1);

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
 
+use crate::Options;
 use crate::commands::cost;
 use crate::files::{self, Header};
 use crate::measure::{Goal, Spread, rounds, row};
-use crate::Options;
 
 const CLIENTS: usize = 100;
 const TICK: Duration = Duration::from_micros(16_667);
@@ -34,7 +34,8 @@ struct Running(Child);
 impl Running {
     fn start(command: &mut Command) -> Result<Self> {
         std::os::unix::process::CommandExt::process_group(command, 0);
-        let child = command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
+        let child =
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
         Ok(Self(child.with_context(|| format!("cannot run {command:?}"))?))
     }
 }

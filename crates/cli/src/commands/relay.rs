@@ -107,19 +107,20 @@ pub fn run(args: Args) -> Result<()> {
     let worker = relay.record(options, board, stores.clone())?;
     let pending = interrupt::before_ending(worker.stopper());
 
-    writeln!(io::stdout(), "{}", relay.address())?;
-    let mut addresses = relay.address().to_string();
+    let address = relay.address();
+    writeln!(io::stdout(), "{address}")?;
+    let mut caption = format!("clients connect to {address}");
     let link_now = || match (&plan.trace, relay.conditions().to_string()) {
         (None, link) => link,
         (Some(_), link) if link == "none" => "as recorded".to_owned(),
         (Some(_), link) => format!("as recorded, and {link}"),
     };
     let carrier = if tcp { "TCP" } else { "UDP" };
-    tell(&format!("Relaying {carrier} from {addresses} to {to}, link {}", link_now()));
+    tell(&format!("Relaying {carrier} from {address} to {to}, link {}", link_now()));
     relay.impossible(link).iter().for_each(output::warn);
     let named = [("client", &stores[0]), ("server", &stores[1])];
     let page = args.live.page(&named, relay.clone(), |url| {
-        addresses += &format!("   {url}");
+        caption += &format!("   page: {url}");
         writeln!(io::stdout(), "{url}")
     })?;
 
@@ -127,13 +128,14 @@ pub fn run(args: Args) -> Result<()> {
     let mut news = Vec::new();
     if draws {
         let mut screen = Screen::open(table, HELP, view)?;
+        screen.caption = Some(caption);
         while !is_over() && !worker.has_ended() {
             for line in relay.take_news() {
                 screen.say(&line);
                 news.extend((!news.contains(&line)).then_some(line));
             }
             let state = relay.trouble().unwrap_or_else(|| format!("link {}", link_now()));
-            if screen.step(&format!("{state}   relay {addresses}"), console)?.is_break() {
+            if screen.step(&state, console)?.is_break() {
                 break;
             }
         }

@@ -107,14 +107,14 @@ pub fn run(args: Args) -> Result<()> {
         None => None,
     };
     let (name, view, is_over) = (traffic.name(), board.view(), args.live.countdown());
-    let mut title = format!("watching {name}");
+    let (mut title, mut caption) = (format!("watching {name}"), None);
     if args.stream.is_none() {
         title = format!("watching through {name}");
         let _ = writeln!(io::stderr(), "Watching through {name}.");
     }
     let stores = Vec::from_iter(store.iter().map(|store| ("watch", store)));
     let page = args.live.page(&stores, Arc::new(Onlooker), |url| {
-        title += &format!("   {url}");
+        caption = Some(format!("page: {url}"));
         // Each line of JSON output is JSON.
         if args.json { writeln!(io::stderr(), "{url}") } else { writeln!(io::stdout(), "{url}") }
     })?;
@@ -122,6 +122,7 @@ pub fn run(args: Args) -> Result<()> {
     let pending = interrupt::before_ending(worker.stopper());
 
     let mut screen = draws.then(|| Screen::open(table.clone(), "", view.clone())).transpose()?;
+    screen.iter_mut().for_each(|screen| screen.caption = caption.take());
     while !is_over() && !worker.has_ended() {
         if let Some(screen) = &mut screen {
             let title = format!("{}   {title}", seconds(view.status().time.as_secs_f64()));

@@ -27,6 +27,8 @@ pub struct Screen {
     terminal: LiveTerminal,
     view: View,
     status: Arc<Status>,
+    /// A line that stays above the findings, such as where to connect.
+    pub caption: Option<String>,
     /// The moment that is shown in place of the present, and its graph.
     paused: Option<(Micros, Overlay)>,
 }
@@ -36,7 +38,7 @@ impl Screen {
     pub fn open(table: Settings, help: &str, view: View) -> Result<Self> {
         let help = format!("space pause  arrows [ ] scroll  s save  {help}");
         let terminal = LiveTerminal::open(table, &help).context("cannot use the terminal")?;
-        Ok(Self { terminal, status: view.status(), view, paused: None })
+        Ok(Self { terminal, status: view.status(), view, caption: None, paused: None })
     }
 
     /// Goes over to another board.
@@ -110,7 +112,9 @@ impl Screen {
             self.status = self.view.status();
         }
         self.terminal.offer(self.status.rows.iter().map(|row| row.id).collect());
-        self.terminal.set_footer(&footer::lines(&self.status, self.terminal.connection()));
+        let mut footer = Vec::from_iter(self.caption.clone());
+        footer.extend(footer::lines(&self.status, self.terminal.connection()));
+        self.terminal.set_footer(&footer);
         let drawn = match &mut self.paused {
             Some((at, graph)) => {
                 let title = format!("paused at {}   {title}", seconds(at.as_secs_f64()));

@@ -72,7 +72,12 @@ impl Traffic {
             drop(sink);
             let (dropped, death) = self.capturer.map(|it| it.end(has_died)).unwrap_or_default();
             let ending = match read {
-                Err(ImportError::CutInHeader { .. }) if was_stopped || death.is_some() => None,
+                // It ended before its header was whole.
+                Err(ImportError::CutInHeader { .. } | ImportError::WrongFormat(_))
+                    if was_stopped || death.is_some() =>
+                {
+                    None
+                }
                 read => read.context(name)?.filter(|_| !was_stopped),
             };
             let warnings =

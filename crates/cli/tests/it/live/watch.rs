@@ -133,6 +133,12 @@ fn a_silence_of_the_whole_stream_shows_before_the_stream_ends() {
 }
 
 #[test]
+fn a_stream_that_never_begins_ends_with_the_time() {
+    let run = Running::start(&mut program(&["watch", "-", "--json", "--seconds", "0.2"])).finish();
+    assert!(run.text().is_empty() && run.stderr.contains("no game was seen"), "{run:?}");
+}
+
+#[test]
 fn a_gap_in_the_capture_is_no_outage() {
     let stream = Traffic::default().play(1, 0..20_000, |time, _| !(8_000..11_000).contains(&time));
     let lines = watch(&stream.pcap(), &[]);

@@ -190,12 +190,12 @@ impl LiveTerminal {
             return send(&format!("{title}\n{}\n\n", [&graph, footer].concat().join("\n")));
         }
 
-        let mut screen = vec![title];
+        // With wrapping off, the end of a long line would pile up in the last column.
+        let fit = |line: &String| line.chars().take(columns.into()).collect::<String>();
+        let mut screen = vec![fit(&title)];
         screen.resize(1 + usize::from(graph_rows).saturating_sub(graph.len()), String::new());
         screen.extend(graph);
-        // With wrapping off, the end of a long line would pile up in the last column.
-        screen.extend(footer.iter().map(|line| line.chars().take(columns.into()).collect()));
-        screen.push(self.bottom_line());
+        screen.extend(footer.iter().chain([&self.bottom_line()]).map(fit));
         screen.truncate(rows.into());
         let pen = match self.style {
             Style::Color => format!("\x1b[38;5;250;48;5;{BACKDROP}m"),
