@@ -37,6 +37,8 @@ pub struct Conversation {
     dissection: Option<Box<Dissection>>,
     loading: Option<Loading>,
     lacks_foresight: bool,
+    /// By direction.
+    last_numbers: [Option<Sequence>; 2],
     malformed: u64,
     remark: Option<String>,
 }
@@ -80,6 +82,7 @@ impl Conversation {
                 dissection,
                 loading,
                 lacks_foresight: false,
+                last_numbers: [None; 2],
                 malformed: 0,
                 remark,
             },
@@ -122,6 +125,12 @@ impl Conversation {
     /// Whether its header was found by search.
     pub fn is_discovered(&self) -> bool {
         self.protocol == Some(DISCOVERED)
+    }
+
+    /// Whether `other`, having read the same datagrams, has come to other numbers.
+    pub fn counts_unlike(&self, other: &Self) -> bool {
+        let mut pairs = self.last_numbers.into_iter().zip(other.last_numbers);
+        pairs.any(|(ours, theirs)| ours.is_some() && theirs.is_some() && ours != theirs)
     }
 
     /// How much of what follows a datagram that comes `now` it should be given, if more than usual.
@@ -183,6 +192,8 @@ impl Conversation {
         }
         packet.setup |= is_handshake || self.loading.is_some();
         let direction = packet.direction;
+        let last_number = &mut self.last_numbers[direction.index()];
+        *last_number = packet.sequence.or(*last_number);
         let mut emit = |kind| output.sink.event(&Event::new(time, id, kind));
         emit(EventKind::Packet(packet));
 

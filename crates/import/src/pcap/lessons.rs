@@ -107,10 +107,6 @@ impl Importer<'_> {
         if new.is_dissected() == old.is_dissected() && (is_same || !new.is_dissected()) {
             return false;
         }
-        if old.is_dissected() {
-            // The two may count differently, and the step between their numbers is no loss.
-            self.output.sink.event(&event(EventKind::Gap(Gap { since: next.time, records: None })));
-        }
         new.lack_foresight(&sample);
         new.begin(next.time, id, conversation.role, &mut self.output);
         // It is made to read from the sample's start, whose events have been written already.
@@ -119,6 +115,10 @@ impl Importer<'_> {
         for (index, datagram) in sample.iter().enumerate() {
             let packet = Packet::new(new.direction(datagram.side), datagram.bytes as u32);
             new.read(id, datagram, &mut sample[index + 1..].iter().copied(), packet, &mut unheard);
+        }
+        if new.counts_unlike(old) {
+            // The step between their numbers is no loss.
+            self.output.sink.event(&event(EventKind::Gap(Gap { since: next.time, records: None })));
         }
         *old = new;
         old.is_dissected() && !old.is_discovered()
