@@ -1,4 +1,5 @@
-/* A game on libenet that knows nothing of tickscope: 60 unreliable packets a second each way.
+/* A game on libenet that knows nothing of tickscope: 60 unreliable packets a second each way,
+ * and a reliable event with each of the server's.
  *
  *     enet server PORT UPDATES    serves one client on loopback, and ends after so many updates
  *     enet client PORT UPDATES    prints "playing" once it is, and at the end the updates that it missed
@@ -9,6 +10,7 @@
 #include <string.h>
 
 enum { TICK_MS = 16, PLAYING_AFTER = 30, PATIENCE_MS = 20000, GOODBYE_MS = 500 };
+enum { UPDATES, EVENTS };
 
 int main(int count, char **words) {
     if (count != 4 || enet_initialize() != 0) return 2;
@@ -16,8 +18,8 @@ int main(int count, char **words) {
     const enet_uint32 updates = (enet_uint32)atoi(words[3]);
     ENetAddress address = {.port = (enet_uint16)atoi(words[2])};
     enet_address_set_host_ip(&address, "127.0.0.1");
-    ENetHost *host = enet_host_create(is_server ? &address : NULL, 1, 1, 0, 0);
-    if (!host || (!is_server && !enet_host_connect(host, &address, 1, 0))) return 2;
+    ENetHost *host = enet_host_create(is_server ? &address : NULL, 1, 2, 0, 0);
+    if (!host || (!is_server && !enet_host_connect(host, &address, 2, 0))) return 2;
 
     ENetPeer *peer = NULL;
     enet_uint32 sent = 0, received = 0, first = 0, newest = 0;
@@ -36,6 +38,8 @@ int main(int count, char **words) {
             peer = event.peer;
             /* On a busy machine ENet would discard updates itself, and the client count them as lost. */
             enet_peer_throttle_configure(peer, ENET_PEER_PACKET_THROTTLE_INTERVAL, 2, 0);
+        } else if (event.type == ENET_EVENT_TYPE_RECEIVE && event.channelID == EVENTS) {
+            enet_packet_destroy(event.packet);
         } else if (event.type == ENET_EVENT_TYPE_RECEIVE) {
             memcpy(&newest, event.packet->data, sizeof newest);
             enet_packet_destroy(event.packet);
@@ -48,7 +52,8 @@ int main(int count, char **words) {
         if (!peer) continue;
         enet_uint32 state[32] = {++sent};
         const size_t bytes = is_server ? 64 + sent * 7 % 64 : 16;
-        enet_peer_send(peer, 0, enet_packet_create(state, bytes, 0));
+        enet_peer_send(peer, UPDATES, enet_packet_create(state, bytes, 0));
+        if (is_server) enet_peer_send(peer, EVENTS, enet_packet_create(state, 8, ENET_PACKET_FLAG_RELIABLE));
         enet_host_flush(host);
     }
     if (!is_server) printf("%u\n", newest - first + 1 - received);
