@@ -1,5 +1,7 @@
 //! What each protocol's file provides, and what it has to work with.
 
+use tickscope_model::Micros;
+
 use crate::Datagram;
 use crate::bytes::Stop;
 use crate::reading::Reading;
