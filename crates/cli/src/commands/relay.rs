@@ -13,6 +13,7 @@ use tickscope_import::{HeaderLayout, Options, Protocol};
 use tickscope_linksim::{Conditions, Counts};
 use tickscope_live::relay::{Plan, Relay};
 use tickscope_live::{Board, View};
+use tickscope_model::numbers::count;
 use tickscope_model::text::printable;
 use tickscope_model::{Direction, Micros, units};
 use tickscope_source::Source;
@@ -22,7 +23,7 @@ use super::live::{self, LiveFlags, for_shell, heading};
 use super::{doctor, game_flags, graph};
 use crate::input::Input;
 use crate::screen::{self, Screen};
-use crate::table::{Table, count};
+use crate::table::Table;
 use crate::{files, interrupt, output};
 
 const HELP: &str = "(try :loss=20%)";

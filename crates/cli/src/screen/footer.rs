@@ -3,9 +3,9 @@
 use tickscope_analysis::doctor::{Finding, Severity, Verdict};
 use tickscope_live::{Row, Status};
 use tickscope_model::ConnectionId;
-use tickscope_model::numbers::{interval, plural, seconds};
+use tickscope_model::numbers::{interval, known, millis, percent, plural, seconds};
 
-use crate::table::{Table, known, millis, percent};
+use crate::table::Table;
 
 const LISTED_CONNECTIONS: usize = 6;
 /// The lines for findings. They are always there, so that the graph keeps still.
