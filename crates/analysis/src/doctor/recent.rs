@@ -12,7 +12,7 @@ use crate::link::{Connections, Followed};
 /// A recording is examined in stretches of this length, which bounds memory.
 const STRETCH: Micros = Micros::from_secs(300);
 /// A busy one is examined after this many events, once it has lasted long enough to judge.
-const BUSY_EVENTS: usize = 500_000;
+const BUSY_EVENTS: usize = 200_000;
 const SHORTEST_STRETCH: Micros = Micros::from_secs(20);
 pub const MOST_EVENTS: usize = 8_000_000;
 /// Stretches overlap by this much, so that what happens at a seam is seen whole.
