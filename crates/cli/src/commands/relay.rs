@@ -146,8 +146,10 @@ pub fn run(args: Args) -> Result<()> {
     let warnings = worker.finish();
     drop(pending);
     news.into_iter().chain(relay.take_news()).chain(warnings?).for_each(output::warn);
+    // The counts hold even if a capture could not be written, which is then the error to give.
+    let reported = report(&relay, tcp, &paths);
     stores.iter().zip(&paths).try_for_each(|(store, path)| live::check_store(store, path))?;
-    report(&relay, tcp, &paths)?;
+    reported?;
     drop(folder);
     page.linger()
 }

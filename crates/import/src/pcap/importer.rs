@@ -150,6 +150,9 @@ impl<'a> Importer<'a> {
 
     /// The capture has no frame of any kind between these times.
     pub fn silence(&mut self, since: Micros, until: Micros, is_between_files: bool) {
+        if self.live.as_ref().is_some_and(|live| live.is_relayed) {
+            return;
+        }
         let past = self.live.iter().flat_map(|live| live.past());
         let before = self.lookahead.all().rev().chain(past);
         if let Some(silence) = Silence::suspect(since, until, is_between_files, before) {

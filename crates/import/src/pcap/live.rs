@@ -41,6 +41,8 @@ const BARE_TCP_HEADER_BYTES: usize = 20;
 #[derive(Default)]
 pub(super) struct Live {
     port: Option<u16>,
+    /// A relay says itself what it has missed, so any other silence is the traffic's.
+    pub is_relayed: bool,
     /// When a busy connection last had a datagram.
     last_play: Option<Micros>,
     /// The datagrams that have just left the lookahead, by which a silence is judged.
@@ -188,6 +190,7 @@ impl<'a> LiveReader<'a> {
     /// Moves the clock to `time`, since the Unix epoch. The first time given is the recording's zero.
     pub fn arrive(&mut self, time: Micros) {
         let frames = &mut self.reader.frames;
+        frames.importer.live.iter_mut().for_each(|live| live.is_relayed = true);
         frames.arrive(&Frame {
             time: Some(time),
             link_type: 0,

@@ -1,6 +1,6 @@
 //! The server stalls or its ticks take too long; or it has time to spare, and yet wakes unevenly.
 
-use tickscope_model::{Direction, Role};
+use tickscope_model::{Direction, Figure, Role};
 
 use super::pauses::Pauses;
 use super::{Detector, Diagnosis, Needs, Sign, Signs, Unexplained};
@@ -39,6 +39,8 @@ pub enum Trouble {
 pub struct Hitches {
     pub pauses: Option<Pauses>,
     pub caught_up: bool,
+    /// ICMP said during a pause that nothing listened at the server's port.
+    pub was_down: bool,
     /// The usual work of a tick while it was overloaded.
     pub overload: Option<f64>,
 }
@@ -111,7 +113,10 @@ impl Detector for ServerHitch {
             || !left.signals.game.server.ticks.is_empty()
             || down.view == View::Journeys
             || down.view == View::Arrivals && down.knows_departures();
-        let found = left.problem(periods, Hitches { pauses, caught_up, overload });
+        let refusals = left.signals.samples(Figure::PortClosedUp);
+        let was_down = refusals.iter().any(|refusal| periods.contains(refusal.at));
+        let is_measured = is_measured || was_down;
+        let found = left.problem(periods, Hitches { pauses, caught_up, was_down, overload });
         let may_be_route = !is_measured
             && left.signals.trips.all.len() < FEWEST_SAMPLES
             && matches!(stops[..], [stop] if stop.detail < LONGEST_DETOUR_S);

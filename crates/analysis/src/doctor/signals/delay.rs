@@ -124,7 +124,8 @@ impl Delays {
             let risen: f64 = rises.iter().map(|rise| rise.period.length()).sum();
             // A sender that skips beats has no exact interval, and slowly wanders about any guess at
             // one. Only a queue also drains all at once.
-            if clock.agreement < EXACT_AGREEMENT * (1.0 - risen / Period::of(&lateness).length()) {
+            let exact = EXACT_AGREEMENT * (1.0 - risen / Period::of(&lateness).length());
+            if clock.agreement < exact || flow.skips.is_some() {
                 // One that skips at random also gains on its mean pace, but never on its tick.
                 let quickest =
                     flow.skips.map_or(clock.interval, |skips| skips.tick.min(clock.interval));

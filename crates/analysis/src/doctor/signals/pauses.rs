@@ -4,8 +4,9 @@
 use tickscope_model::Direction;
 
 use super::flow::Flow;
+use super::packets::{Packet, View};
 use super::period::{Period, Periods};
-use super::series::within;
+use super::series::{share, within};
 use super::silence::{Silence, SilenceKind};
 
 /// A client that has sent steadily for this long has finished loading.
@@ -116,9 +117,13 @@ pub(super) fn mark_echoes(flows: &mut [Flow; 2], one_way: f64) {
         silences.chain(outages).collect::<Periods>()
     });
     let beats = flows.each_ref().map(|flow| flow.cadence().map_or(0.0, |cadence| cadence.beat));
+    let replies = [0, 1].map(|way| only_replies(&flows[way], &flows[1 - way]));
     for flow in flows {
         let other = flow.direction.reverse().index();
         let is_echo = |pause: &Silence| {
+            if replies[1 - other] && troubles[other].overlap(pause.period) > pause.excess / 2.0 {
+                return true;
+            }
             let Period { from, to } = pause.period;
             let mut earlier =
                 troubles[other].touching(Period::new(from - REACTION_S - one_way, from));
@@ -137,6 +142,19 @@ pub(super) fn mark_echoes(flows: &mut [Flow; 2], one_way: f64) {
             silence.kind = if is_echo(silence) { SilenceKind::Echo } else { silence.kind };
         }
     }
+}
+
+/// Whether a sender has no clock of its own, and sends only when a packet reaches it.
+fn only_replies(flow: &Flow, other: &Flow) -> bool {
+    /// A reply leaves within this time. A clock that is steered to its peer's is not so exact.
+    const AT_ONCE_S: f64 = 0.002;
+    let is_reply = |update: &Packet| {
+        let just_before = Period::at(update.at).widened(AT_ONCE_S, 0.0);
+        !within(&other.crossings, Packet::arrival, just_before).is_empty()
+    };
+    flow.view != View::Arrivals
+        && flow.silences.iter().any(Silence::is_pause)
+        && share(&flow.updates, is_reply) >= 0.9
 }
 
 #[cfg(test)]
@@ -176,6 +194,18 @@ mod tests {
             [SilenceKind::Paused, SilenceKind::Echo]
         );
         assert_eq!(of_capturing_host(&flows([Period::new(5.0, 5.5); 2])).len(), 1);
+    }
+
+    #[test]
+    fn a_sender_that_only_replies_pauses_because_nothing_reaches_it() {
+        let kind = |after_arrival: f64| {
+            let mut flows = flows([Period::new(5.0, 5.5); 2]);
+            flows[0].view = View::Journeys;
+            flows[0].updates.iter_mut().for_each(|update| update.at += after_arrival);
+            mark_echoes(&mut flows, 0.02);
+            flows[0].silences[0].kind
+        };
+        assert_eq!([0.000_5, 0.008].map(kind), [SilenceKind::Echo, SilenceKind::Paused]);
     }
 
     #[test]

@@ -102,7 +102,7 @@ impl Describe for ServerHitch {
         direction: Direction,
         found: &Diagnosis<server_hitch::Hitches>,
     ) -> Text {
-        let server_hitch::Hitches { pauses, caught_up, overload } = &found.evidence;
+        let server_hitch::Hitches { pauses, caught_up, was_down, overload } = &found.evidence;
         let (server, down) = (&signals.game.server, signals.flow(direction));
         let overload = overload.zip(server.interval).map(|(work, tick)| {
             format!("A tick took {:.1} ms, and has only {:.1} ms.", work * 1e3, tick * 1e3)
@@ -125,6 +125,14 @@ impl Describe for ServerHitch {
             }
             _ => "Not the network: the server's own clock shows it.",
         };
+        if *was_down {
+            let closed = "Its port was closed meanwhile, so it was not running.".to_owned();
+            return Text::new(
+                sentences([stops, Some(closed)]),
+                "Not the network: the server's machine answered that nothing was listening.",
+                format!("{NOT_THE_PLAYER} See in the server's log why it stopped or restarted."),
+            );
+        }
         if let Some(pauses) = pauses.as_ref().filter(|_| !found.alternatives.is_empty()) {
             let evidence = format!(
                 "The server's packets stopped {}. Either it stood still, or the route became longer.",

@@ -131,3 +131,26 @@ fn an_outage_from_the_very_start_is_found() {
     let problems: Vec<_> = report.problems().map(|found| (found.cause, found.direction)).collect();
     assert_eq!(problems, [(Outage, Some(Direction::Down))]);
 }
+
+#[test]
+fn a_server_whose_port_is_closed_for_a_while_is_not_told_to_profile() {
+    use tickscope_model::{EventKind, Figure, Sample};
+    let mut client = Script::new(Role::Client);
+    let mut answered = 0_u16;
+    for number in 0..1_000_u16 {
+        let at = 20 * i64::from(number);
+        client.sent(ms(at), number);
+        if (400..500).contains(&number) {
+            client.add(
+                ms(at + 9),
+                EventKind::Sample(Sample { figure: Figure::PortClosedUp, value: 1.0 }),
+            );
+        } else {
+            answered += 1;
+            client.received(ms(at + 9), answered);
+        }
+    }
+    let report = client.play(tickscope_analysis::doctor::Doctor::new()).report();
+    let found = report.problems().find(|found| found.cause == ServerHitch).unwrap();
+    assert!(found.fix.ends_with("stopped or restarted."), "{found:#?}");
+}

@@ -231,3 +231,23 @@ fn a_stream_is_background_only_beside_a_game() {
         assert!(backgrounds(stream(server).collect()).is_empty());
     }
 }
+
+#[test]
+fn a_silence_of_both_ends_at_a_relay_is_no_gap_of_the_capture() {
+    use tickscope_import::{LiveReader, Options, Passed};
+    use tickscope_model::{Event, EventKind, Micros};
+    let (options, mut events) = (Options::default(), Vec::<Event>::new());
+    let mut reader = LiveReader::new(&options, None, &mut events);
+    let [client, server] = ["10.0.0.1:50000", "10.0.0.2:7777"].map(|end| end.parse().unwrap());
+    // The server echoes each datagram, and the link drops those of one second.
+    for number in (0..360_u16).filter(|number| !(150..180).contains(number)) {
+        let payload = [&number.to_le_bytes()[..], &[7; 40]].concat();
+        reader.arrive(Micros::from_millis(33 * i64::from(number)));
+        reader.take(client, server, Passed::Datagram(&payload));
+        reader.take(server, client, Passed::Datagram(&payload));
+    }
+    reader.finish().unwrap();
+    let count = |is: fn(&EventKind) -> bool| events.iter().filter(|event| is(&event.kind)).count();
+    assert_eq!(count(|kind| matches!(kind, EventKind::Packet(_))), 660);
+    assert_eq!(count(|kind| matches!(kind, EventKind::Gap(_))), 0);
+}
