@@ -60,6 +60,7 @@ pub use drain::Drain;
 pub use files::claim::Claim;
 #[cfg(feature = "background")]
 pub use flight::FlightSave;
+#[cfg(feature = "background")]
 #[doc(hidden)]
 pub use flight::redact;
 pub use label::Label;

@@ -44,7 +44,12 @@ struct Json<'a> {
     report: &'a Report,
 }
 
+/// glibc hands freed memory back to the system unless it has freed a larger block before (see
+/// `M_MMAP_THRESHOLD` in mallopt(3)). Each connection's examination would fault its megabytes in anew.
+const KEPT_HEAP_BYTES: usize = 8 << 20;
+
 pub fn run(args: Args) -> Result<()> {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(KEPT_HEAP_BYTES)));
     let (report, truncated) = match &Source::gather(&args.files)[..] {
         [file] => one_end(&args.input, file)?,
         files => joined(&args.input, files)?,

@@ -9,7 +9,7 @@ use super::{Space, Statements};
 /// A number is forgotten after this, as it is by the views that take its fate.
 const MEMORY: Micros = Micros::from_secs(9);
 const MAX_WAITING: usize = 2_048;
-/// Some protocols ack nothing that can be read. Until the first ack, only this many numbers are kept.
+/// Some protocols ack nothing that can be read. Until the first ack, only this many datagrams are kept.
 const MAX_WAITING_UNTIL_ACKED: usize = 64;
 /// An ack that is sent once is waited for this long, and the way back is watched for as long on each side
 /// of the question. At 25 updates a second, a way back that loses 3% shows it in that time 99 times in 100.
@@ -126,8 +126,11 @@ impl Answers {
     #[inline]
     pub fn ask(&mut self, question: Question, is_fragment: bool) {
         let is_old = |old: &Waiting| (question.time - old.question.time).abs() > MEMORY;
-        let most = if self.has_acks { MAX_WAITING } else { MAX_WAITING_UNTIL_ACKED };
-        while self.waiting.len() >= most || self.waiting.front().is_some_and(is_old) {
+        let is_in_vain = !self.has_acks && self.waiting.len() >= MAX_WAITING_UNTIL_ACKED;
+        if is_in_vain && question.space == Space::DATAGRAMS {
+            return;
+        }
+        while self.waiting.len() >= MAX_WAITING || self.waiting.front().is_some_and(is_old) {
             self.waiting.pop_front();
             self.judged = self.judged.saturating_sub(1);
         }
