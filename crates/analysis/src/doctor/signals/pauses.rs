@@ -152,7 +152,9 @@ fn only_replies(flow: &Flow, other: &Flow) -> bool {
         let just_before = Period::at(update.at).widened(AT_ONCE_S, 0.0);
         !within(&other.crossings, Packet::arrival, just_before).is_empty()
     };
-    flow.view != View::Arrivals
+    // A game's own recorder may stamp what a tick reads and what it sends with one time.
+    flow.is_passive
+        && flow.view != View::Arrivals
         && flow.silences.iter().any(Silence::is_pause)
         && share(&flow.updates, is_reply) >= 0.9
 }
