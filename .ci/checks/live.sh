@@ -57,7 +57,12 @@ await tcpdump.err listening
 client=$!
 await client.out playing
 echo 'down.loss=8%' >&3
+# No recording can show the loss of the very last packet, since nothing follows it.
+await client.out ending
+echo 'down.loss=0%' >&3
 wait "$client"
+# dumpcap hands packets over a few times a second, and leaves behind what it holds when it is stopped.
+sleep 1.5
 missed=$(tail -1 client.out)
 curl --silent --fail --noproxy '*' http://127.0.0.1:9464/metrics >metrics.txt
 kill "$relay"

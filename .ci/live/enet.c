@@ -2,14 +2,15 @@
  * and a reliable event with each of the server's.
  *
  *     enet server PORT UPDATES    serves one client on loopback, and ends after so many updates
- *     enet client PORT UPDATES    prints "playing" once it is, and at the end the updates that it missed
+ *     enet client PORT UPDATES    prints "playing" once it is, "ending" two seconds before the end,
+ *                                 and at the end the updates that it missed
  */
 #include <enet/enet.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TICK_MS = 16, PLAYING_AFTER = 30, PATIENCE_MS = 20000, GOODBYE_MS = 500 };
+enum { TICK_MS = 16, PLAYING_AFTER = 30, ENDING_BEFORE = 125, PATIENCE_MS = 20000, GOODBYE_MS = 500 };
 enum { UPDATES, EVENTS };
 
 int main(int count, char **words) {
@@ -22,6 +23,7 @@ int main(int count, char **words) {
     if (!host || (!is_server && !enet_host_connect(host, &address, 2, 0))) return 2;
 
     ENetPeer *peer = NULL;
+    int is_ending = 0;
     enet_uint32 sent = 0, received = 0, first = 0, newest = 0;
     enet_uint32 heard_at = enet_time_get(), due = heard_at;
     while (is_server ? sent < updates : newest < updates) {
@@ -46,6 +48,10 @@ int main(int count, char **words) {
             heard_at = now;
             if (++received == 1) first = newest;
             if (received == PLAYING_AFTER && !is_server) puts("playing"), fflush(stdout);
+            if (!is_server && !is_ending && newest + ENDING_BEFORE > updates) {
+                is_ending = 1;
+                puts("ending"), fflush(stdout);
+            }
         }
         if (now < due) continue;
         due = now + TICK_MS;
